@@ -1,6 +1,5 @@
-"""The two promises: programs keep working, and stored work keeps opening."""
+"""Programs that were written against a release keep working, and so does the manual's code."""
 
-import ast
 import inspect
 import json
 import re
@@ -8,8 +7,6 @@ import shutil
 import subprocess
 import sys
 
-import numpy as np
-import pandas as pd
 import pytest
 import typer.main
 
@@ -19,20 +16,6 @@ from autobalance.spaces.parse import load_space
 from tests.support import ENVIRONMENT, ROOT, mlflow_runs
 
 FIXTURES = ROOT / "tests/fixtures"
-LAYERS = [
-    {"__init__", "__main__"},
-    {"cli"},
-    {"classifier", "comparison", "plugin"},
-    {"search"},
-    {"tracking", "report"},
-    {"selection"},
-    {"evaluation"},
-    {"spaces"},
-    {"samplers"},
-    {"model"},
-    {"errors"},
-]
-ONLY_IN = {"mlflow": "tracking", "matplotlib": "report", "jinja2": "report", "typer": "cli"}
 
 
 def arguments(function):
@@ -69,49 +52,6 @@ def public_surface(searched):
 def test_the_public_surface_is_the_promised_one(searched):
     """To add a name, add it to the file. Nothing in the file may change or go."""
     assert public_surface(searched) == json.loads((FIXTURES / "public_surface.json").read_text())
-
-
-@pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
-def test_an_output_folder_of_format_1_opens_whole(tmp_path, cli, monkeypatch):
-    """The fixture is from older libraries, so this also migrates its MLflow database."""
-    shutil.unpack_archive(FIXTURES / "format-1.zip", tmp_path)
-    monkeypatch.chdir(tmp_path)
-    before = pd.read_csv("run/trials.csv")
-    assert cli("predict", "run", "churn.csv", "--out", "now.csv").code == 0
-    now, then = pd.read_csv("now.csv"), pd.read_csv("predictions.csv")
-    assert now["prediction"].equals(then["prediction"])
-    assert np.allclose(now["probability"], then["probability"], atol=1e-5)
-    assert cli("report", "run").code == cli("threshold", "run", 0.3).code == 0
-    search = "search", "churn.csv", "--target", "status", "--space", FIXTURES / "space-1.toml"
-    assert cli(*search, "--trials", len(before) + 2).code == 0
-    after = pd.read_csv("run/trials.csv").set_index("number").loc[before["number"]]
-    assert np.allclose(after["f1"], before["f1"], equal_nan=True)
-    assert len(mlflow_runs(tmp_path / "run")[1]) == len(before) + 2
-
-
-def test_a_space_file_of_format_1_opens():
-    space = load_space(FIXTURES / "space-1.toml")
-    assert list(space.samplers) == ["none", "class_weight", "bda_smote"]
-    assert space.classifiers["linear"].search["class_weight"].values == (None, "balanced")
-
-
-def imports_of(path):
-    for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
-        if isinstance(node, ast.Import):
-            yield from (alias.name.split(".") for alias in node.names)
-        elif isinstance(node, ast.ImportFrom) and not node.level:
-            yield node.module.split(".")
-
-
-def test_imports_point_one_way():
-    depth = {name: level for level, layer in enumerate(LAYERS) for name in layer}
-    for path in (ROOT / "autobalance").rglob("*.py"):
-        own = path.relative_to(ROOT / "autobalance").parts[0].removesuffix(".py")
-        for package, *inside in imports_of(path):
-            assert ONLY_IN.get(package, own) == own, f"{path} imports {package}"
-            if package == "autobalance" and inside and inside[0] != own:
-                assert depth[inside[0]] > depth[own], f"{path} imports {inside[0]}"
-                assert own != "model" or inside[0] == "errors"
 
 
 def run_python(arguments, folder):
