@@ -7,15 +7,16 @@ use, so that the command line starts quickly and a saved model needs neither Opt
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from autobalance.version import __version__ as __version__
+
 if TYPE_CHECKING:
     from autobalance import samplers
     from autobalance.classifier import AutoBalanceClassifier
     from autobalance.comparison import Comparison, compare
     from autobalance.errors import InputError
-    from autobalance.evaluation.diagnostics import diagnose
     from autobalance.plugin import MLflowLogger, Objective, suggest_pipeline, suggest_sampler
+    from autobalance.trials.diagnostics import diagnose
 
-__version__ = "1.0.0"
 __all__ = [
     "AutoBalanceClassifier",
     "Comparison",
@@ -36,7 +37,7 @@ _HOMES = {
     "MLflowLogger": "plugin",
     "Objective": "plugin",
     "compare": "comparison",
-    "diagnose": "evaluation.diagnostics",
+    "diagnose": "trials.diagnostics",
     "suggest_pipeline": "plugin",
     "suggest_sampler": "plugin",
 }

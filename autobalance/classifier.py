@@ -12,10 +12,10 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import estimator_html_repr
 from sklearn.utils.validation import check_is_fitted
 
-from autobalance.evaluation.dataset import check_dataset
-from autobalance.search.result import Result
+from autobalance.data.dataset import check_dataset
 from autobalance.selection.goal import check_goal
 from autobalance.spaces.parse import load_space, parse_space
+from autobalance.store.result import Result
 
 if TYPE_CHECKING:
     from imblearn.pipeline import Pipeline
@@ -155,10 +155,11 @@ class AutoBalanceClassifier(ClassifierMixin, BaseEstimator):
         data = check_dataset(X, y, groups=groups, times=times, pos_label=given.pop("pos_label"))
         point = [given.pop(name) for name in ("metric", "min_precision", "min_recall", "costs")]
         settings = check_settings(space, check_goal(len(data.classes), *point), **given)
-        source = {"name": settings.output_dir.name if settings.output_dir else "table"}
+        place = settings.destination
+        source = {"name": place.output_dir.name if place.output_dir else "table"}
         self._keep(run_search(data, settings, started, source, _warn))
-        self._outputs = settings.output_dir, settings.tracking_uri, settings.experiment
-        if self._result.summary["interrupted"]:
+        self._outputs = place.output_dir, place.tracking_uri, place.experiment
+        if self._result.summary.interrupted:
             raise KeyboardInterrupt
         return self
 
@@ -171,11 +172,11 @@ class AutoBalanceClassifier(ClassifierMixin, BaseEstimator):
             self.feature_names_in_ = np.array(schema.names, dtype=object)
         elif hasattr(self, "feature_names_in_"):
             del self.feature_names_in_
-        self.estimate_: dict[str, dict[str, float]] = summary["estimate"]
-        self.verdict_: str = summary["verdict"]
-        self.best_params_: dict[str, Any] = summary["best_params"]
-        self.sampler_ranking_ = pd.DataFrame(summary["sampler_ranking"])
-        self.ensemble_ = pd.DataFrame(summary["ensemble"])
+        self.estimate_: dict[str, dict[str, float]] = summary.assessment.estimate
+        self.verdict_: str = summary.findings.verdict
+        self.best_params_: dict[str, Any] = summary.findings.best_params
+        self.sampler_ranking_ = pd.DataFrame(summary.findings.sampler_ranking)
+        self.ensemble_ = pd.DataFrame(summary.findings.ensemble)
         self.leaderboard_ = result.leaderboard
 
     def _fitted(self) -> Result:
@@ -213,10 +214,10 @@ class AutoBalanceClassifier(ClassifierMixin, BaseEstimator):
         """
         floors = {"min_precision": min_precision, "min_recall": min_recall}
         self._keep(self._fitted().at(threshold=threshold, costs=costs, **floors))
-        if unmet := self._result.summary["unmet_floor"]:
+        if unmet := self._result.summary.assessment.unmet_floor:
             warnings.warn(unmet, UserWarning, stacklevel=2)
         if any(self._outputs[:2]):
-            from autobalance.search.views import republish
+            from autobalance.outputs.views import republish
 
             republish(self._result, *self._outputs)
         return self
@@ -232,12 +233,12 @@ class AutoBalanceClassifier(ClassifierMixin, BaseEstimator):
         from autobalance.spaces.suggest import suggest_candidate
 
         result = self._fitted()
-        search, table = result.summary["search"], result.summary["table"]
-        space = parse_space(search["space_source"], search["space"])
-        trial = FixedTrial(result.summary["best_trial"]["params"])
-        candidate = suggest_candidate(trial, space, search["balance"])
-        counts = dict(zip(table["labels"], table["counts"], strict=True))
-        return build_pipeline(candidate, result.predictor.schema, counts, search["seed"])
+        search, table = result.summary.about.search, result.summary.about.table
+        space = parse_space(search.space_source, search.space)
+        trial = FixedTrial(result.summary.findings.best_trial.params)
+        candidate = suggest_candidate(trial, space, search.balance)
+        counts = dict(zip(table.labels, table.counts, strict=True))
+        return build_pipeline(candidate, result.predictor.schema, counts, search.seed)
 
     def _html_repr(self) -> str:
         """What a notebook shows: once fitted, the verdict and the estimate."""

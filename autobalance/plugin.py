@@ -12,11 +12,10 @@ from imblearn import FunctionSampler
 from imblearn.pipeline import Pipeline
 from threadpoolctl import threadpool_limits
 
+from autobalance.data.dataset import check_dataset
+from autobalance.data.folds import make_folds
+from autobalance.data.portions import plan_portions
 from autobalance.errors import InputError
-from autobalance.evaluation.dataset import check_dataset
-from autobalance.evaluation.folds import make_folds
-from autobalance.evaluation.portions import plan_portions
-from autobalance.search.evaluate import Job, evaluate
 from autobalance.selection.goal import check_goal
 from autobalance.selection.record import COMPLETE
 from autobalance.spaces.build import build_pipeline, build_sampler
@@ -24,6 +23,7 @@ from autobalance.spaces.parse import load_space
 from autobalance.spaces.resampler import NotApplicable, count_classes
 from autobalance.spaces.space import CLASS_WEIGHT
 from autobalance.spaces.suggest import balancing_percent, suggest_candidate, suggest_choice
+from autobalance.trials.evaluate import Job, evaluate
 
 SpaceLike = str | os.PathLike[str] | Mapping[str, Any]
 

@@ -16,16 +16,16 @@ import optuna
 from sklearn.model_selection import StratifiedKFold
 from threadpoolctl import threadpool_limits
 
-from autobalance.evaluation.dataset import check_dataset
-from autobalance.evaluation.fitting import check_size, collecting_warnings, fit_classifier, resample
-from autobalance.evaluation.folds import Fold, make_folds
-from autobalance.evaluation.portions import plan_portions
+from autobalance.data.dataset import check_dataset
+from autobalance.data.folds import Fold, make_folds
+from autobalance.data.portions import plan_portions
 from autobalance.model.encoder import Encoder
 from autobalance.model.predictor import raw_scores
 from autobalance.spaces.build import takes_class_weight
 from autobalance.spaces.parse import load_space
 from autobalance.spaces.space import Candidate, Choice
 from autobalance.spaces.suggest import balancing_percent, suggest_choice
+from autobalance.trials.fitting import check_size, collecting_warnings, fit_classifier, resample
 from benchmarks import tables
 
 FOLDER = Path(__file__).parent / "tables" / "pool"

@@ -37,7 +37,7 @@ def _ours(system: str, X: pd.DataFrame, y: np.ndarray, seconds: float, seed: int
         model.set_params(space={**load_space("default").source, "samplers": {"none": {}}})
     if system == "no_ensemble":
         model.set_params(ensemble_size=1)
-    without = patch("autobalance.search.planner.portfolio", return_value=[])
+    without = patch("autobalance.planning.planner.portfolio", return_value=[])
     with without if system == "no_portfolio" else nullcontext():
         return model.fit(X, y)
 

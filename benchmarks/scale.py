@@ -68,7 +68,7 @@ def workers() -> None:
 
 def coordinator() -> None:
     """CPU time between trials: the optimizer, the journal and MLflow."""
-    from autobalance.search.evaluate import Job, evaluate
+    from autobalance.trials.evaluate import Job, evaluate
 
     marks: list[float] = []
     first: list[Any] = []
@@ -86,7 +86,7 @@ def coordinator() -> None:
         tempfile.TemporaryDirectory() as folder,
         patch("autobalance.search.loop.evaluate", instant),
         # Logging happens at once, or its thread would fall behind and go uncounted.
-        patch("autobalance.search.outbox.Outbox.post", lambda _, deliver, last=False: deliver()),
+        patch("autobalance.outputs.outbox.Outbox.post", lambda _, deliver, last=False: deliver()),
     ):
         _timed(X, y, n_trials=1_000, output_dir=folder)
     for count in (100, len(marks) - 1):
@@ -96,7 +96,8 @@ def coordinator() -> None:
 
 def tracking(name: str = "credit") -> None:
     """On one core, time that goes to these is time that trials do not get."""
-    from autobalance.search import evaluate, outbox, views
+    from autobalance.outputs import outbox, views
+    from autobalance.trials import evaluate
 
     parts = {
         "opening MLflow": (views.Views, "__enter__"),

@@ -168,7 +168,7 @@ def test_a_large_table_out_of_time_gives_a_model_and_says_what_it_left_out():
     rows = np.random.default_rng(0).normal(size=(80_000, 4))
     y = rows.sum(axis=1) > 4
     model = fit(rows, y, time_budget=1e-3)
-    assert "1 of the table's 5 portions" in model._result.summary["notes"][0]
+    assert "1 of the table's 5 portions" in model._result.summary.notes[0]
     assert roc_auc_score(y, model.predict_proba(rows)[:, 1]) > 0.99
 
 

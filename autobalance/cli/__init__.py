@@ -9,9 +9,9 @@ from typing import Any
 import typer
 from typer.core import TyperGroup
 
-from autobalance import __version__
 from autobalance.cli import compare, predict, report, search, spaces, threshold, ui
 from autobalance.errors import InputError
+from autobalance.version import __version__
 
 
 class _Commands(TyperGroup):

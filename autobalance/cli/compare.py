@@ -37,7 +37,7 @@ def compare(
 ) -> None:
     """Rank samplers on equal budgets, on one table or across many."""
     from autobalance.cli import output, training
-    from autobalance.search.compare import run_comparison
+    from autobalance.comparison.run import run_comparison
     from autobalance.search.settings import check_settings
     from autobalance.selection.goal import check_goal
     from autobalance.selection.names import metric_title, title
@@ -66,18 +66,18 @@ def compare(
         verbose=True,
     )
     summary, _ = run_comparison(datasets, settings, output.warn)
-    print(f"{summary['verdict']}\n")
+    print(f"{summary.verdict}\n")
     score = metric_title(metric)
     output.print_table(
         ["Sampler", "Mean rank", f"Mean {score}", "On tables"],
         [
             (title(r["sampler"]), r["mean_rank"], r["mean_score"], r["tables"])
-            for r in summary["ranks"]
+            for r in summary.ranks
         ],
     )
     print()
     output.print_table(
         ["Table", "Best", score, "Against no resampling"],
-        [(r["table"], title(r["sampler"]), r["score"], r["outcome"]) for r in summary["best"]],
+        [(r["table"], title(r["sampler"]), r["score"], r["outcome"]) for r in summary.best],
     )
     print(f"\nReport: {out / 'report.html'}")

@@ -2,7 +2,7 @@
 
 import shlex
 import sys
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +11,7 @@ from rich.table import Table
 from rich.text import Text
 
 from autobalance.selection.names import metric_title, title
+from autobalance.store.summary import Summary
 
 
 def say(text: str) -> None:
@@ -32,37 +33,38 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
     Console(highlight=False).print(table)
 
 
-def print_estimate(summary: Mapping[str, Any]) -> None:
-    hidden = {"gmean", "brier"} - {summary["search"]["metric"]}
+def print_estimate(summary: Summary) -> None:
+    hidden = {"gmean", "brier"} - {summary.about.search.metric}
     rows = [
         (metric_title(name), found["value"], f"{found['low']:.3f} to {found['high']:.3f}")
-        for name, found in summary["estimate"].items()
+        for name, found in summary.assessment.estimate.items()
         if name not in hidden
     ]
     print_table(["Expected on new rows", "", "90% interval"], rows)
 
 
-def print_result(summary: Mapping[str, Any], folder: Path) -> None:
+def print_result(summary: Summary, folder: Path) -> None:
     print_estimate(summary)
-    print(f"\n{summary['verdict']}\n")
-    metrics = list(dict.fromkeys(["recall", "f1", "roc_auc", summary["search"]["metric"]]))
-    best, plain = summary["best_trial"], summary["best_without_sampler"]
-    leaders = {f"Best: {_pair(best)}": best}
+    print(f"\n{summary.findings.verdict}\n")
+    metrics = list(dict.fromkeys(["recall", "f1", "roc_auc", summary.about.search.metric]))
+    best, plain = summary.findings.best_trial, summary.findings.best_without_sampler
+    leaders = {f"Best: {_pair(best.classifier, best.sampler)}": best}
     if plain:
-        leaders[f"Best without a sampler: {title(plain['classifier'])}"] = plain
+        leaders[f"Best without a sampler: {title(plain.classifier)}"] = plain
     print_table(
         ["Selection scores (optimistic)", *map(metric_title, metrics)],
-        [(text, *map(trial["selection_scores"].get, metrics)) for text, trial in leaders.items()],
+        [(text, *map(trial.selection_scores.get, metrics)) for text, trial in leaders.items()],
     )
-    threshold = summary["threshold"]
+    threshold = summary.assessment.threshold
     print(f"\nThe model{'' if threshold is None else f' (threshold {threshold:.3g})'}:")
-    for member in summary["ensemble"]:
-        print(f"  {member['weight']:4.0%}  {_pair(member)} (trial {member['number']})")
+    for member in summary.findings.ensemble:
+        pair = _pair(member["classifier"], member["sampler"])
+        print(f"  {member['weight']:4.0%}  {pair} (trial {member['number']})")
     quoted = shlex.quote(str(folder))
     print(f"\nReport: {folder / 'report.html'}")
-    print(f"MLflow: {summary['model_uri']}")
+    print(f"MLflow: {summary.model_uri}")
     print(f"Next:   autobalance predict {quoted} NEW_ROWS.csv\n        autobalance ui {quoted}")
 
 
-def _pair(trial: Mapping[str, Any]) -> str:
-    return f"{title(trial['classifier'])}, {title(trial['sampler'])}"
+def _pair(classifier: str, sampler: str) -> str:
+    return f"{title(classifier)}, {title(sampler)}"

@@ -29,11 +29,11 @@ def predict(
     import pandas as pd
 
     from autobalance.cli.output import note
-    from autobalance.cli.reading import read_table
-    from autobalance.report.spreadsheet import csv_text
-    from autobalance.search import folder as files
+    from autobalance.reading import read_table
+    from autobalance.store import folder as files
+    from autobalance.store.spreadsheet import csv_text
 
-    formats = files.read_search_summary(folder)["table"].get("formats", {})
+    formats = files.read_search_summary(folder).about.table.formats
     if out is not None and (out.is_dir() or not out.parent.is_dir()):
         raise InputError(f"--out needs a file in a folder that exists, got {out}")
     if out is not None and out.resolve() == table.resolve():

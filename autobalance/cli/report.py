@@ -7,10 +7,11 @@ def report(folder: options.Folder) -> None:
     """Rebuild the report.html of a search or a comparison."""
     from autobalance.report.comparison_report import comparison_report
     from autobalance.report.search_report import search_report
-    from autobalance.search import folder as files
+    from autobalance.store import folder as files
+    from autobalance.store.summary import Summary
 
     summary = files.read_summary(folder)
-    if "search" in summary:
+    if isinstance(summary, Summary):
         page = search_report(summary, files.read_trials(folder))
     else:
         page = comparison_report(summary)

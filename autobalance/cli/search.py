@@ -71,9 +71,9 @@ def search(
     output.say("\n".join(training.describe(table.name, data, roles)))
     source = {"name": training.table_name(table), "formats": formats}
     summary = run_search(data, settings, started, source, output.warn).summary
-    for text in summary["notes"]:
+    for text in summary.notes:
         output.note(text)
     output.print_result(summary, out)
-    if summary["interrupted"]:
+    if summary.interrupted:
         output.note("interrupted, so this is the best model so far. The same command continues")
         raise typer.Exit(130)

@@ -21,8 +21,8 @@ def threshold(
     The report and MLflow follow.
     """
     from autobalance.cli import output
-    from autobalance.search.result import load_result
-    from autobalance.search.views import republish
+    from autobalance.outputs.views import republish
+    from autobalance.store.result import load_result
 
     result = load_result(folder).at(
         threshold=value,
@@ -31,7 +31,7 @@ def threshold(
         costs=options.parse_costs(costs),
     )
     republish(result, folder.resolve(), tracking_uri, experiment)
-    if unmet := result.summary["unmet_floor"]:
+    if unmet := result.summary.assessment.unmet_floor:
         output.warn(unmet)
-    print(f"The threshold is now {result.summary['threshold']:.3g}.\n")
+    print(f"The threshold is now {result.summary.assessment.threshold:.3g}.\n")
     output.print_estimate(result.summary)

@@ -8,9 +8,9 @@ from typing import Any
 import pandas as pd
 
 from autobalance.cli.output import note
-from autobalance.cli.reading import read_table
+from autobalance.data.dataset import Dataset, check_dataset
 from autobalance.errors import InputError
-from autobalance.evaluation.dataset import Dataset, check_dataset
+from autobalance.reading import read_table
 
 _MAX_NAMES = 8
 

@@ -1,25 +1,23 @@
 """The report of a sampler comparison, from its summary alone."""
 
-from collections.abc import Mapping
 from itertools import combinations
-from typing import Any
 
 from matplotlib.figure import Figure
 
 from autobalance.report.canvas import BLUE, GREY, ORANGE, canvas, picture
 from autobalance.report.page import render
-from autobalance.selection.across import ALPHA
 from autobalance.selection.names import title
+from autobalance.store.comparison_summary import ALPHA, ComparisonSummary
 
 
-def comparison_report(summary: Mapping[str, Any]) -> str:
+def comparison_report(summary: ComparisonSummary) -> str:
     return render("comparison.jinja", summary=summary, plot=picture(critical_difference, summary))
 
 
-def _tied_spans(summary: Mapping[str, Any]) -> list[tuple[int, int]]:
+def _tied_spans(summary: ComparisonSummary) -> list[tuple[int, int]]:
     """The longest runs of neighbours in rank among which no pair differs."""
-    names = [row["sampler"] for row in summary["ranks"]]
-    apart = {(row["first"], row["second"]) for row in summary["pairs"] if row["p_holm"] < ALPHA}
+    names = [row["sampler"] for row in summary.ranks]
+    apart = {(row["first"], row["second"]) for row in summary.pairs if row["p_holm"] < ALPHA}
     spans: list[tuple[int, int]] = []
     for first in range(len(names)):
         last = max(
@@ -32,16 +30,16 @@ def _tied_spans(summary: Mapping[str, Any]) -> list[tuple[int, int]]:
     return spans
 
 
-def critical_difference(summary: Mapping[str, Any]) -> Figure | None:
-    if not summary["pairs"]:
+def critical_difference(summary: ComparisonSummary) -> Figure | None:
+    if not summary.pairs:
         return None
-    ranks = [row["mean_rank"] for row in summary["ranks"]]
+    ranks = [row["mean_rank"] for row in summary.ranks]
     spans, half = _tied_spans(summary), (len(ranks) + 1) // 2
     top = 0.8 + 0.45 * len(spans)
     figure = canvas(0.9 + 0.26 * (top + half), width=7.5)
     axes = figure.subplots()
     left, right = int(ranks[0] - 0.2), int(ranks[-1] + 1.2)
-    for position, row in enumerate(summary["ranks"]):
+    for position, row in enumerate(summary.ranks):
         on_left = position < half
         depth = top + (position if on_left else len(ranks) - 1 - position)
         edge, rank = left if on_left else right, ranks[position]

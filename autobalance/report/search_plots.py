@@ -10,6 +10,7 @@ from matplotlib.ticker import MaxNLocator
 
 from autobalance.report.canvas import BLUE, GREEN, GREY, ORANGE, canvas
 from autobalance.selection.names import metric_title, title
+from autobalance.store.summary import Summary
 
 _OUTCOME_COLOURS = {"better": GREEN, "worse": ORANGE}
 _MAX_CURVES = 8
@@ -79,31 +80,31 @@ def history(done: pd.DataFrame, metric: str) -> Figure:
     return figure
 
 
-def _class_curves(summary: Mapping[str, Any]) -> list[tuple[str, Mapping[str, list[float]]]]:
+def _class_curves(summary: Summary) -> list[tuple[str, Mapping[str, list[float]]]]:
     """The rarest classes' curves with their labels."""
-    table, curves = summary["table"], summary["curves"]
-    classes = zip(
-        table["counts"][-len(curves) :], table["labels"][-len(curves) :], curves, strict=True
-    )
+    table, curves = summary.about.table, summary.assessment.curves
+    classes = zip(table.counts[-len(curves) :], table.labels[-len(curves) :], curves, strict=True)
     rarest = sorted(classes, key=lambda item: item[0])[:_MAX_CURVES]
     return [(f"class {str(label)[:24]}", curve) for _, label, curve in rarest]
 
 
-def precision_recall(summary: Mapping[str, Any]) -> Figure:
+def precision_recall(summary: Summary) -> Figure:
     figure = canvas(3.4)
     axes = figure.subplots()
     for label, curve in _class_curves(summary):
         axes.plot(curve["recall"], curve["precision"], label=label)
-    if summary["threshold"] is not None:
-        (_, false_alarms), (missed, found) = summary["confusion"]
+    if summary.assessment.threshold is not None:
+        (_, false_alarms), (missed, found) = summary.assessment.confusion
         point = found / max(found + missed, 1), found / max(found + false_alarms, 1)
-        axes.scatter(*point, color=ORANGE, zorder=3, label=f"threshold {summary['threshold']:.3g}")
+        axes.scatter(
+            *point, color=ORANGE, zorder=3, label=f"threshold {summary.assessment.threshold:.3g}"
+        )
     axes.set(xlabel="recall", ylabel="precision", xlim=(0, 1.02), ylim=(0, 1.02))
     axes.legend(loc="lower left")
     return figure
 
 
-def reliability(summary: Mapping[str, Any]) -> Figure:
+def reliability(summary: Summary) -> Figure:
     figure = canvas(3.4)
     axes = figure.subplots()
     axes.plot([0, 1], [0, 1], color=GREY, linewidth=1)

@@ -1,17 +1,15 @@
 """The report of a search, from its summary and leaderboard alone."""
 
-from collections.abc import Mapping
-from typing import Any
-
 import pandas as pd
 
 from autobalance.report import search_plots as plots
 from autobalance.report.canvas import picture
 from autobalance.report.page import render
+from autobalance.store.summary import Summary
 
 
-def search_report(summary: Mapping[str, Any], trials: pd.DataFrame) -> str:
-    metric = summary["search"]["metric"]
+def search_report(summary: Summary, trials: pd.DataFrame) -> str:
+    metric = summary.about.search.metric
     done = trials[trials["state"] == "COMPLETE"]
     unfinished = trials[trials["state"] != "COMPLETE"].fillna({"reason": ""})
     causes = unfinished.groupby(["state", "reason"])[["number", "sampler", "classifier"]]
@@ -22,7 +20,7 @@ def search_report(summary: Mapping[str, Any], trials: pd.DataFrame) -> str:
         unfinished=[(*cause, rows.to_dict("records")) for cause, rows in causes],
         diagnostics=_diagnostics(done),
         pictures={
-            "ranking": picture(plots.ranking, summary["sampler_ranking"], metric),
+            "ranking": picture(plots.ranking, summary.findings.sampler_ranking, metric),
             "heat_map": picture(plots.heat_map, done, metric),
             "effects": picture(plots.effects, done, metric),
             "history": picture(plots.history, done, metric),

@@ -2,29 +2,29 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from autobalance.data.dataset import Dataset
+from autobalance.data.folds import Truth
+from autobalance.data.portions import Portions
 from autobalance.errors import InputError
-from autobalance.evaluation.dataset import Dataset
-from autobalance.evaluation.folds import Truth
-from autobalance.evaluation.portions import Portions
 from autobalance.model.predictor import Predictor, calibrated
-from autobalance.search.budget import Budget, shortlist_size
+from autobalance.planning.budget import Budget, shortlist_size
+from autobalance.planning.rounds import equal_chances
 from autobalance.search.refit import RefitError, refit
-from autobalance.search.result import Result
-from autobalance.search.rounds import equal_chances
-from autobalance.search.settings import Settings
-from autobalance.search.study import Study
-from autobalance.selection.assessment import assess, gather_evidence
+from autobalance.search.settings import Task
+from autobalance.selection.assessment import Assessment, Evidence, assess, gather_evidence
 from autobalance.selection.bootstrap import Draws, draw
 from autobalance.selection.ensemble import greedy_shares
 from autobalance.selection.estimate import bootstrap_risks
 from autobalance.selection.names import title
 from autobalance.selection.ranking import COLUMNS, rank_samplers, verdict
-from autobalance.selection.record import COMPLETE, Trial, best_first, leaderboard
+from autobalance.selection.record import COMPLETE, Trial, best_first
 from autobalance.spaces.space import NONE
+from autobalance.store.summary import Findings, TrialBrief
 
 # Dropping members costs more than running a little over; a budget allows 10% and a second.
 _GRACE_SHARE, _GRACE_SECONDS = 0.04, 0.3
@@ -34,15 +34,27 @@ _NOTABLE_SHARE = 0.4
 _WELL_BEHIND = 0.1
 
 
+@dataclass(frozen=True)
+class Conclusion:
+    predictor: Predictor
+    findings: Findings
+    assessment: Assessment
+    evidence: Evidence
+    notes: list[str]
+    warnings: list[str]
+    interrupted: bool
+
+
 def conclude(
     data: Dataset,
     portions: Portions,
     truth: Truth,
-    study: Study,
-    settings: Settings,
+    trials: Sequence[Trial],
+    task: Task,
     budget: Budget,
-) -> Result:
-    ranked, failures = completed(study.trials), []
+) -> Conclusion:
+    seed = task.seed or 0
+    ranked, failures = completed(trials), []
     seconds = budget.seconds or 0
     grace = _GRACE_SHARE * seconds + _GRACE_SECONDS
     if len(portions) > 1:
@@ -50,11 +62,9 @@ def conclude(
     while True:
         shortlist = _shortlist(ranked, shortlist_size(truth.targets.size))
         risks = np.array([calibrated(t.scored.scores, t.scored.calibration) for t in shortlist])
-        chosen = _choose(shortlist, risks, truth, settings.ensemble_size)
+        chosen = _choose(shortlist, risks, truth, task.ensemble_size)
         try:
-            fitted = refit(
-                chosen, data, portions, study.seed, budget.left_for_refit(ranked) + grace
-            )
+            fitted = refit(chosen, data, portions, seed, budget.left_for_refit(ranked) + grace)
             break
         except RefitError as error:
             failures.append(f"{error}; it is left out")
@@ -66,30 +76,29 @@ def conclude(
     cautions, notes = (fitted.notes, []) if lost > _NOTABLE_SHARE else ([], fitted.notes)
     risk = np.tensordot([fitted.shares.get(trial.number, 0.0) for trial in shortlist], risks, 1)
 
-    draws = draw(truth, budget.draws(len(ranked), truth.targets.size)[0], study.seed)
+    draws = draw(truth, budget.draws(len(ranked), truth.targets.size)[0], seed)
     scored = [trial.scored for trial in shortlist]
-    drawn = bootstrap_risks(scored, truth, draws, settings.goal, settings.ensemble_size)
+    drawn = bootstrap_risks(scored, truth, draws, task.goal, task.ensemble_size)
     evidence = gather_evidence(truth, risk, draws, drawn)
-    rule, assessment = assess(evidence, settings.goal)
-    ranking = _ranking(study.trials, truth, draws, settings)
+    rule, assessment = assess(evidence, task.goal)
+    ranking = _ranking(trials, truth, draws, task)
     plain = next((trial for trial in ranked if trial.candidate.sampler.name == NONE), None)
-    summary = {
-        "verdict": _qualified(verdict(ranking, settings.goal.metric), ranked),
-        "best_params": ranked[0].candidate.params,
-        "best_trial": _brief(ranked[0]),
-        "best_without_sampler": plain and _brief(plain),
-        "ensemble": [
-            {"number": number, "weight": share, **study.trials[number].candidate.params}
+    findings = Findings(
+        verdict=_qualified(verdict(ranking, task.goal.metric), ranked),
+        best_params=ranked[0].candidate.params,
+        best_trial=_brief(ranked[0]),
+        best_without_sampler=None if plain is None else _brief(plain),
+        ensemble=[
+            {"number": number, "weight": share, **trials[number].candidate.params}
             for number, share in fitted.shares.items()
         ],
-        "sampler_ranking": ranking,
-        "notes": notes,
-        "warnings": failures + cautions,
-        "interrupted": fitted.interrupted,
-        **assessment,
-    }
+        sampler_ranking=ranking,
+    )
     predictor = Predictor(data.schema, data.classes, data.positive, fitted.members, rule)
-    return Result(predictor, summary, leaderboard(study.trials), evidence)
+    warnings = failures + cautions
+    return Conclusion(
+        predictor, findings, assessment, evidence, notes, warnings, fitted.interrupted
+    )
 
 
 def _choose(
@@ -132,16 +141,16 @@ def _qualified(sentence: str, ranked: list[Trial]) -> str:
     return f"{sentence[:-1]}; but {title(name)} does far better, and a longer search would test it."
 
 
-def _brief(trial: Trial) -> dict[str, Any]:
-    names = {"sampler": trial.candidate.sampler.name, "classifier": trial.candidate.classifier.name}
-    details = {"params": trial.candidate.keyed, "selection_scores": trial.outcome.metrics}
-    return {"number": trial.number, **names, **details}
+def _brief(trial: Trial) -> TrialBrief:
+    candidate = trial.candidate
+    names = candidate.sampler.name, candidate.classifier.name
+    return TrialBrief(trial.number, *names, candidate.keyed, trial.outcome.metrics)
 
 
 def _ranking(
-    trials: Sequence[Trial], truth: Truth, draws: Draws, settings: Settings
+    trials: Sequence[Trial], truth: Truth, draws: Draws, task: Task
 ) -> list[dict[str, Any]]:
-    seats = equal_chances(trials, settings.space)
+    seats = equal_chances(trials, task.space)
     entries = {
         sampler: [
             (t.candidate.classifier.name, t.scored) for t in own if t.outcome.state == COMPLETE
@@ -149,7 +158,7 @@ def _ranking(
         for sampler, own in seats.items()
     }
     able = {sampler: pairs for sampler, pairs in entries.items() if pairs}
-    return rank_samplers(able, truth, draws, settings.goal) + [
+    return rank_samplers(able, truth, draws, task.goal) + [
         dict.fromkeys(COLUMNS)
         | {"sampler": sampler, "trials": 0, "outcome": "could not run" if own else "not compared"}
         for sampler, own in seats.items()

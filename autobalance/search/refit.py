@@ -9,14 +9,14 @@ from itertools import product
 
 import numpy as np
 
-from autobalance.evaluation.dataset import Dataset
-from autobalance.evaluation.fitting import collecting_warnings, fit_classifier, resample
-from autobalance.evaluation.folds import Folds
-from autobalance.evaluation.portions import Portions
+from autobalance.data.dataset import Dataset
+from autobalance.data.folds import Folds
+from autobalance.data.portions import Portions
 from autobalance.model.encoder import Encoder
 from autobalance.model.predictor import Member
-from autobalance.search.deadline import Overdue, run_within
 from autobalance.selection.record import Trial
+from autobalance.trials.fitting import collecting_warnings, fit_classifier, resample
+from autobalance.workers.deadline import Overdue, run_within
 
 _MAX_COPIES = 5
 

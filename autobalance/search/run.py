@@ -7,31 +7,33 @@ from contextlib import ExitStack, suppress
 from dataclasses import asdict, replace
 from functools import partial
 from importlib.metadata import version
+from pathlib import Path
 from typing import Any
 
 from threadpoolctl import threadpool_limits
 
-from autobalance import __version__
+from autobalance.data.audit import audit
+from autobalance.data.dataset import Dataset
+from autobalance.data.folds import Folds, make_folds
+from autobalance.data.portions import Portions, plan_portions
 from autobalance.errors import InputError
-from autobalance.evaluation.audit import audit
-from autobalance.evaluation.dataset import Dataset
-from autobalance.evaluation.folds import Folds, make_folds
-from autobalance.evaluation.portions import plan_portions
-from autobalance.search import folder as files
-from autobalance.search.budget import Budget
-from autobalance.search.conclude import conclude
+from autobalance.outputs.progress import progress_bar
+from autobalance.outputs.views import Views
+from autobalance.planning.budget import Budget
+from autobalance.search.conclude import Conclusion, conclude
 from autobalance.search.loop import Loop
-from autobalance.search.optimizer import quiet_optuna
-from autobalance.search.progress import progress_bar
 from autobalance.search.refit import refit_ratio
-from autobalance.search.result import Result
-from autobalance.search.settings import Settings
-from autobalance.search.study import Study, stored_identity
-from autobalance.search.views import Views
+from autobalance.search.settings import Settings, Task
 from autobalance.selection.names import metric_title, title
-from autobalance.selection.record import Trial, best_first
+from autobalance.selection.record import Trial, best_first, leaderboard
 from autobalance.spaces.parse import parse_space
 from autobalance.spaces.presets import preset_names
+from autobalance.store import folder as files
+from autobalance.store.journal import Journal, stored_identity
+from autobalance.store.result import Result
+from autobalance.store.study import Study, quiet_optuna
+from autobalance.store.summary import About, SearchFacts, Summary, TableFacts
+from autobalance.version import __version__
 
 _LIBRARIES = "numpy", "pandas", "scikit-learn", "imbalanced-learn", "lightgbm", "optuna"
 _OUTPUTS = files.SUMMARY, files.TRIALS, files.MODEL, files.REPORT
@@ -48,43 +50,54 @@ def run_search(
 
     After Ctrl-C the result holds the best model so far, and its summary says `interrupted`.
     """
-    settings, seed = _as_resumed(settings)
+    folder = settings.destination.output_dir
+    task, seed = _as_resumed(settings.task, folder)
     with ExitStack() as stack:
         stack.enter_context(threadpool_limits(1))
         stack.enter_context(quiet_optuna())
         portions = plan_portions(data, seed)
-        folds = make_folds(data, portions, settings.cv, seed)
+        folds = make_folds(data, portions, task.cv, seed)
         cautions = audit(data.take(portions.rows(0)))
         for caution in cautions:
             on_warning(caution)
-        about = _about(data, settings, folds, seed, source)
-        stack.enter_context(files.locked(settings.output_dir, files.STUDY, _OUTPUTS))
-        balance = portions.balance
-        study = Study(settings.output_dir, _terms(about, settings, folds), settings.space, balance)
-        about["search"] |= {"id": study.id, "rows": int(portions.quotas.sum()), "balance": balance}
-        views = stack.enter_context(Views(settings, study, about))
-        budget = Budget(settings.time_budget, started)
+        table = _table_facts(data, source)
+        stack.enter_context(files.locked(folder, files.STUDY, _OUTPUTS))
+        journal = Journal(folder, _terms(table, task, folds), task.space.name) if folder else None
+        study = Study(task.space, portions.balance, journal)
+        about = About(table, _search_facts(study, task, folds, portions), _versions())
+        views = stack.enter_context(Views(settings.destination, study, about))
+        budget = Budget(settings.limits, started)
         budget.refit_ratio, budget.closing = refit_ratio(folds, portions), views.closing_seconds
 
-        late = _reminders(settings, budget)
-        with progress_bar(settings.verbose) as show:
-            listeners: list[Callable[[Trial], None]] = [
-                views.update,
-                partial(_show, show, study, settings, budget),
-            ]
-            interrupted = _search(Loop(settings, folds, study, budget, listeners), study)
+        reminders = _reminders(folder, budget)
+        with progress_bar(settings.destination.verbose) as show:
+            show_progress = partial(_show, show, study, task.goal.metric, budget)
+            listeners: list[Callable[[Trial], None]] = [views.update, show_progress]
+            loop = Loop(task, folds, study, budget, settings.workers, listeners)
+            interrupted = _search(loop, study)
             show(1, f"{len(study.trials)} trials done; fitting the final model")
-            result = conclude(data, portions, folds.truth, study, settings, budget)
-        summary = about | result.summary
-        summary["model_uri"] = views.model_uri
-        late += [*summary["warnings"], *filter(None, [summary["unmet_floor"]])]
-        summary["search"]["trials"] = len(study.trials)
-        summary["warnings"] = cautions + summary["warnings"]
-        summary["interrupted"] |= interrupted
-        result = replace(result, summary=summary)
-        for caution in late + views.publish(result):
+            found = conclude(data, portions, folds.truth, study.trials, task, budget)
+        about = replace(about, search=replace(about.search, trials=len(study.trials)))
+        summary = _summarise(about, found, cautions, interrupted, views.model_uri)
+        result = Result(found.predictor, summary, leaderboard(study.trials), found.evidence)
+        unmet = filter(None, [found.assessment.unmet_floor])
+        for caution in (*reminders, *found.warnings, *unmet, *views.publish(result)):
             on_warning(caution)
     return result
+
+
+def _summarise(
+    about: About, found: Conclusion, cautions: list[str], interrupted: bool, model_uri: str | None
+) -> Summary:
+    return Summary(
+        about=about,
+        findings=found.findings,
+        assessment=found.assessment,
+        notes=found.notes,
+        warnings=cautions + found.warnings,
+        interrupted=interrupted or found.interrupted,
+        model_uri=model_uri,
+    )
 
 
 def _search(loop: Loop, study: Study) -> bool:
@@ -100,8 +113,8 @@ def _search(loop: Loop, study: Study) -> bool:
     return False
 
 
-def _reminders(settings: Settings, budget: Budget) -> list[str]:
-    found, folder = [], settings.output_dir
+def _reminders(folder: Path | None, budget: Budget) -> list[str]:
+    found = []
     if budget.closing and budget.left_for_trials([]) <= 0:
         found.append(
             "the time budget is too short for a search with an output folder or MLflow, whose "
@@ -109,75 +122,74 @@ def _reminders(settings: Settings, budget: Budget) -> list[str]:
         )
     if folder and (folder / files.SUMMARY).exists():
         with suppress(InputError):  # a damaged summary is about to be replaced
-            if "moved" in (earlier := files.read_summary(folder)):
-                found.append(
-                    f"the threshold was moved to {earlier['threshold']:.3g}, and is now reset"
-                )
+            earlier = files.read_search_summary(folder)
+            if earlier.moved:
+                found.append("the threshold was moved after the last search, and is now reset")
     return found
 
 
-def _as_resumed(settings: Settings) -> tuple[Settings, int]:
+def _as_resumed(task: Task, folder: Path | None) -> tuple[Task, int]:
     """A study keeps its own seed if none is given, and its preset as that was when it began."""
-    stored = stored_identity(settings.output_dir)
-    name = settings.space.name
+    stored = stored_identity(folder)
+    name = task.space.name
     if name in preset_names() and stored.get("space_name") == name:
-        settings = replace(settings, space=parse_space(stored["space"], name))
-    seed = settings.seed if settings.seed is not None else stored.get("seed", secrets.randbits(31))
-    return settings, seed
+        task = replace(task, space=parse_space(stored["space"], name))
+    seed = task.seed if task.seed is not None else stored.get("seed", secrets.randbits(31))
+    return replace(task, seed=seed), seed
 
 
-def _about(
-    data: Dataset, settings: Settings, folds: Folds, seed: int, source: dict[str, Any]
-) -> dict[str, Any]:
-    """The parts of the summary that are known before any trial."""
-    return {
-        "format": files.FORMAT,
-        "table": {
-            **source,
-            "fingerprint": data.fingerprint(),
-            "rows": len(data.y),
-            "columns": data.schema.kinds,
-            "dropped": data.dropped,
-            "labels": data.labels,
-            "counts": list(data.counts.values()),
-            "positive": None if data.positive is None else data.labels[1],
-        },
-        "search": {
-            "space": settings.space.name,
-            "space_source": settings.space.source,
-            "metric": settings.goal.metric,
-            "validation": folds.scheme,
-            "ensemble_size": settings.ensemble_size,
-            "optimizer": type(settings.optimizer).__name__ if settings.optimizer else "TPE",
-            "seed": seed,
-        },
-        "versions": {
-            "autobalance": __version__,
-            "python": platform.python_version(),
-            **{name: version(name) for name in _LIBRARIES},
-        },
-    }
+def _table_facts(data: Dataset, source: dict[str, Any]) -> TableFacts:
+    return TableFacts(
+        **source,
+        fingerprint=data.fingerprint(),
+        rows=len(data.y),
+        columns=data.schema.kinds,
+        dropped=data.dropped,
+        labels=data.labels,
+        counts=list(data.counts.values()),
+        positive=None if data.positive is None else data.labels[1],
+    )
 
 
-def _terms(about: dict[str, Any], settings: Settings, folds: Folds) -> dict[str, Any]:
+def _search_facts(study: Study, task: Task, folds: Folds, portions: Portions) -> SearchFacts:
+    return SearchFacts(
+        id=study.id,
+        space=task.space.name,
+        space_source=task.space.source,
+        metric=task.goal.metric,
+        validation=folds.scheme,
+        ensemble_size=task.ensemble_size,
+        optimizer=type(task.optimizer).__name__ if task.optimizer else "TPE",
+        seed=task.seed or 0,
+        rows=int(portions.quotas.sum()),
+        balance=study.balance,
+    )
+
+
+def _versions() -> dict[str, str]:
+    ours = {"autobalance": __version__, "python": platform.python_version()}
+    return ours | {name: version(name) for name in _LIBRARIES}
+
+
+def _terms(table: TableFacts, task: Task, folds: Folds) -> dict[str, Any]:
     """What must stay the same for stored trials to be comparable with new ones."""
     return {
-        "data": about["table"]["fingerprint"],
-        "positive class": about["table"]["positive"],
-        "seed": about["search"]["seed"],
+        "data": table.fingerprint,
+        "positive class": table.positive,
+        "seed": task.seed,
         "folds": folds.fingerprint,
-        **asdict(settings.goal),
-        "space": settings.space.source,
+        **asdict(task.goal),
+        "space": task.space.source,
     }
 
 
 def _show(
-    show: Callable[[float, str], None], study: Study, settings: Settings, budget: Budget, _: Trial
+    show: Callable[[float, str], None], study: Study, metric: str, budget: Budget, _: Trial
 ) -> None:
     text = f"{len(study.trials)} trials"
     for best in best_first(study.trials)[:1]:
-        metric, chosen = settings.goal.metric, best.candidate
+        chosen = best.candidate
         text += f"; best: {title(chosen.sampler.name)} with {title(chosen.classifier.name)}, "
         text += f"{metric_title(metric)} {best.outcome.metrics[metric]:.3f}"
-    counted = len(study.trials) / settings.n_trials if settings.n_trials else 0.0
+    counted = len(study.trials) / budget.n_trials if budget.n_trials else 0.0
     show(max(counted, budget.share_spent()), text)

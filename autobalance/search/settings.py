@@ -2,43 +2,49 @@
 
 import math
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from numbers import Integral, Real
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import joblib
 import numpy as np
 import optuna
 
 from autobalance.errors import InputError
+from autobalance.outputs.destination import Destination
+from autobalance.planning.budget import Limits
 from autobalance.selection.goal import Goal
 from autobalance.spaces.space import Space
+from autobalance.workers.pool import Workers
 
 DEFAULT_TRIALS = 60
 DEFAULT_ENSEMBLE_SIZE = 12
 
 
+Part = TypeVar("Part", "Task", Limits, Workers, Destination)
+
+
 @dataclass(frozen=True)
-class Settings:
-    """`seed` is None when any will do: a resumed study's own, or else a new one."""
+class Task:
+    """What is searched. `seed` is None when any will do: a resumed study's own, or a new one."""
 
     space: Space
     goal: Goal
-    n_trials: int | None = None
-    time_budget: float | None = None
-    trial_timeout: float | None = None
     cv: Any = None
     ensemble_size: int = DEFAULT_ENSEMBLE_SIZE
     optimizer: Any = None
-    output_dir: Path | None = None
-    tracking_uri: str | None = None
-    experiment: str | None = None
-    storage: str | None = None
-    n_jobs: int = 1
-    scheduler: str | None = None
     seed: int | None = 0
-    verbose: bool = False
+
+
+@dataclass(frozen=True)
+class Settings:
+    """Only the code that runs a whole search or comparison sees all four parts."""
+
+    task: Task
+    limits: Limits
+    workers: Workers
+    destination: Destination
 
 
 def check_settings(space: Space, goal: Goal, **given: Any) -> Settings:
@@ -59,11 +65,16 @@ def check_settings(space: Space, goal: Goal, **given: Any) -> Settings:
         given["output_dir"] = Path(given["output_dir"]).expanduser().resolve()
     given.setdefault("tracking_uri", os.environ.get("MLFLOW_TRACKING_URI") or None)
     given["n_jobs"] = _workers(given.get("n_jobs", 1))
+    given |= {"space": space, "goal": goal, "seed": _seed(given.get("random_state"))}
+    workers = _part(Workers, given)
     for entry in (*space.samplers.values(), *space.classifiers.values()):
-        if str(entry.path).startswith("__main__") and (given["n_jobs"] > 1 or "scheduler" in given):
+        if str(entry.path).startswith("__main__") and not workers.is_serial:
             raise InputError(f"workers cannot import {entry.path}. Move the class to a module")
-    given["seed"] = _seed(given.pop("random_state", None))
-    return Settings(space, goal, **given)
+    return Settings(_part(Task, given), _part(Limits, given), workers, _part(Destination, given))
+
+
+def _part(part: type[Part], given: dict[str, Any]) -> Part:
+    return part(**{field.name: given[field.name] for field in fields(part) if field.name in given})
 
 
 def _workers(n_jobs: Any) -> int:

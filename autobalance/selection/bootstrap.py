@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from autobalance.evaluation.folds import Truth
+from autobalance.data.folds import Truth
 
 LEVEL = 0.9
 _TRIES = 20

@@ -3,21 +3,22 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from autobalance.store.comparison_summary import ComparisonFacts, ComparisonSummary
 from autobalance.tracking.client import Place
 from autobalance.tracking.runs import Entry, Family
 
 
 class ComparisonRuns:
-    def __init__(self, place: Place, about: Mapping[str, Any]) -> None:
-        self._family = Family(place, about["id"], "comparison")
+    def __init__(self, place: Place, about: ComparisonFacts) -> None:
+        self._family = Family(place, about.id, "comparison")
         self._family.log(
-            Entry({name: about[name] for name in ("metric", "n_trials", "cv", "seed")})
+            Entry({name: getattr(about, name) for name in ("metric", "n_trials", "cv", "seed")})
         )
         self._family.set_status("KILLED")  # until it finishes, so that no crash leaves it open
 
     def finish(
         self,
-        summary: Mapping[str, Any],
+        summary: ComparisonSummary,
         rows: Sequence[Mapping[str, Any]],
         fingerprints: Mapping[str, str],
         report: str,
@@ -33,10 +34,10 @@ class ComparisonRuns:
                 )
                 name = f"{row['table']}: {row['sampler']}"
                 family.add_child(key, name, entry, bool(row["reason"]), 0)
-        metrics = {f"mean_rank.{row['sampler']}": row["mean_rank"] for row in summary["ranks"]}
-        if summary["friedman_p"] is not None:
-            metrics["friedman_p"] = summary["friedman_p"]
-        tags = {"verdict": summary["verdict"], "space": summary["space"]}
+        metrics = {f"mean_rank.{row['sampler']}": row["mean_rank"] for row in summary.ranks}
+        if summary.friedman_p is not None:
+            metrics["friedman_p"] = summary.friedman_p
+        tags = {"verdict": summary.verdict, "space": summary.space}
         family.log(Entry(metrics=metrics, tags=tags))
         family.client.log_text(family.run_id, report, "report.html")
         family.set_status("FINISHED")

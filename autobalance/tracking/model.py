@@ -17,7 +17,7 @@ from autobalance.model.predictor import Predictor
 from autobalance.tracking.runs import Entry, Family
 
 _PACKAGE = Path(__file__).resolve().parent.parent
-_CARRIED = "__init__.py", "errors.py", "model"
+_CARRIED = "__init__.py", "errors.py", "version.py", "model"
 _ALWAYS = "mlflow", "numpy", "pandas", "scipy", "scikit-learn", "joblib"
 _LABEL_TYPES = {"b": "boolean", "i": "long", "u": "long", "f": "double"}
 

@@ -1,37 +1,37 @@
 """A search in MLflow: one parent run, and a child run for each trial."""
 
 import json
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Sequence
 
 from autobalance.model.predictor import Predictor
 from autobalance.selection.record import FAIL, Trial
+from autobalance.store.summary import About, Summary
 from autobalance.tracking.client import Place
 from autobalance.tracking.model import log_model
 from autobalance.tracking.runs import Entry, Family
 
 
 class SearchRuns:
-    def __init__(self, place: Place, about: Mapping[str, Any]) -> None:
-        table, search = about["table"], about["search"]
-        self._labels = table["labels"]
-        self._family = Family(place, search["id"], table["name"])
+    def __init__(self, place: Place, about: About) -> None:
+        table, search = about.table, about.search
+        self._labels = table.labels
+        self._family = Family(place, search.id, table.name)
         self._family.set_status("RUNNING")
         self.model_uri = f"runs:/{self._family.run_id}/model"
         # A parameter can never change, so all that may differ on resume is a tag.
         params = {
-            "table.fingerprint": table["fingerprint"],
-            "table.rows": table["rows"],
-            "table.columns": len(table["columns"]),
-            "metric": search["metric"],
-            "seed": search["seed"],
+            "table.fingerprint": table.fingerprint,
+            "table.rows": table.rows,
+            "table.columns": len(table.columns),
+            "metric": search.metric,
+            "seed": search.seed,
         }
         tags = {
-            "table": table["name"],
-            "space": search["space"],
-            "validation": search["validation"],
+            "table": table.name,
+            "space": search.space,
+            "validation": search.validation,
         }
-        tags |= {f"version.{name}": found for name, found in about["versions"].items()}
+        tags |= {f"version.{name}": found for name, found in about.versions.items()}
         self._family.log(Entry(params, tags=tags))
 
     def update(self, trials: Sequence[Trial]) -> None:
@@ -55,23 +55,24 @@ class SearchRuns:
         }
         return {name: text for name, text in tags.items() if text}
 
-    def finish(self, summary: Mapping[str, Any], predictor: Predictor, report: str) -> None:
-        family = self._family
-        metrics = {"trials": summary["search"]["trials"]}
-        if summary["threshold"] is not None:
-            metrics["threshold"] = summary["threshold"]
-        for name, found in summary["estimate"].items():
+    def finish(self, summary: Summary, predictor: Predictor, report: str) -> None:
+        family, best = self._family, summary.findings.best_trial
+        metrics: dict[str, float] = {"trials": summary.about.search.trials}
+        if summary.assessment.threshold is not None:
+            metrics["threshold"] = summary.assessment.threshold
+        for name, found in summary.assessment.estimate.items():
             metrics[f"estimate.{name}"] = found["value"]
             metrics |= {f"estimate.{name}.{end}": found[end] for end in ("low", "high")}
-        tags = {f"best.{role}": summary["best_trial"][role] for role in ("sampler", "classifier")}
-        tags |= dict.fromkeys(("verdict", "mlflow.note.content"), summary["verdict"])
+        tags = {"best.sampler": best.sampler, "best.classifier": best.classifier}
+        tags |= dict.fromkeys(("verdict", "mlflow.note.content"), summary.findings.verdict)
         family.log(Entry(metrics=metrics, tags=tags))
         family.client.log_text(family.run_id, report, "report.html")
-        for name, content in (("summary", summary), ("space", summary["search"]["space_source"])):
+        space = summary.about.search.space_source
+        for name, content in (("summary", summary.to_plain()), ("space", space)):
             text = json.dumps(content, indent=1, default=str)
             family.client.log_text(family.run_id, text, f"{name}.json")
         log_model(family, predictor)
-        self.end("KILLED" if summary["interrupted"] else "FINISHED")
+        self.end("KILLED" if summary.interrupted else "FINISHED")
 
     def end(self, status: str) -> None:
         self._family.set_status(status)

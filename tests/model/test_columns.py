@@ -5,7 +5,7 @@ import pytest
 from scipy import sparse
 
 from autobalance import InputError
-from autobalance.evaluation.dataset import check_dataset
+from autobalance.data.dataset import check_dataset
 from autobalance.model.columns import kind_of
 from autobalance.model.encoder import Encoder
 from tests.support import churn

@@ -5,7 +5,7 @@ import pandas as pd
 from playwright.sync_api import sync_playwright
 
 from autobalance import AutoBalanceClassifier
-from autobalance.report.spreadsheet import csv_text
+from autobalance.store.spreadsheet import csv_text
 from tests.support import QUICK, churn, need
 
 HOSTILE = "<script>document.title='run'</script>$x^$"

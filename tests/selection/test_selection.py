@@ -2,8 +2,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from autobalance.evaluation.folds import Truth
-from autobalance.selection.across import across_tables, holm, overall_verdict
+from autobalance.comparison.across import across_tables, holm, overall_verdict
+from autobalance.data.folds import Truth
 from autobalance.selection.bootstrap import draw
 from autobalance.selection.ensemble import greedy_shares
 from autobalance.selection.estimate import bootstrap_risks, estimate

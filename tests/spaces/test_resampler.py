@@ -3,9 +3,9 @@ import pytest
 from imblearn.over_sampling import ADASYN, SMOTE, BorderlineSMOTE, RandomOverSampler
 from imblearn.under_sampling import RandomUnderSampler
 
-from autobalance.evaluation.dataset import check_dataset
+from autobalance.data.dataset import check_dataset
 from autobalance.model.encoder import Encoder
-from autobalance.search.portfolio import sampler_setting
+from autobalance.planning.portfolio import sampler_setting
 from autobalance.spaces import resampler
 from autobalance.spaces.build import build_sampler
 from autobalance.spaces.parse import load_space

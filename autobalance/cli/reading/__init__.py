@@ -1,5 +1,0 @@
-"""Read a table file as people save it, or say what in it must change."""
-
-from autobalance.cli.reading.table import Table, read_table
-
-__all__ = ["Table", "read_table"]

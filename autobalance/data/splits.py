@@ -1,0 +1,146 @@
+"""Which rows train and which validate. Every split is checked before any trial runs."""
+
+import hashlib
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from sklearn.model_selection import (
+    RepeatedStratifiedKFold,
+    StratifiedGroupKFold,
+    check_cv,
+)
+
+from autobalance.data.dataset import Dataset
+from autobalance.errors import InputError
+
+Split = tuple[np.ndarray, np.ndarray]
+
+_FOLDS = 5
+_REPEAT_BELOW = 30
+_THREE_FOLDS_FROM_ROWS = 10_000
+_THREE_FOLDS_FROM_RARE = 150
+_HOLDOUT_FROM_RARE = 3_000
+
+
+def make_splits(data: Dataset, rows: np.ndarray, cv: Any, seed: int) -> tuple[list[Split], str]:
+    """Splits of `data.take(rows)`, and the scheme in words."""
+    sample = data.take(rows)
+    if cv is None or isinstance(cv, Integral):
+        splits, scheme = _built_in(sample, None if cv is None else int(cv), seed)
+    else:
+        splits, scheme = _from_splitter(data, rows, cv)
+    _check(splits, sample)
+    return splits, scheme
+
+
+def digest_of(splits: list[Split]) -> str:
+    digest = hashlib.sha256()
+    for train, valid in splits:
+        digest.update(np.concatenate([train, [-1], valid], dtype="i8").tobytes())
+    return digest.hexdigest()[:16]
+
+
+def _built_in(data: Dataset, asked: int | None, seed: int) -> tuple[list[Split], str]:
+    rarest = int(np.bincount(data.y).min())
+    plenty = len(data.y) >= _THREE_FOLDS_FROM_ROWS and rarest >= _THREE_FOLDS_FROM_RARE
+    folds = asked if asked is not None else 3 if plenty else min(_FOLDS, rarest)
+    if not 2 <= folds <= rarest:
+        raise InputError(f"cv must be from 2 to the rarest class's {rarest} rows, got {folds}")
+    holdout = asked is None and rarest >= _HOLDOUT_FROM_RARE
+    folds = 4 if holdout else folds
+    repeats = 1
+    if data.times is not None:
+        # The user's count is kept; ours gives way until every period holds every class.
+        for count in [folds] if asked else range(3 if holdout else folds, 0, -1):
+            splits = _forward(data, count, seed)
+            if not any(_absent_class(data, rows) for split in splits for rows in split):
+                break
+        kind = "forward" if data.groups is None else "forward, grouped"
+    elif data.groups is not None:
+        splits, kind = _grouped(data, folds, asked is None, seed), "grouped"
+    else:
+        repeats = 2 if asked is None and rarest < _REPEAT_BELOW else 1
+        splitter = RepeatedStratifiedKFold(n_splits=folds, n_repeats=repeats, random_state=seed)
+        splits, kind = list(splitter.split(data.y, data.y)), "stratified"
+    if holdout:
+        return splits[-1:], f"a {kind} holdout of a quarter of the rows"
+    scheme = f"{kind} {len(splits) // repeats}-fold cross-validation"
+    return splits, scheme + (", repeated twice" if repeats > 1 else "")
+
+
+def _grouped(data: Dataset, folds: int, may_lower: bool, seed: int) -> list[Split]:
+    assert data.groups is not None
+    spread = [len(np.unique(data.groups[data.y == code])) for code in range(len(data.classes))]
+    folds = max(2, min(folds, *spread)) if may_lower else folds
+    if min(spread) < folds:
+        raise InputError(
+            f"class {data.labels[int(np.argmin(spread))]!r} occurs in {min(spread)} group(s), so "
+            f"some of {folds} folds would lack it. Use finer groups or fewer folds"
+        )
+    # The splitter's time grows with the groups, so very many are first merged at random.
+    merged = np.random.default_rng(seed).permutation(data.groups.max() + 1)[data.groups]
+    merged = np.unique(merged, return_inverse=True)[1] % 1_000
+    return list(StratifiedGroupKFold(folds).split(data.y, data.y, merged))
+
+
+def _forward(data: Dataset, folds: int, seed: int) -> list[Split]:
+    """Train on the past and validate on the next period; periods share the rare rows evenly.
+
+    Rows of one moment stay together. A group that spans the boundary validates in one fold,
+    which then does not train on it, and trains in the others.
+    """
+    times, groups = data.times, data.groups
+    assert times is not None
+    rare = np.sort(times[data.y == np.bincount(data.y).argmin()])
+    edges = np.unique(rare[len(rare) * np.arange(1, folds + 1) // (folds + 1)])
+    edges = edges[edges > rare[0]]
+    if not len(edges):
+        raise InputError("the rarest class lies almost all at one time, so no later period has it")
+    period = np.searchsorted(edges, times, side="right")
+    splits = []
+    for fold in range(len(edges)):
+        train, valid = period <= fold, period == fold + 1
+        if groups is not None:
+            turn = np.random.default_rng(seed).permutation(groups.max() + 1)[groups] % max(folds, 2)
+            valid &= (turn == fold) | ~np.isin(groups, groups[train])
+            train &= ~np.isin(groups, groups[valid])
+        splits.append((np.flatnonzero(train), np.flatnonzero(valid)))
+    return splits
+
+
+def _from_splitter(data: Dataset, rows: np.ndarray, cv: Any) -> tuple[list[Split], str]:
+    try:
+        given = list(check_cv(cv).split(data.frame, data.y, data.groups))
+    except (TypeError, ValueError) as error:
+        raise InputError(f"cv cannot split this table: {error}") from None
+    everything = np.arange(len(data.y))
+    splits = [
+        (np.flatnonzero(np.isin(rows, everything[a])), np.flatnonzero(np.isin(rows, everything[b])))
+        for a, b in given
+    ]
+    if not splits:
+        raise InputError("cv gave no splits; pass a splitter or a list, not a used-up generator")
+    return splits, f"the {len(splits)} split(s) given as cv"
+
+
+def _absent_class(data: Dataset, rows: np.ndarray) -> str | None:
+    counts = np.bincount(data.y[rows], minlength=len(data.classes))
+    return None if counts.min() else repr(data.labels[counts.argmin()])
+
+
+def _check(splits: list[Split], data: Dataset) -> None:
+    for number, (train, valid) in enumerate(splits, start=1):
+        where = f"fold {number} of {len(splits)}"
+        if np.intersect1d(train, valid).size:
+            raise InputError(f"{where} validates on rows that it trains on. Correct cv")
+        for side, rows in (("training", train), ("validation", valid)):
+            if absent := _absent_class(data, rows):
+                raise InputError(
+                    f"{where} has no {side} row of class {absent}. Use "
+                    "fewer folds, or check that the class is spread over the groups and times"
+                )
+        if data.groups is not None and np.isin(data.groups[valid], data.groups[train]).any():
+            raise InputError(f"{where} has a group on both sides. Use a group splitter, or no cv")
+        if data.times is not None and data.times[train].max() >= data.times[valid].min():
+            raise InputError(f"{where} trains on rows from its future. Leave cv out, or a number")

@@ -1,1 +1,0 @@
-"""The checked table, its folds, and what happens to one candidate on one fold."""

@@ -1,0 +1,87 @@
+"""The clock of one fit. Without a time budget it answers without reading the time."""
+
+import math
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from autobalance.selection.record import Trial, best_first
+
+_MIN_DRAWS, _MAX_DRAWS = 30, 200
+_MAX_SHORTLIST_CELLS = 2_000_000
+_MIN_SHORTLIST, _MAX_SHORTLIST = 12, 150
+# Rough costs of one bootstrap draw on one core: a fixed part, and a part for each stored score.
+_DRAW_SECONDS, _CELL_SECONDS = 1.5e-3, 2.5e-8
+_ROW_CELLS = 15
+_ANALYSIS_SHARE, _ANALYSIS_SECONDS = 0.04, 1.5
+_MAX_REFIT_SHARE = 0.45
+_TRIAL_SHARE = 0.2
+_LAST_CHANCE_SECONDS = 5.0
+
+
+def shortlist_size(scores: int) -> int:
+    """How many trials the ensemble may choose from, when each has this many scores."""
+    return int(np.clip(_MAX_SHORTLIST_CELLS // scores, _MIN_SHORTLIST, _MAX_SHORTLIST))
+
+
+@dataclass(frozen=True)
+class Limits:
+    """When a search or a trial must end. The first limit that is reached ends it."""
+
+    n_trials: int | None = None
+    time_budget: float | None = None
+    trial_timeout: float | None = None
+
+
+class Budget:
+    """`refit_ratio` is a refit's time over its trial's; `closing` is kept for the outputs."""
+
+    def __init__(
+        self, limits: Limits, started: float, clock: Callable[[], float] = time.monotonic
+    ) -> None:
+        self.n_trials, self.seconds = limits.n_trials, limits.time_budget
+        self._trial_timeout = limits.trial_timeout or math.inf
+        self._started, self._clock = started, clock
+        self.refit_ratio = 0.0
+        self.closing = 0.0
+
+    def elapsed(self) -> float:
+        return self._clock() - self._started
+
+    def share_spent(self) -> float:
+        return 0.0 if self.seconds is None else self.elapsed() / self.seconds
+
+    def draws(self, n_trials: int, scores: int) -> tuple[int, float]:
+        """How many bootstrap draws the estimate gets, and about how long they take."""
+        cells = (min(n_trials, shortlist_size(scores)) + _ROW_CELLS) * scores
+        each = _DRAW_SECONDS + _CELL_SECONDS * cells
+        allowed = min(_ANALYSIS_SECONDS, _ANALYSIS_SHARE * (self.seconds or math.inf))
+        count = int(np.clip(allowed / each, _MIN_DRAWS, _MAX_DRAWS))
+        return count, count * each
+
+    def left_for_refit(self, ranked: Sequence[Trial]) -> float:
+        if self.seconds is None:
+            return math.inf
+        analysis = self.draws(len(ranked), ranked[0].scored.scores.size)[1] if ranked else 0.0
+        return self.seconds - self.elapsed() - analysis - self.closing
+
+    def left_for_trials(self, trials: Sequence[Trial]) -> float:
+        """The likely members are the six best trials and the best of each classifier."""
+        if self.seconds is None:
+            return math.inf
+        ranked = best_first(trials)
+        leaders = {trial.candidate.classifier.name: trial for trial in reversed(ranked)}
+        likely = {trial.number: trial.seconds for trial in (*ranked[:6], *leaders.values())}
+        refit = min(self.refit_ratio * sum(likely.values()), _MAX_REFIT_SHARE * self.seconds)
+        return self.left_for_refit(ranked) - refit
+
+    def trial_limit(self, trials: Sequence[Trial]) -> float:
+        """Until a trial has completed there is no model to fall back on, so limits are loose."""
+        if self.seconds is None:
+            return self._trial_timeout
+        left = self.left_for_trials(trials)
+        if not best_first(trials):
+            return min(max(left / 2, _LAST_CHANCE_SECONDS), self._trial_timeout)
+        return min(left, _TRIAL_SHARE * self.seconds, self._trial_timeout)

@@ -1,0 +1,102 @@
+"""What `summary.json` holds about a search. Field names are the file's keys, so they never change.
+
+A new field needs a default, which is what an older folder or pickle gets.
+"""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
+from typing import Any, Self
+
+from autobalance.selection.assessment import Assessment
+from autobalance.store.records import from_plain
+
+FORMAT = 1
+Rows = list[dict[str, Any]]
+
+
+@dataclass(frozen=True)
+class TableFacts:
+    """`columns` gives each used column's kind, and `dropped` the reason for each unused one."""
+
+    name: str
+    fingerprint: str
+    rows: int
+    columns: dict[str, str]
+    dropped: dict[str, str]
+    labels: list[Any]
+    counts: list[int]
+    positive: Any
+    formats: dict[str, str | None] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class SearchFacts:
+    """`rows` is how many the trials saw, and `balance` the N that evens their classes."""
+
+    id: str
+    space: str
+    space_source: Mapping[str, Any]
+    metric: str
+    validation: str
+    ensemble_size: int
+    optimizer: str
+    seed: int
+    rows: int
+    balance: int
+    trials: int = 0
+
+
+@dataclass(frozen=True)
+class About:
+    """What is known before any trial."""
+
+    table: TableFacts
+    search: SearchFacts
+    versions: dict[str, str]
+
+
+@dataclass(frozen=True)
+class TrialBrief:
+    """`params` has Optuna's keys, such as `smote.k`."""
+
+    number: int
+    sampler: str
+    classifier: str
+    params: dict[str, Any]
+    selection_scores: dict[str, float]
+
+
+@dataclass(frozen=True)
+class Findings:
+    """What the trials showed, whatever the operating point."""
+
+    verdict: str
+    best_params: dict[str, Any]
+    best_trial: TrialBrief
+    best_without_sampler: TrialBrief | None
+    ensemble: Rows
+    sampler_ranking: Rows
+
+
+@dataclass(frozen=True)
+class Summary:
+    """`moved` says that the operating point was set after the search."""
+
+    about: About
+    findings: Findings
+    assessment: Assessment
+    notes: list[str]
+    warnings: list[str]
+    interrupted: bool
+    model_uri: str | None = None
+    moved: bool = False
+
+    def to_plain(self) -> dict[str, Any]:
+        """The file is flat: the keys of the three parts stand beside the others."""
+        plain = asdict(self)
+        parts = plain.pop("about") | plain.pop("findings") | plain.pop("assessment")
+        return {"format": FORMAT, **parts, **plain}
+
+    @classmethod
+    def from_plain(cls, plain: Mapping[str, Any]) -> Self:
+        return from_plain(cls, {**plain, "about": plain, "findings": plain, "assessment": plain})

@@ -1,0 +1,1 @@
+"""What happens to one candidate: resampling, fitting, scoring and diagnostics."""

@@ -1,0 +1,119 @@
+"""Workers of a Dask cluster. They get the payload over the network and touch no file."""
+
+import threading
+import time
+import uuid
+import warnings
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+from threadpoolctl import threadpool_limits
+
+from autobalance.errors import InputError
+from autobalance.workers.contract import POLL_SECONDS, Lost, Work
+
+try:
+    import distributed
+except ImportError:
+    raise InputError('a scheduler needs the dask extra: pip install ".[dask]"') from None
+
+_CONNECT_SECONDS = 5
+_WORKER_WAIT_SECONDS = 60
+
+
+class _Payload(distributed.WorkerPlugin):
+    """A plugin, unlike scattered data, also reaches workers that join or restart later."""
+
+    def __init__(self, work: Work, payload: Any) -> None:
+        self.work, self.payload = work, payload
+
+
+def _run(name: str, job: Any) -> Any:
+    plugin: Any = distributed.get_worker().plugins[name]
+    with threadpool_limits(1):
+        return plugin.work(plugin.payload, job)
+
+
+@dataclass
+class _Task:
+    ticket: Any
+    seconds: float | None
+    since: float
+
+
+class DaskPool:
+    def __init__(self, work: Work, payload: Any, address: str) -> None:
+        try:
+            self._client = distributed.Client(
+                address, timeout=_CONNECT_SECONDS, set_as_default=False
+            )
+        except (OSError, ValueError) as error:
+            raise InputError(
+                f"no Dask scheduler answers at {address} ({error}). Start one with `dask scheduler`"
+            ) from None
+        self._name = f"autobalance-{uuid.uuid4().hex}"
+        self._tasks: dict[distributed.Future, _Task] = {}
+        self._finished, self._staffed = threading.Event(), time.monotonic()
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                self._client.register_plugin(_Payload(work, payload), name=self._name)
+        except ImportError as error:
+            self.close()
+            raise InputError(f"install autobalance on every Dask worker: {error}") from None
+
+    def has_room(self) -> bool:
+        return len(self._tasks) < max(self._threads(), 1)
+
+    def _threads(self) -> int:
+        threads = sum(self._client.nthreads().values())
+        if threads:
+            self._staffed = time.monotonic()
+        elif time.monotonic() - self._staffed > _WORKER_WAIT_SECONDS:
+            raise ConnectionError(
+                f"the Dask cluster has had no worker for {_WORKER_WAIT_SECONDS} s. Start one "
+                "with `dask worker ADDRESS`"
+            )
+        return threads
+
+    def submit(self, ticket: Any, job: Any, seconds: float | None) -> None:
+        future = self._client.submit(_run, self._name, job, pure=False)
+        future.add_done_callback(lambda _: self._finished.set())
+        self._tasks[future] = _Task(ticket, seconds, time.monotonic())
+
+    def collect(self) -> list[tuple[Any, Any]]:
+        self._finished.wait(POLL_SECONDS)
+        self._finished.clear()
+        if self._client.status != "running":
+            raise ConnectionError("the connection to the Dask scheduler was lost")
+        results = [(future, self._result(future)) for future in self._tasks]
+        return [(self._tasks.pop(f).ticket, result) for f, result in results if result is not None]
+
+    def _result(self, future: distributed.Future) -> Any:
+        task = self._tasks[future]
+        if future.done():
+            try:
+                return future.result()
+            except distributed.KilledWorker:  # raised only after Dask has tried other workers
+                return Lost("it crashed each Dask worker that ran it, or exhausted its memory")
+        if task.seconds is None or time.monotonic() - task.since <= task.seconds:
+            return None
+        if not self._stop(future):
+            task.since = time.monotonic()  # it is waiting for a worker, not hanging
+            return None
+        return Lost(f"it hung, and its worker was restarted after {task.seconds:.0f} s")
+
+    def _stop(self, future: distributed.Future) -> bool:
+        """A thread cannot be killed, so its worker is restarted; Dask reruns the other tasks."""
+        stuck = [worker for worker, keys in self._client.processing().items() if future.key in keys]
+        if stuck:
+            future.cancel()
+            with suppress(ValueError):  # a worker without a nanny cannot be restarted
+                self._client.restart_workers(stuck, raise_for_error=False)
+        return bool(stuck)
+
+    def close(self) -> None:
+        if self._client.status == "running":
+            with suppress(OSError, ValueError):
+                self._client.unregister_worker_plugin(self._name)
+        self._client.close()

@@ -1,0 +1,57 @@
+import numpy as np
+import pandas as pd
+import pytest
+from imblearn.over_sampling import SMOTE, RandomOverSampler
+
+from autobalance import InputError
+from autobalance.data.audit import audit
+from autobalance.data.dataset import check_dataset
+from tests.support import churn
+
+X, Y = churn()
+NUMBERS = np.random.default_rng(0).normal(size=(300, 5))
+
+
+def warnings_for(X, y):
+    return " ".join(audit(check_dataset(X, y)))
+
+
+def test_a_clean_table_gets_no_warning():
+    assert warnings_for(X, Y) == warnings_for(NUMBERS, Y) == ""
+
+
+@pytest.mark.parametrize(
+    ("table", "message"),
+    [
+        ((X.assign(row=range(300)), Y), "'row' looks like an identifier"),
+        ((X.assign(code=[f"c{i}" for i in range(300)]), Y), "'code' has a different text"),
+        ((X.assign(refund=(Y == "left") * X["calls"].add(1)), Y), "'refund' gives the target away"),
+        ((X.assign(why=np.where(Y == "left", "m", X["plan"])), Y), "'why' gives the target away"),
+        (SMOTE(random_state=0).fit_resample(NUMBERS, Y), "lie on a line"),
+        (RandomOverSampler(random_state=0).fit_resample(NUMBERS, Y), "are copies"),
+        ((pd.concat([X, X]), pd.concat([Y, Y])), "duplicates cross folds"),
+    ],
+)
+def test_warnings(table, message):
+    assert message in warnings_for(*table)
+
+
+@pytest.mark.parametrize(
+    ("y", "message"),
+    [
+        (["a"] * 300, "one class, 'a'"),
+        (np.arange(300) < 1, r"found 1.*False: 299, True: 1"),
+        (np.arange(300), "300 classes and the limit is 100"),
+        (NUMBERS[:, 0], "continuous"),
+        (Y.where(np.arange(300) > 1), r"missing \(NaN\) in 2 row"),
+    ],
+)
+def test_bad_targets(y, message):
+    with pytest.raises(InputError, match=message):
+        check_dataset(X, y)
+
+
+def test_a_table_past_the_limits_is_refused_quickly():
+    too_long = np.broadcast_to(np.float32(1), (2 * 10**9, 1000))
+    with pytest.raises(InputError, match="GB are free"):
+        check_dataset(too_long, [0, 1])
