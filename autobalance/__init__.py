@@ -14,7 +14,8 @@ if TYPE_CHECKING:
     from autobalance.classifier import AutoBalanceClassifier
     from autobalance.comparison import Comparison, compare
     from autobalance.errors import InputError
-    from autobalance.plugin import MLflowLogger, Objective, suggest_pipeline, suggest_sampler
+    from autobalance.logger import MLflowLogger
+    from autobalance.plugin import Objective, suggest_pipeline, suggest_sampler
     from autobalance.trials.diagnostics import diagnose
 
 __all__ = [
@@ -34,7 +35,7 @@ _HOMES = {
     "AutoBalanceClassifier": "classifier",
     "Comparison": "comparison",
     "InputError": "errors",
-    "MLflowLogger": "plugin",
+    "MLflowLogger": "logger",
     "Objective": "plugin",
     "compare": "comparison",
     "diagnose": "trials.diagnostics",

@@ -3,7 +3,8 @@
 import os
 import time
 import warnings
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from inspect import signature
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -15,6 +16,7 @@ from sklearn.utils.validation import check_is_fitted
 from autobalance.data.dataset import check_dataset
 from autobalance.selection.goal import check_goal
 from autobalance.spaces.parse import load_space, parse_space
+from autobalance.spaces.subset import subset
 from autobalance.store.result import Result
 
 if TYPE_CHECKING:
@@ -28,6 +30,10 @@ class AutoBalanceClassifier(ClassifierMixin, BaseEstimator):
     ----------
     space : str, path or dict, default="default"
         A preset's name (`default`, `fast`, `thorough`, `paper`), a TOML file, or its content.
+    samplers : list of str, optional
+        Search only these samplers of the space, beside no resampling.
+    classifiers : list of str or estimators, optional
+        Search only these classifiers of the space. A scikit-learn estimator is used as given.
     metric : str, default="f1"
         `f1`, `f2`, `recall`, `precision`, `roc_auc`, `average_precision`, `balanced_accuracy`,
         `gmean`, `mcc` or `cost`; the macro average for more than two classes.
@@ -53,6 +59,8 @@ class AutoBalanceClassifier(ClassifierMixin, BaseEstimator):
         Keeps the study, the model, the report and MLflow's runs, and turns on resuming.
     tracking_uri, experiment : str, optional
         Another place for MLflow's runs (`MLFLOW_TRACKING_URI` also sets it), and their experiment.
+    register : str, optional
+        A name in MLflow's model registry, which gets the model as a new version.
     storage : str, optional
         The URL of an Optuna database that gets a copy of the study.
     n_jobs : int, default=1
@@ -88,6 +96,8 @@ class AutoBalanceClassifier(ClassifierMixin, BaseEstimator):
         self,
         space: str | os.PathLike[str] | Mapping[str, Any] = "default",
         *,
+        samplers: Sequence[str] | None = None,
+        classifiers: Sequence[Any] | None = None,
         metric: str = "f1",
         min_precision: float | None = None,
         min_recall: float | None = None,
@@ -102,6 +112,7 @@ class AutoBalanceClassifier(ClassifierMixin, BaseEstimator):
         output_dir: str | os.PathLike[str] | None = None,
         tracking_uri: str | None = None,
         experiment: str | None = None,
+        register: str | None = None,
         storage: str | None = None,
         n_jobs: int | None = 1,
         scheduler: str | None = None,
@@ -109,6 +120,8 @@ class AutoBalanceClassifier(ClassifierMixin, BaseEstimator):
         verbose: bool = False,
     ) -> None:
         self.space = space
+        self.samplers = samplers
+        self.classifiers = classifiers
         self.metric = metric
         self.min_precision = min_precision
         self.min_recall = min_recall
@@ -123,11 +136,17 @@ class AutoBalanceClassifier(ClassifierMixin, BaseEstimator):
         self.output_dir = output_dir
         self.tracking_uri = tracking_uri
         self.experiment = experiment
+        self.register = register
         self.storage = storage
         self.n_jobs = n_jobs
         self.scheduler = scheduler
         self.random_state = random_state
         self.verbose = verbose
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """An estimator from an earlier release gets the defaults of the arguments added since."""
+        defaults = {p.name: p.default for p in signature(type(self)).parameters.values()}
+        super().__setstate__(defaults | state)
 
     def fit(self, X: Any, y: Any, groups: Any = None, *, times: Any = None) -> Self:
         """Search, then fit the final model on all rows.
@@ -151,7 +170,8 @@ class AutoBalanceClassifier(ClassifierMixin, BaseEstimator):
         from autobalance.search.settings import check_settings
 
         given = self.get_params(deep=False)
-        space = load_space(given.pop("space"))
+        names = given.pop("samplers"), given.pop("classifiers")
+        space = subset(load_space(given.pop("space")), *names, baseline=True)
         data = check_dataset(X, y, groups=groups, times=times, pos_label=given.pop("pos_label"))
         point = [given.pop(name) for name in ("metric", "min_precision", "min_recall", "costs")]
         settings = check_settings(space, check_goal(len(data.classes), *point), **given)
@@ -217,9 +237,12 @@ class AutoBalanceClassifier(ClassifierMixin, BaseEstimator):
         if unmet := self._result.summary.assessment.unmet_floor:
             warnings.warn(unmet, UserWarning, stacklevel=2)
         if any(self._outputs[:2]):
+            from autobalance.outputs.destination import Destination
             from autobalance.outputs.views import republish
 
-            republish(self._result, *self._outputs)
+            destination = Destination(*self._outputs, register=self.register)
+            for caution in republish(self._result, destination):
+                warnings.warn(caution, UserWarning, stacklevel=2)
         return self
 
     def best_pipeline(self) -> "Pipeline":

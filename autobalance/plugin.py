@@ -1,10 +1,7 @@
 """autobalance inside someone else's Optuna study."""
 
 import os
-import threading
-import warnings
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
 
 import optuna
@@ -15,7 +12,6 @@ from threadpoolctl import threadpool_limits
 from autobalance.data.dataset import check_dataset
 from autobalance.data.folds import make_folds
 from autobalance.data.portions import plan_portions
-from autobalance.errors import InputError
 from autobalance.selection.goal import check_goal
 from autobalance.selection.record import COMPLETE
 from autobalance.spaces.build import build_pipeline, build_sampler
@@ -114,43 +110,3 @@ class Objective:
         """A finished trial, such as `study.best_trial`, as an unfitted Pipeline."""
         candidate = suggest_candidate(trial, self._space, self._balance)
         return build_pipeline(candidate, self._schema, self._counts, self._seed)
-
-
-class MLflowLogger:
-    """An Optuna callback: one parent run a study, and a child run a trial.
-
-    A child gets the trial's parameters under autobalance's flat names, its value as `value`,
-    and its user attributes: numbers as metrics, text as tags. A store that is down is an error
-    here, and later only a warning; missed trials are logged once it is back.
-
-    Parameters
-    ----------
-    output_dir : path, optional
-        The folder for MLflow's SQLite database, which `autobalance ui` opens.
-    tracking_uri : str, optional
-        Another store. By default `MLFLOW_TRACKING_URI`.
-    experiment : str, optional
-    """
-
-    def __init__(
-        self,
-        output_dir: str | os.PathLike[str] | None = None,
-        *,
-        tracking_uri: str | None = None,
-        experiment: str | None = None,
-    ) -> None:
-        from autobalance.tracking.study_runs import StudyRuns
-
-        uri = tracking_uri or os.environ.get("MLFLOW_TRACKING_URI") or None
-        if output_dir is None and uri is None:
-            raise InputError("MLflowLogger needs an output_dir or a tracking_uri to log to")
-        folder = None if output_dir is None else Path(output_dir).expanduser().resolve()
-        self._runs = StudyRuns(folder, uri, experiment)
-        self._lock = threading.Lock()
-
-    def __call__(self, study: optuna.Study, trial: optuna.trial.FrozenTrial) -> None:
-        with self._lock:
-            try:
-                self._runs.update(study, trial)
-            except Exception as error:
-                warnings.warn(f"trial {trial.number} is not in MLflow yet: {error}", stacklevel=2)

@@ -16,6 +16,8 @@ Folder = Annotated[Path, Argument(help="The output folder of a search.", metavar
 Target = Annotated[str, Option(help="The column to predict.", metavar="COL")]
 Out = Annotated[Path, Option(help="The output folder. Use it again to resume.", metavar="DIR")]
 Space = Annotated[str, Option(help="A preset (see `autobalance spaces`) or a TOML file.")]
+Samplers = Annotated[str | None, Option(help="Only these samplers of the space.", metavar="A,B")]
+Classifiers = Annotated[str | None, Option(help="Only these classifiers.", metavar="A,B")]
 Seed = Annotated[int, Option(help="The one seed for everything.")]
 
 Metric = Annotated[
@@ -55,7 +57,14 @@ TrackingUri = Annotated[
     str | None,
     _in("Scale and tracking", "An MLflow server.", metavar="URI", envvar="MLFLOW_TRACKING_URI"),
 ]
+Register = Annotated[
+    str | None, _in("Scale and tracking", "A name in MLflow's model registry.", metavar="NAME")
+]
 Experiment = Annotated[str | None, _in("Scale and tracking", "The MLflow experiment's name.")]
+
+
+def parse_names(text: str | None) -> list[str] | None:
+    return None if text is None else [name.strip() for name in text.split(",") if name.strip()]
 
 
 def parse_costs(text: str | None) -> tuple[float, float] | None:

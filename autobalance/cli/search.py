@@ -17,6 +17,8 @@ def search(
     time_budget: Annotated[float | None, typer.Option(help="Seconds for the search.")] = None,
     trial_timeout: Annotated[float | None, typer.Option(help="Seconds for one trial.")] = None,
     space: options.Space = "default",
+    samplers: options.Samplers = None,
+    classifiers: options.Classifiers = None,
     cv: Annotated[int | None, typer.Option(help="Folds; by default chosen to suit.")] = None,
     ensemble_size: Annotated[int, typer.Option(help="1 gives the single best pipeline.")] = 12,
     seed: options.Seed = 0,
@@ -38,6 +40,7 @@ def search(
     storage: options.Storage = None,
     tracking_uri: options.TrackingUri = None,
     experiment: options.Experiment = None,
+    register: options.Register = None,
 ) -> None:
     """Search samplers and classifiers; save the model and its report."""
     started = time.monotonic()
@@ -46,13 +49,16 @@ def search(
     from autobalance.search.settings import check_settings
     from autobalance.selection.goal import check_goal
     from autobalance.spaces.parse import load_space
+    from autobalance.spaces.subset import subset
 
     roles = training.Roles(target, positive, group, time_column, drop or [], categorical or [])
     formats = {"decimal": decimal, "date_format": date_format}
     data = training.read_training(table, roles, {"encoding": encoding, "sheet": sheet, **formats})
     point = min_precision, min_recall, options.parse_costs(costs)
     settings = check_settings(
-        load_space(space),
+        subset(
+            load_space(space), *map(options.parse_names, (samplers, classifiers)), baseline=True
+        ),
         check_goal(len(data.classes), metric, *point),
         n_trials=trials,
         time_budget=time_budget,
@@ -62,6 +68,7 @@ def search(
         output_dir=out,
         tracking_uri=tracking_uri,
         experiment=experiment,
+        register=register,
         storage=storage,
         n_jobs=jobs,
         scheduler=scheduler,

@@ -21,6 +21,7 @@ def threshold(
     The report and MLflow follow.
     """
     from autobalance.cli import output
+    from autobalance.outputs.destination import Destination
     from autobalance.outputs.views import republish
     from autobalance.store.result import load_result
 
@@ -30,7 +31,8 @@ def threshold(
         min_recall=min_recall,
         costs=options.parse_costs(costs),
     )
-    republish(result, folder.resolve(), tracking_uri, experiment)
+    for caution in republish(result, Destination(folder.resolve(), tracking_uri, experiment)):
+        output.warn(caution)
     if unmet := result.summary.assessment.unmet_floor:
         output.warn(unmet)
     print(f"The threshold is now {result.summary.assessment.threshold:.3g}.\n")

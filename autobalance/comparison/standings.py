@@ -9,7 +9,7 @@ import pandas as pd
 
 from autobalance.comparison.across import across_tables, overall_verdict
 from autobalance.comparison.contest import Arena, Contest
-from autobalance.data.folds import truth_of
+from autobalance.data.truth import truth_of
 from autobalance.errors import InputError
 from autobalance.search.settings import Task
 from autobalance.selection.bootstrap import draw
@@ -28,7 +28,7 @@ def table_standings(
 ) -> list[dict[str, Any]]:
     """One row a sampler, best first, scored on the pooled outer rows."""
     goal, rows = task.goal, np.concatenate([test for _, test in arena.splits])
-    truth = truth_of(arena.data.take(rows), np.ones(len(arena.data.classes)))
+    truth = truth_of(arena.data, rows, np.ones(len(arena.data.classes)))
     entries, metrics, failed = {}, {}, []
     for sampler in task.space.samplers:
         parts = [results[Contest(name, sampler, fold)] for fold in range(len(arena.splits))]

@@ -1,43 +1,15 @@
-"""Folds, split and encoded once, and the labels that their predictions are judged against."""
+"""Folds, split and encoded once."""
 
 from dataclasses import dataclass, field
-from functools import cached_property
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
 from autobalance.data.dataset import Dataset
 from autobalance.data.portions import Portions
 from autobalance.data.splits import digest_of, make_splits
+from autobalance.data.truth import Truth, truth_of
 from autobalance.model.encoder import Encoder
-
-_TIME_BLOCKS = 50
-
-
-@dataclass(frozen=True)
-class Truth:
-    """The validated rows: class, the table rows that each stands for, and resampling unit.
-
-    Rows of one unit (a group or a stretch of time) are always kept or left out together.
-    """
-
-    y: np.ndarray
-    weight: np.ndarray
-    unit: np.ndarray
-    n_classes: int
-
-    @cached_property
-    def scored_classes(self) -> np.ndarray:
-        """The classes that have a row in a score array: just the positive one of two."""
-        return np.arange(self.n_classes)[int(self.n_classes == 2) :]
-
-    @cached_property
-    def targets(self) -> np.ndarray:
-        return self.y == self.scored_classes[:, None]
-
-    def take(self, rows: np.ndarray, weight: np.ndarray | None = None) -> Self:
-        weight = self.weight if weight is None else weight
-        return type(self)(self.y[rows], weight[rows], self.unit[rows], self.n_classes)
 
 
 @dataclass(frozen=True)
@@ -74,17 +46,5 @@ def make_folds(data: Dataset, portions: Portions, cv: Any, seed: int) -> Folds:
         X_valid = encoder.encode(sample.frame.iloc[valid])
         slots = np.searchsorted(validated, valid)
         folds.append(Fold(X, sample.y[train], X_valid, sample.y[valid], slots))
-    truth = truth_of(sample.take(validated), portions.class_weights)
+    truth = truth_of(data, rows[validated], portions.class_weights)
     return Folds(folds, truth, scheme, digest_of([(rows[a], rows[b]) for a, b in splits]))
-
-
-def truth_of(data: Dataset, class_weights: np.ndarray) -> Truth:
-    unit = np.arange(len(data.y))
-    if data.groups is not None:
-        unit = data.groups
-    elif data.times is not None:
-        unit = np.searchsorted(np.sort(data.times), data.times) * _TIME_BLOCKS // len(unit)
-    if unit.min() == unit.max():  # a single group or moment leaves nothing else to draw
-        unit = np.arange(len(data.y))
-    unit = np.unique(unit, return_inverse=True)[1]
-    return Truth(data.y, class_weights[data.y].astype(np.float32), unit, len(data.classes))

@@ -26,7 +26,7 @@ def _numbers(frame: pd.DataFrame, kinds: dict[str, str]) -> list[np.ndarray]:
             columns.append(since / np.timedelta64(1, "D"))
             parts = column.dt.month, column.dt.day_of_week, column.dt.hour
             columns += [part.to_numpy(dtype=float, na_value=np.nan) for part in parts]
-        elif kind != "category":
+        elif kind not in ("category", "text"):
             columns.append(column.to_numpy())
     return columns
 
@@ -106,7 +106,9 @@ class Encoder(TransformerMixin, BaseEstimator):
         """`fit_transform` for a frame that the schema has already conformed."""
         kinds = self.schema.kinds
         self.scales_ = [Scale.learn(values) for values in _numbers(frame, kinds)]
-        self.levels_ = {n: _seen_levels(frame[n]) for n in kinds if kinds[n] == "category"}
+        self.levels_ = {
+            n: _seen_levels(frame[n]) for n in kinds if kinds[n] in ("category", "text")
+        }
         classes, counts = np.unique(y, return_counts=True)
         targets = y == np.delete(classes, counts.argmax())[:, None]
         fold = np.random.default_rng(0).permutation(len(y)) % _RATE_FOLDS

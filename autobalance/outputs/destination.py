@@ -12,6 +12,7 @@ class Destination:
     tracking_uri: str | None = None
     experiment: str | None = None
     storage: str | None = None
+    register: str | None = None
     verbose: bool = False
 
     @property

@@ -92,8 +92,13 @@ def write_outputs(result: Result, folder: Path | None) -> str:
     return report
 
 
-def republish(result: Result, folder: Path | None, uri: str | None, experiment: str | None) -> None:
-    """Rewrite the outputs of a finished search, and its parent run if that is to be found."""
+def republish(result: Result, destination: Destination) -> list[str]:
+    """Rewrite the outputs of a finished search and its parent run, and give any warnings."""
+    folder, uri, experiment = (
+        destination.output_dir,
+        destination.tracking_uri,
+        destination.experiment,
+    )
     from autobalance.tracking.client import connect
     from autobalance.tracking.database import DATABASE
     from autobalance.tracking.search_runs import SearchRuns
@@ -110,3 +115,4 @@ def republish(result: Result, folder: Path | None, uri: str | None, experiment: 
             with connect(folder, uri, experiment) as place:
                 runs = SearchRuns(place, result.summary.about)
                 runs.finish(result.summary, result.predictor, report)
+    return []

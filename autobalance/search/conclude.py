@@ -8,18 +8,18 @@ from typing import Any
 import numpy as np
 
 from autobalance.data.dataset import Dataset
-from autobalance.data.folds import Truth
 from autobalance.data.portions import Portions
+from autobalance.data.truth import Truth
 from autobalance.errors import InputError
 from autobalance.model.predictor import Predictor, calibrated
 from autobalance.planning.budget import Budget, shortlist_size
 from autobalance.planning.rounds import equal_chances
+from autobalance.search.assemble import assemble
 from autobalance.search.refit import RefitError, refit
 from autobalance.search.settings import Task
-from autobalance.selection.assessment import Assessment, Evidence, assess, gather_evidence
+from autobalance.selection.assessment import Assessment, Evidence
 from autobalance.selection.bootstrap import Draws, draw
 from autobalance.selection.ensemble import greedy_shares
-from autobalance.selection.estimate import bootstrap_risks
 from autobalance.selection.names import title
 from autobalance.selection.ranking import COLUMNS, rank_samplers, verdict
 from autobalance.selection.record import COMPLETE, Trial, best_first
@@ -78,9 +78,9 @@ def conclude(
 
     draws = draw(truth, budget.draws(len(ranked), truth.targets.size)[0], seed)
     scored = [trial.scored for trial in shortlist]
-    drawn = bootstrap_risks(scored, truth, draws, task.goal, task.ensemble_size)
-    evidence = gather_evidence(truth, risk, draws, drawn)
-    rule, assessment = assess(evidence, task.goal)
+    predictor, assessment, evidence = assemble(
+        data, fitted.members, truth, scored, risk, draws, task
+    )
     ranking = _ranking(trials, truth, draws, task)
     plain = next((trial for trial in ranked if trial.candidate.sampler.name == NONE), None)
     findings = Findings(
@@ -94,7 +94,6 @@ def conclude(
         ],
         sampler_ranking=ranking,
     )
-    predictor = Predictor(data.schema, data.classes, data.positive, fitted.members, rule)
     warnings = failures + cautions
     return Conclusion(
         predictor, findings, assessment, evidence, notes, warnings, fitted.interrupted

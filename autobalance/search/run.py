@@ -57,7 +57,7 @@ def run_search(
         stack.enter_context(quiet_optuna())
         portions = plan_portions(data, seed)
         folds = make_folds(data, portions, task.cv, seed)
-        cautions = audit(data.take(portions.rows(0)))
+        cautions = [*data.notes, *audit(data.take(portions.rows(0)))]
         for caution in cautions:
             on_warning(caution)
         table = _table_facts(data, source)

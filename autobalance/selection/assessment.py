@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from sklearn.metrics import precision_recall_curve
 
-from autobalance.data.folds import Truth
+from autobalance.data.truth import Truth
 from autobalance.errors import InputError
 from autobalance.model.predictor import Rule
 from autobalance.selection.bootstrap import Draws

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from autobalance.data.folds import Truth
+from autobalance.data.truth import Truth
 
 LEVEL = 0.9
 _TRIES = 20

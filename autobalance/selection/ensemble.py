@@ -7,7 +7,7 @@ the charge fades as the rare rows grow many.
 
 import numpy as np
 
-from autobalance.data.folds import Truth
+from autobalance.data.truth import Truth
 
 _REPEAT_CHARGE, _NEAR_COPY = 30, 0.5
 

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from autobalance.data.folds import Truth
+from autobalance.data.truth import Truth
 from autobalance.model.predictor import calibrated
 from autobalance.selection.bootstrap import Draws, interval
 from autobalance.selection.calibration import fit_calibration

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from autobalance.data.folds import Truth
+from autobalance.data.truth import Truth
 from autobalance.selection.goal import RANKING_METRICS
 
 _TINY = 1e-12

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy import stats
 
-from autobalance.data.folds import Truth
+from autobalance.data.truth import Truth
 from autobalance.selection.bootstrap import LEVEL, Draws, interval
 from autobalance.selection.estimate import best_in_each_draw
 from autobalance.selection.goal import Goal

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import expit
 
-from autobalance.data.folds import Truth
+from autobalance.data.truth import Truth
 from autobalance.model.predictor import calibrated
 from autobalance.selection.calibration import fit_calibration
 from autobalance.selection.goal import Goal

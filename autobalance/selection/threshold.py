@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from autobalance.data.folds import Truth
+from autobalance.data.truth import Truth
 from autobalance.model.predictor import Rule
 from autobalance.selection.goal import Goal
 from autobalance.selection.metrics import Confusion, descending

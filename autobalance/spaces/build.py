@@ -6,6 +6,7 @@ from inspect import signature
 from typing import Any
 
 from imblearn.pipeline import Pipeline
+from sklearn.base import clone
 
 from autobalance.model.columns import Schema
 from autobalance.model.encoder import Encoder
@@ -18,8 +19,14 @@ def _class_of(entry: Entry) -> type:
     return pkgutil.resolve_name(str(entry.path))
 
 
+def _accepted(entry: Entry) -> Mapping[str, Any]:
+    if entry.estimator is not None:
+        return entry.estimator.get_params(deep=False)
+    return signature(_class_of(entry)).parameters
+
+
 def takes_class_weight(entry: Entry) -> bool:
-    return "class_weight" in signature(_class_of(entry)).parameters
+    return "class_weight" in _accepted(entry)
 
 
 def build_sampler(choice: Choice, seed: int | None) -> Resampler | None:
@@ -33,11 +40,12 @@ def classifier_steps(
 ) -> list[tuple[str, Any]]:
     """The steps after the sampler. `counts` are the class sizes, from which weights follow."""
     entry, arguments = candidate.classifier.entry, candidate.classifier.arguments
-    cls = _class_of(entry)
-    accepted = signature(cls).parameters
-    if "random_state" in accepted:
+    if (
+        "random_state" in _accepted(entry)
+        and getattr(entry.estimator, "random_state", None) is None
+    ):
         arguments.setdefault("random_state", seed)
-    if cls.__module__.startswith("lightgbm"):
+    if str(entry.path).startswith("lightgbm"):
         # Left alone, LightGBM prints, takes every core, and picks its method by a timed test.
         arguments = {"verbose": -1, "n_jobs": 1, "force_col_wise": True} | arguments
     if candidate.sampler.name == CLASS_WEIGHT:
@@ -49,7 +57,9 @@ def classifier_steps(
         arguments["class_weight"] = {label: grown[label] / counts[label] for label in counts}
     features = arguments.pop("features", "standard")
     steps = [] if features == "standard" else [("features", Features(features))]
-    return [*steps, ("classifier", cls(**arguments))]
+    if entry.estimator is not None:
+        return [*steps, ("classifier", clone(entry.estimator).set_params(**arguments))]
+    return [*steps, ("classifier", _class_of(entry)(**arguments))]
 
 
 def build_pipeline(

@@ -10,6 +10,8 @@ from inspect import Parameter, signature
 from pathlib import Path
 from typing import Any, NoReturn
 
+from sklearn.base import clone
+
 from autobalance.errors import InputError
 from autobalance.model.features import KINDS
 from autobalance.spaces.presets import preset_names, preset_text
@@ -97,6 +99,8 @@ def _entry(name: str, table: Mapping[str, Any], section: str, file: str) -> Entr
     where = f"{file}: {section}.{name}"
     if not re.fullmatch(r"[\w-]+", name):
         _refuse(where, "a name may hold letters, digits, _ and - only")
+    if section == "classifiers" and table.keys() == {"estimator"}:
+        return estimator_entry(name, table["estimator"], where)
     _only(table, ("class", "fixed", "search", *_LIMITS), where)
     fixed = {key: _value(value) for key, value in _table(table, "fixed", f"{where}.").items()}
     ranges = _table(table, "search", f"{where}.")
@@ -118,6 +122,18 @@ def _entry(name: str, table: Mapping[str, Any], section: str, file: str) -> Entr
         if type(table[key]) is not int or table[key] < 1:
             _refuse(f"{where}.{key}", f"must be a whole number above 0, got {table[key]!r}")
     return Entry(name, table.get("class"), fixed, search, *map(table.get, _LIMITS))
+
+
+def estimator_entry(name: str, estimator: Any, where: str) -> Entry:
+    """A scikit-learn classifier that is used as given, with nothing to search."""
+    can_score = hasattr(estimator, "predict_proba") or hasattr(estimator, "decision_function")
+    if isinstance(estimator, type) or not can_score or not hasattr(estimator, "get_params"):
+        _refuse(
+            where,
+            "needs a name, or a scikit-learn classifier with predict_proba or decision_function, "
+            f"such as SVC(); got {estimator!r}",
+        )
+    return Entry(name, None, {}, {}, None, None, clone(estimator))
 
 
 def _arguments(name: str, path: Any, section: str, where: str) -> list[str] | None:

@@ -32,7 +32,11 @@ class Range:
 
 @dataclass(frozen=True)
 class Entry:
-    """One sampler or classifier of a space. `path` is None for no sampler and class weights."""
+    """One sampler or classifier of a space.
+
+    `path` names its class. It is None for no sampler, for class weights, and for a classifier
+    that the user gave as an `estimator`.
+    """
 
     name: str
     path: str | None
@@ -40,6 +44,7 @@ class Entry:
     search: Mapping[str, Range]
     max_rows: int | None
     max_columns: int | None
+    estimator: Any = None
 
     def too_large(self, shape: tuple[int, ...]) -> str | None:
         """Why a matrix of this shape is beyond the entry's limits, if it is."""

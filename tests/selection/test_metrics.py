@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from sklearn import metrics
 from sklearn.linear_model import LogisticRegression
 
-from autobalance.data.folds import Truth
+from autobalance.data.truth import Truth
 from autobalance.selection.calibration import fit_calibration
 from autobalance.selection.metrics import measure
 

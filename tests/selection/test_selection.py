@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from autobalance.comparison.across import across_tables, holm, overall_verdict
-from autobalance.data.folds import Truth
+from autobalance.data.truth import Truth
 from autobalance.selection.bootstrap import draw
 from autobalance.selection.ensemble import greedy_shares
 from autobalance.selection.estimate import bootstrap_risks, estimate

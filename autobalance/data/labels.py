@@ -1,0 +1,74 @@
+"""The target, and the other values that come one to a row."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.utils.validation import column_or_1d
+
+from autobalance.errors import InputError
+from autobalance.model.columns import convert, kind_of
+
+MAX_CLASSES = 100
+MIN_CLASS_ROWS = 3
+
+
+def per_row(values: Any, name: str, n_rows: int) -> pd.Series:
+    flat = values if isinstance(values, pd.Series) else np.asarray(values)
+    if flat.shape != (n_rows,):
+        raise InputError(f"{name} needs one value for each of {n_rows} rows, got {flat.shape}")
+    series = pd.Series(flat, name=name).reset_index(drop=True)
+    if missing := int(series.isna().sum()):
+        raise InputError(f"{name} is missing (NaN) in {missing} row(s). Fill or drop those rows")
+    return series
+
+
+def time_ranks(times: pd.Series) -> np.ndarray:
+    kind = kind_of(times)
+    if kind == "category":
+        raise InputError(f"times must be dates or numbers, got values such as {times[0]!r}")
+    return pd.factorize(convert(times, kind), sort=True)[0]
+
+
+def check_classes(y: Any, n_rows: int) -> tuple[np.ndarray, np.ndarray]:
+    if y is None:
+        raise InputError("fit requires y to be passed, but the target y is None")
+    labels = per_row(column_or_1d(np.asarray(y), warn=True), "the target", n_rows)
+    values = labels.infer_objects().to_numpy()
+    if values.dtype.kind == "f" and not (np.isfinite(values) & (values == values.round())).all():
+        raise InputError("the target is continuous, and a classifier needs class labels")
+    try:
+        classes = np.unique(pd.unique(values))
+    except TypeError:
+        raise InputError("the target mixes numbers and text. Convert it to one type") from None
+    if len(classes) < 2:
+        raise InputError(
+            f"the target has one class, {classes.tolist()[0]!r}, and at least two are needed. "
+            "Check that it is the right column"
+        )
+    if len(classes) > MAX_CLASSES:
+        raise InputError(
+            f"the target has {len(classes):,} classes and the limit is {MAX_CLASSES}. "
+            "Check that it is the right column, or merge classes"
+        )
+    codes = pd.Index(classes).get_indexer(values)
+    counts = np.bincount(codes)
+    if counts.min() < MIN_CLASS_ROWS:
+        found = ", ".join(f"{c!r}: {n}" for c, n in zip(classes.tolist(), counts, strict=True))
+        raise InputError(
+            f"too few rows of class {classes.tolist()[counts.argmin()]!r}: found {counts.min()}, "
+            f"and validation needs at least {MIN_CLASS_ROWS} (counts: {found}). "
+            "Collect more, or merge or drop the class"
+        )
+    return classes, codes
+
+
+def positive_class(classes: np.ndarray, codes: np.ndarray, pos_label: Any) -> int | None:
+    labels = classes.tolist()
+    if pos_label is None:
+        return None if len(labels) > 2 else int(2 * codes.sum() <= len(codes))
+    if len(labels) > 2:
+        raise InputError(f"a positive class needs two classes, and the target has {len(labels)}")
+    if pos_label not in labels:
+        raise InputError(f"the positive class {pos_label!r} is not one of the labels {labels}")
+    return labels.index(pos_label)

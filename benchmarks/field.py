@@ -1,0 +1,80 @@
+"""Held-out average precision on large raw tables: one 70/30 split, one thread, no hints.
+
+    python -m benchmarks.field FOLDER SYSTEM... --seconds 60
+
+FOLDER holds one Parquet file a table, with the label in `target` and 1 as the rare class;
+docs/benchmarks.md names their sources. Each fit has a process of its own, so that its peak memory
+can be read. Set OMP_NUM_THREADS=1.
+"""
+
+import argparse
+import resource
+import time
+import warnings
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+from pathlib import Path
+
+import pandas as pd
+from sklearn import metrics
+from sklearn.model_selection import train_test_split
+
+from benchmarks.field_peers import PEERS
+from benchmarks.results_file import FOLDER, measure_once
+
+RESULTS = FOLDER / "field.jsonl"
+OURS = {"autobalance": {}, "compact": {"compact": True}}
+
+
+def one_fit(system: str, path: Path, seconds: float) -> dict[str, float]:
+    """For autobalance `seconds` is that of `fit`; for the peers it includes predicting."""
+    warnings.simplefilter("ignore")
+    table = pd.read_parquet(path)
+    labels = table.pop("target").to_numpy()
+    X, test, y, truth = train_test_split(
+        table, labels, test_size=0.3, stratify=labels, random_state=0
+    )
+    if system in PEERS:
+        started = time.perf_counter()
+        risk = PEERS[system](X.reset_index(drop=True), y, test.reset_index(drop=True), seconds)
+        row = {"seconds": time.perf_counter() - started}
+    else:
+        from autobalance import AutoBalanceClassifier
+
+        model = AutoBalanceClassifier(metric="average_precision", time_budget=seconds)
+        started = time.perf_counter()
+        model.set_params(**OURS[system]).fit(X, y)
+        row = {"seconds": time.perf_counter() - started, "trials": len(model.leaderboard_)}
+        row["estimate"] = model.estimate_["average_precision"]["value"]
+        risk = model.predict_proba(test)[:, 1]
+    return row | {
+        "average_precision": metrics.average_precision_score(truth, risk),
+        "roc_auc": metrics.roc_auc_score(truth, risk),
+        "brier": metrics.brier_score_loss(truth, risk),
+        "peak_mb": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024,
+    }
+
+
+def _in_a_new_process(system: str, path: Path, seconds: float) -> dict[str, float]:
+    with ProcessPoolExecutor(1) as process:
+        return process.submit(one_fit, system, path, seconds).result()
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("systems", nargs="+", choices=[*OURS, *PEERS])
+    parser.add_argument("--seconds", type=float, default=60.0)
+    parser.add_argument("--tables", nargs="*", help="by default all in the folder")
+    parser.add_argument("--results", type=Path, default=RESULTS)
+    arguments = parser.parse_args()
+    for system in arguments.systems:
+        for path in sorted(arguments.folder.glob("*.parquet")):
+            if not arguments.tables or path.stem in arguments.tables:
+                key = {"system": system, "budget": arguments.seconds, "table": path.stem}
+                fit = partial(_in_a_new_process, system, path, arguments.seconds)
+                measure_once(arguments.results, key, fit)
+
+
+if __name__ == "__main__":
+    main()
