@@ -3,7 +3,6 @@ import pandas as pd
 import pytest
 from imblearn.over_sampling import SMOTE, RandomOverSampler
 
-from autobalance import InputError
 from autobalance.data.audit import audit
 from autobalance.data.dataset import check_dataset
 from tests.support import churn
@@ -34,24 +33,3 @@ def test_a_clean_table_gets_no_warning():
 )
 def test_warnings(table, message):
     assert message in warnings_for(*table)
-
-
-@pytest.mark.parametrize(
-    ("y", "message"),
-    [
-        (["a"] * 300, "one class, 'a'"),
-        (np.arange(300) < 1, r"found 1.*False: 299, True: 1"),
-        (np.arange(300), "300 classes and the limit is 100"),
-        (NUMBERS[:, 0], "continuous"),
-        (Y.where(np.arange(300) > 1), r"missing \(NaN\) in 2 row"),
-    ],
-)
-def test_bad_targets(y, message):
-    with pytest.raises(InputError, match=message):
-        check_dataset(X, y)
-
-
-def test_a_table_past_the_limits_is_refused_quickly():
-    too_long = np.broadcast_to(np.float32(1), (2 * 10**9, 1000))
-    with pytest.raises(InputError, match="GB are free"):
-        check_dataset(too_long, [0, 1])

@@ -1,0 +1,31 @@
+"""The checks of a training table and its labels."""
+
+import numpy as np
+import pytest
+
+from autobalance import InputError
+from autobalance.data.dataset import check_dataset
+from tests.support import churn
+
+X, Y = churn()
+
+
+@pytest.mark.parametrize(
+    ("y", "message"),
+    [
+        (["a"] * 300, "one class, 'a'"),
+        (np.arange(300) < 1, r"found 1.*False: 299, True: 1"),
+        (np.arange(300), "300 classes and the limit is 100"),
+        (np.linspace(0, 1, 300), "continuous"),
+        (Y.where(np.arange(300) > 1), r"missing \(NaN\) in 2 row"),
+    ],
+)
+def test_bad_targets(y, message):
+    with pytest.raises(InputError, match=message):
+        check_dataset(X, y)
+
+
+def test_a_table_past_the_limits_is_refused_quickly():
+    too_long = np.broadcast_to(np.float32(1), (2 * 10**9, 1000))
+    with pytest.raises(InputError, match="GB are free"):
+        check_dataset(too_long, [0, 1])
