@@ -4,7 +4,6 @@ python -m benchmarks.scale flights      the flights table in 120 s
 python -m benchmarks.scale rows N       10 trials and the refit on N synthetic rows
 python -m benchmarks.scale workers      trials finished by one worker and by two
 python -m benchmarks.scale coordinator  the coordinator's cost a trial
-python -m benchmarks.scale tracking     the share of a 60 s search that MLflow and diagnostics take
 python -m benchmarks.scale startup      the time of `autobalance --help`
 """
 
@@ -14,7 +13,6 @@ import sys
 import tempfile
 import time
 import warnings
-from contextlib import ExitStack
 from typing import Any
 from unittest.mock import patch
 
@@ -94,39 +92,6 @@ def coordinator() -> None:
         print(f"at {count} trials: {1000 * each:.0f} ms, enough for {1 / each:.0f} workers at 1 s")
 
 
-def tracking(name: str = "credit") -> None:
-    """On one core, time that goes to these is time that trials do not get."""
-    from autobalance.outputs import outbox, views
-    from autobalance.trials import evaluate
-
-    parts = {
-        "opening MLflow": (views.Views, "__enter__"),
-        "logging": (outbox.Outbox, "_try"),
-        "diagnostics": (evaluate, "describe"),
-    }
-    spent = dict.fromkeys(parts, 0.0)
-
-    def clocked(part: str, function: Any) -> Any:
-        def call(*arguments: Any) -> Any:
-            started = time.thread_time()
-            result = function(*arguments)
-            spent[part] += time.thread_time() - started
-            return result
-
-        return call
-
-    with ExitStack() as stack:
-        for part, (owner, attribute) in parts.items():
-            stack.enter_context(
-                patch.object(owner, attribute, clocked(part, getattr(owner, attribute)))
-            )
-        folder = stack.enter_context(tempfile.TemporaryDirectory())
-        model, seconds = _timed(*tables.load("dev", name), time_budget=60, output_dir=folder)
-    shares = ", ".join(f"{part} {value:.1f} s" for part, value in spent.items())
-    print(f"{name}: {len(model.leaderboard_)} trials in {seconds:.1f} s; {shares}")
-    print(f"together {sum(spent.values()) / seconds:.1%}")
-
-
 def startup() -> None:
     times = []
     for _ in range(9):
@@ -140,5 +105,5 @@ def startup() -> None:
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
-    commands = flights, rows, workers, coordinator, tracking, startup
+    commands = flights, rows, workers, coordinator, startup
     {command.__name__: command for command in commands}[sys.argv[1]](*sys.argv[2:])
