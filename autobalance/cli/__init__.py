@@ -69,6 +69,14 @@ def main() -> None:
         except InputError as error:
             print(f"error: {error}", file=sys.stderr)
             sys.exit(2)
+        except MemoryError as error:
+            cause = f" ({error})" if str(error) else ""
+            print(
+                f"error: out of memory{cause}. Finished work is kept: run again with more memory, "
+                "fewer jobs or a smaller table",
+                file=sys.stderr,
+            )
+            sys.exit(1)
         except OSError as error:
             print(
                 f"error: {error}. Finished work is kept: mend this and run again", file=sys.stderr

@@ -1,11 +1,11 @@
-"""The output folder: its format, its lock, and writes that a crash cannot tear."""
+"""The output folder: its files, whose it is, and its lock."""
 
 import json
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 import joblib
 import numpy as np
@@ -16,27 +16,45 @@ from autobalance.errors import InputError
 from autobalance.store.comparison_summary import ComparisonSummary
 from autobalance.store.records import from_plain
 from autobalance.store.summary import FORMAT, Summary
+from autobalance.store.writing import replacing as replacing
+from autobalance.store.writing import write_arrays as write_arrays
+from autobalance.store.writing import write_json as write_json
+from autobalance.store.writing import write_text as write_text
 
 SUMMARY, TRIALS, MODEL, REPORT = "summary.json", "trials.csv", "model.joblib", "report.html"
-STUDY = "study"
+STUDY, EARLIER_STUDY, IDENTITY = "study", "study-format-1", "identity.json"
+_LOCK = ".lock"
+REBUILD = "Copy it again, or run the search again to rebuild it"
+START_OVER = "Copy it again, or use another output folder"
 
 
-def check_format(found: Any, where: Path) -> None:
-    if found != FORMAT:
+@contextmanager
+def reading(path: Path, fix: str) -> Iterator[None]:
+    """Name the file in whatever a library raises about it; a cut file can raise almost anything."""
+    try:
+        yield
+    except (InputError, MemoryError, PermissionError):
+        raise
+    except FileNotFoundError:
+        raise InputError(f"{path} is missing. {fix}") from None
+    except ImportError as error:
+        raise InputError(f"{path} needs a module that is not installed ({error})") from None
+    except Exception as error:
+        cause = " ".join(str(error).split())[:200] or "it ends too early"
+        raise InputError(f"{path} is damaged ({cause}). {fix}") from error
+
+
+def read_json(path: Path, fix: str = START_OVER) -> dict[str, Any]:
+    with reading(path, fix):
+        content = json.loads(path.read_text(encoding="utf-8"))
+    found = content.get("format") if isinstance(content, dict) else None
+    if not isinstance(found, int):
+        raise InputError(f"{path} is from something else than autobalance. Use another folder")
+    if not 1 <= found <= FORMAT:
         raise InputError(
-            f"{where} has format {found}, and this release reads format {FORMAT}. "
+            f"{path} has format {found}, and this release reads formats 1 to {FORMAT}. "
             "Upgrade autobalance"
         )
-
-
-def read_json(path: Path) -> dict[str, Any]:
-    try:
-        content = json.loads(path.read_text(encoding="utf-8"))
-    except ValueError as error:
-        raise InputError(
-            f"{path} is damaged ({error}). Delete it and run the search again"
-        ) from None
-    check_format(content.get("format"), path)
     return content
 
 
@@ -45,8 +63,11 @@ def read_summary(folder: Path) -> Summary | ComparisonSummary:
         fix = "Run the search again to finish it" if (folder / STUDY).is_dir() else ""
         fix = fix or "Give the folder that `autobalance search --out` wrote"
         raise InputError(f"{folder} holds no {SUMMARY}. {fix}")
-    plain = read_json(folder / SUMMARY)
-    return Summary.from_plain(plain) if "search" in plain else from_plain(ComparisonSummary, plain)
+    plain = read_json(folder / SUMMARY, REBUILD)
+    with reading(folder / SUMMARY, REBUILD):
+        if "search" in plain:
+            return Summary.from_plain(plain)
+        return from_plain(ComparisonSummary, plain)
 
 
 def read_search_summary(folder: Path) -> Summary:
@@ -56,66 +77,44 @@ def read_search_summary(folder: Path) -> Summary:
     return summary
 
 
-def _existing(path: Path) -> Path:
-    if not path.is_file():
-        raise InputError(f"{path} is missing. Run the search again to rebuild it")
-    return path
-
-
 def read_model(folder: Path) -> Any:
-    return joblib.load(_existing(folder / MODEL))
+    with reading(folder / MODEL, REBUILD):
+        return joblib.load(folder / MODEL)
 
 
-def read_arrays(path: Path) -> dict[str, np.ndarray]:
-    with np.load(path) as arrays:
-        return dict(arrays)
+def read_arrays(path: Path, fix: str = START_OVER) -> dict[str, np.ndarray]:
+    with reading(path, fix), path.open("rb") as file:
+        return dict(np.lib.npyio.NpzFile(file))
 
 
 def read_trials(folder: Path) -> pd.DataFrame:
+    path, expected = folder / TRIALS, read_search_summary(folder).about.search.trials
     names = dict.fromkeys(("sampler", "classifier", "reason"), str)
-    return pd.read_csv(_existing(folder / TRIALS), converters=names)
+    with reading(path, REBUILD):
+        trials = pd.read_csv(path, converters=names)
+        # Half of a CSV file is still a CSV file.
+        if len(trials) < expected or not path.read_bytes().endswith(b"\n"):
+            raise ValueError(f"it ends before the last of {expected} trials")
+    return trials
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[IO[bytes]]:
-    """A file that takes the place of `path` only once it is whole and on disk."""
-    partial = path.with_name(f".{path.name}.partial")
-    try:
-        with partial.open("wb") as file:
-            yield file
-            file.flush()
-            os.fsync(file.fileno())
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
+def locked(folder: Path | None, record: str, outputs: tuple[str, ...]) -> Iterator[None]:
+    """Hold the folder for one process.
 
-
-def write_text(path: Path, text: str) -> None:
-    with replacing(path) as file:
-        file.write(text.encode())
-
-
-def write_arrays(path: Path, arrays: Mapping[str, Any]) -> None:
-    with replacing(path) as file:
-        np.savez(file, **arrays)
-
-
-def write_json(path: Path, content: Any) -> None:
-    write_text(path, json.dumps(content, indent=1, default=str) + "\n")
-
-
-@contextmanager
-def locked(folder: Path | None, marker: str, outputs: tuple[str, ...]) -> Iterator[None]:
-    """Hold the folder for one process. `marker` shows that its `outputs` are ours to replace."""
+    `record` names the subfolder with our work. Its `outputs` are ours to replace only beside it.
+    """
     if folder is None:
         yield
         return
-    foreign = [name for name in outputs if (folder / name).exists()]
-    if foreign and not (folder / marker).exists():
-        raise InputError(f"{folder} holds a {foreign[0]} from something else. Use another folder")
+    if foreign := _foreign(folder, record, outputs):
+        raise InputError(
+            f"{folder} holds {', '.join(foreign)} from something else, which we would write "
+            "over. Use another folder"
+        )
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        lock = FileLock(folder / ".lock").acquire(timeout=0)
+        lock = FileLock(folder / _LOCK).acquire(timeout=0)
     except Timeout:
         raise InputError(
             f"another search is already running in {folder}. Wait for it, or use another folder"
@@ -124,3 +123,26 @@ def locked(folder: Path | None, marker: str, outputs: tuple[str, ...]) -> Iterat
         raise InputError(f"{folder} cannot be the output folder: {error.strerror}") from None
     with lock:
         yield
+
+
+def _foreign(folder: Path, record: str, outputs: tuple[str, ...]) -> list[str]:
+    """The names that we would write and that someone else has taken."""
+    records = (record, EARLIER_STUDY) if record == STUDY else (record,)
+    ours = [name for name in records if _is_record(folder / name)]
+    taken = [name for name in records if name not in ours and _holds_work(folder / name)]
+    if not ours:
+        taken += [name for name in outputs if os.path.lexists(folder / name)]
+    if _holds_work(folder / _LOCK):  # taking the lock would empty the file
+        taken.append(_LOCK)
+    return taken
+
+
+def _is_record(path: Path) -> bool:
+    return (path / IDENTITY).is_file() and "id" in read_json(path / IDENTITY)
+
+
+def _holds_work(path: Path) -> bool:
+    """A crash before the first write leaves an empty folder or file, or a partial identity."""
+    if path.is_dir():
+        return any(inside.name != f".{IDENTITY}.partial" for inside in path.iterdir())
+    return path.is_file() and (path.name != _LOCK or path.stat().st_size > 0)

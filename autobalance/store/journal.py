@@ -6,7 +6,7 @@ whole or absent, and never running.
 
 import json
 import os
-import shutil
+import re
 import uuid
 from pathlib import Path
 from typing import Any
@@ -17,10 +17,15 @@ from optuna.trial import FrozenTrial
 
 from autobalance.errors import InputError
 from autobalance.selection.scoring import Scored
-from autobalance.store.folder import STUDY, read_arrays, read_json, write_arrays, write_json
-from autobalance.store.summary import FORMAT
+from autobalance.store import folder as files
+from autobalance.store.folder import EARLIER_STUDY, IDENTITY, START_OVER, STUDY
+from autobalance.store.summary import FORMAT, TableFacts
+from autobalance.store.writing import naming, write_arrays, write_json
 
-_IDENTITY = "identity.json"
+LOG = "journal.log"
+_TRIAL_FILE = re.compile(r"\d+\.(npz|attempts)")
+# These terms follow from how a release reads and splits a table, and not only from the user.
+_RELEASE_TERMS = {"data", "folds", "scores"}
 
 
 def new_id() -> str:
@@ -29,57 +34,75 @@ def new_id() -> str:
 
 def stored_identity(folder: Path | None) -> dict[str, Any]:
     """What the study in `folder` was started with; empty if there is none."""
-    if folder is None or not (folder / STUDY / _IDENTITY).exists():
+    if folder is None or not (folder / STUDY / IDENTITY).is_file():
         return {}
-    return read_json(folder / STUDY / _IDENTITY)
+    return files.read_json(folder / STUDY / IDENTITY)
 
 
-def _differences(stored: dict[str, Any], wanted: dict[str, Any]) -> list[str]:
+def _differences(stored: dict[str, Any], wanted: dict[str, Any]) -> dict[str, str]:
+    """Each term that differs, with its description. One that `stored` lacks counts as None."""
     wanted = json.loads(json.dumps(wanted, default=str))
-    return [
-        name if isinstance(value, dict) else f"{name} (was {stored.get(name)}, now {value})"
+    return {
+        name: name if isinstance(value, dict) else f"{name} (was {stored.get(name)}, now {value})"
         for name, value in wanted.items()
         if json.dumps(stored.get(name)) != json.dumps(value)
-    ]
+    }
 
 
 def check_same(stored: dict[str, Any], wanted: dict[str, Any], folder: Path) -> None:
     """Refuse to mix work that was done under other terms, naming those that differ."""
     if changed := _differences(stored, wanted):
         raise InputError(
-            f"{folder} holds a search that differs in: {', '.join(changed)}. Give the earlier "
-            "values to continue it, or use another folder"
+            f"{folder} holds a search that differs in: {', '.join(changed.values())}. Give the "
+            "earlier values to continue it, or use another folder"
         )
 
 
 class Journal:
-    """`terms` must be those of the trials that are already there."""
+    """`terms` must be those of the trials that are already there.
 
-    def __init__(self, folder: Path, terms: dict[str, Any], space_name: str) -> None:
-        identity = stored_identity(folder)
+    A study of format 1 whose scores this release would not reproduce is set aside, and `to_rerun`
+    holds its trials' parameters. `table` tells that case from a search of another table.
+    """
+
+    def __init__(
+        self, folder: Path, terms: dict[str, Any], space_name: str, table: TableFacts | None = None
+    ) -> None:
         self._folder = folder / STUDY
-        self._folder.mkdir(exist_ok=True)
-        self._log = _open_log(self._folder / "journal.log")
-        self.found: list[FrozenTrial] = self._log.get_trials(deepcopy=False)
+        stored = _read_identity(self._folder)
+        self.found = _read_trials(self._folder)
+        if self.found and _is_outdated(stored, terms) and _is_same_table(folder, table):
+            self._folder.rename(folder / EARLIER_STUDY)
+            stored, self.found = {}, []
         if self.found:  # without a trial there is nothing to protect
-            check_same(identity, terms, folder)
-        if _differences(identity, terms):
-            identity = {"format": FORMAT, "id": new_id(), "space_name": space_name, **terms}
-            write_json(self._folder / _IDENTITY, identity)
-        self.id: str = identity["id"]
+            check_same(stored, terms, folder)
+        is_new = not stored or bool(_differences(stored, terms))
+        self.id: str = new_id() if is_new else stored["id"]
+        if is_new or stored["format"] != FORMAT:
+            # Written first, as it is what shows that the folder is ours.
+            self._folder.mkdir(exist_ok=True)
+            identity = {"format": FORMAT, "id": self.id, "space_name": space_name, **terms}
+            write_json(self._folder / IDENTITY, identity)
+        with naming(self._folder / LOG):
+            self._log = _open_log(self._folder / LOG)
+        self.to_rerun = _earlier_params(folder / EARLIER_STUDY, terms)
 
     def scores(self, number: int) -> Scored:
-        return Scored(**read_arrays(self._folder / f"{number}.npz"))
+        path = self._folder / f"{number}.npz"
+        with files.reading(path, START_OVER):
+            return Scored(**files.read_arrays(path))
 
     def append(self, number: int, frozen: FrozenTrial, scored: Scored | None) -> None:
         if scored is not None:
             write_arrays(self._folder / f"{number}.npz", vars(scored))
-        self._log.add_trial(frozen)
+        with naming(self._folder / LOG):
+            self._log.add_trial(frozen)
         self.forget_attempts(number)
 
     def count_attempt(self, number: int) -> int:
         """Note that a trial starts, and say how often it has, this time included."""
-        with (self._folder / f"{number}.attempts").open("ab") as file:
+        path = self._folder / f"{number}.attempts"
+        with naming(path), path.open("ab") as file:
             file.write(b".")
             return file.tell()
 
@@ -87,7 +110,60 @@ class Journal:
         (self._folder / f"{number}.attempts").unlink(missing_ok=True)
 
     def discard(self) -> None:
-        shutil.rmtree(self._folder)
+        """Delete the study, and leave whatever else was put beside it."""
+        trials = [path for path in self._folder.iterdir() if _TRIAL_FILE.fullmatch(path.name)]
+        for path in (*trials, self._folder / LOG):
+            path.unlink()
+        if [path.name for path in self._folder.iterdir()] == [IDENTITY]:
+            (self._folder / IDENTITY).unlink()
+            self._folder.rmdir()
+
+
+def _read_identity(study: Path) -> dict[str, Any]:
+    if not (study / IDENTITY).is_file():
+        return {}
+    identity = files.read_json(study / IDENTITY)
+    if identity["format"] == 1 and (numbers := _scored_numbers(study)):  # it lacks this term
+        identity["scores"] = len(files.read_arrays(study / f"{numbers[0]}.npz")["decisions"])
+    return identity
+
+
+def _scored_numbers(study: Path) -> list[int]:
+    return sorted(int(path.stem) for path in study.glob("*.npz") if path.stem.isdecimal())
+
+
+def _read_trials(study: Path) -> list[FrozenTrial]:
+    trials = []
+    with files.reading(study / LOG, START_OVER):
+        if (study / LOG).exists():
+            storage = _storage(study / LOG)
+            for found in storage.get_all_studies():
+                trials += storage.get_all_trials(found._study_id, deepcopy=False)
+        # A crash leaves at most the scores of the next trial; more mean that lines are gone.
+        if (last := max(_scored_numbers(study), default=0)) > len(trials):
+            raise ValueError(f"it ends after {len(trials)} of at least {last + 1} trials")
+    return trials
+
+
+def _is_outdated(stored: dict[str, Any], terms: dict[str, Any]) -> bool:
+    changed = _differences(stored, terms).keys()
+    return stored.get("format") == 1 and bool(changed) and changed <= _RELEASE_TERMS
+
+
+def _is_same_table(folder: Path, table: TableFacts | None) -> bool:
+    """As far as the earlier summary shows; an unfinished search has none."""
+    if table is None or not (folder / files.SUMMARY).exists():
+        return True
+    earlier = files.read_search_summary(folder).about.table
+    wanted = {name: getattr(table, name) for name in ("rows", "labels", "counts")}
+    return not _differences(vars(earlier), wanted)
+
+
+def _earlier_params(study: Path, terms: dict[str, Any]) -> list[dict[str, Any]]:
+    stored = _read_identity(study)
+    if not stored or not _differences(stored, terms).keys() <= _RELEASE_TERMS:
+        return []
+    return [trial.params for trial in _read_trials(study)]
 
 
 class _NoLock(JournalFileOpenLock):
@@ -100,10 +176,13 @@ class _NoLock(JournalFileOpenLock):
         pass
 
 
+def _storage(path: Path) -> JournalStorage:
+    return JournalStorage(JournalFileBackend(str(path), _NoLock(str(path))))
+
+
 def _open_log(path: Path) -> optuna.Study:
     if path.exists():  # after a half-written last line, the next write would corrupt the file
         os.truncate(path, path.read_bytes().rfind(b"\n") + 1)
-    storage = JournalStorage(JournalFileBackend(str(path), _NoLock(str(path))))
     return optuna.create_study(
-        storage=storage, study_name="autobalance", direction="maximize", load_if_exists=True
+        storage=_storage(path), study_name="autobalance", direction="maximize", load_if_exists=True
     )

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import joblib
+import numpy as np
 import pandas as pd
 
 from autobalance.model.predictor import Predictor
@@ -12,8 +13,9 @@ from autobalance.selection.assessment import Evidence, reassess
 from autobalance.store import folder as files
 from autobalance.store.spreadsheet import csv_text
 from autobalance.store.summary import Summary
+from autobalance.store.writing import json_text, write_together
 
-_EVIDENCE = Path(files.STUDY, "evidence.npz")
+EVIDENCE = "evidence.npz"
 
 
 @dataclass(frozen=True)
@@ -37,14 +39,22 @@ class Result:
         return replace(self, predictor=replace(self.predictor, rule=rule), summary=summary)
 
     def save(self, folder: Path) -> None:
-        with files.replacing(folder / files.MODEL) as file:
-            joblib.dump(self.predictor, file)
-        files.write_arrays(folder / _EVIDENCE, self.evidence)
-        files.write_text(folder / files.TRIALS, csv_text(self.leaderboard))
-        files.write_json(folder / files.SUMMARY, self.summary.to_plain())
+        trials, summary = csv_text(self.leaderboard), json_text(self.summary.to_plain())
+        (folder / files.STUDY).mkdir(exist_ok=True)
+        write_together(
+            {
+                folder / files.MODEL: lambda file: joblib.dump(self.predictor, file),
+                folder / files.STUDY / EVIDENCE: lambda file: np.savez(file, **self.evidence),
+                folder / files.TRIALS: lambda file: file.write(trials.encode()),
+                folder / files.SUMMARY: lambda file: file.write(summary.encode()),
+            }
+        )
 
 
 def load_result(folder: Path) -> Result:
     summary = files.read_search_summary(folder)
-    evidence = files.read_arrays(folder / _EVIDENCE)
+    path, earlier = (folder / name / EVIDENCE for name in (files.STUDY, files.EARLIER_STUDY))
+    if earlier.exists() and not path.exists():  # the search that set it aside has not finished
+        path = earlier
+    evidence = files.read_arrays(path, files.REBUILD)
     return Result(files.read_model(folder), summary, files.read_trials(folder), evidence)

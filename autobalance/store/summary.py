@@ -10,7 +10,7 @@ from typing import Any, Self
 from autobalance.selection.assessment import Assessment
 from autobalance.store.records import from_plain
 
-FORMAT = 1
+FORMAT = 2
 Rows = list[dict[str, Any]]
 
 
