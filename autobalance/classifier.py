@@ -3,7 +3,7 @@
 import os
 import time
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from inspect import signature
 from typing import TYPE_CHECKING, Any, Self
 
@@ -14,13 +14,15 @@ from sklearn.utils import estimator_html_repr
 from sklearn.utils.validation import check_is_fitted
 
 from autobalance.data.dataset import check_dataset
-from autobalance.selection.goal import check_goal
+from autobalance.selection.goal import goal_for
 from autobalance.spaces.parse import load_space, parse_space
 from autobalance.spaces.subset import subset
 from autobalance.store.result import Result
 
 if TYPE_CHECKING:
     from imblearn.pipeline import Pipeline
+
+_GOAL = "metric", "min_precision", "min_recall", "costs", "max_flagged", "confidence"
 
 
 class AutoBalanceClassifier(ClassifierMixin, BaseEstimator):
@@ -34,13 +36,20 @@ class AutoBalanceClassifier(ClassifierMixin, BaseEstimator):
         Search only these samplers of the space, beside no resampling.
     classifiers : list of str or estimators, optional
         Search only these classifiers of the space. A scikit-learn estimator is used as given.
-    metric : str, default="f1"
+    metric : str or callable, default="f1"
         `f1`, `f2`, `recall`, `precision`, `roc_auc`, `average_precision`, `balanced_accuracy`,
-        `gmean`, `mcc` or `cost`; the macro average for more than two classes.
+        `gmean`, `mcc` or `cost`; the macro average for more than two classes. `f1_at_half` and
+        `recall_at_half` judge one plain pipeline at 0.5. A function of `(y_true, y_pred)` is
+        maximised.
     min_precision, min_recall : float, optional
         Floors for the operating point. `recall` needs the first and `precision` the second.
-    costs : (float, float), optional
-        The costs of a false positive and of a false negative, which the threshold then minimises.
+    costs : (float or str, float or str), optional
+        The costs of a false positive and of a false negative, which the decisions then minimise.
+        Either may name a column, and each row is then decided by its own costs.
+    max_flagged : float, optional
+        A review budget: the largest share of rows to flag.
+    confidence : float, optional
+        The probability with which the floors must hold on new rows, such as 0.9.
     pos_label : label, optional
         The positive one of two classes. By default the rarer.
     n_trials : int, optional
@@ -98,10 +107,12 @@ class AutoBalanceClassifier(ClassifierMixin, BaseEstimator):
         *,
         samplers: Sequence[str] | None = None,
         classifiers: Sequence[Any] | None = None,
-        metric: str = "f1",
+        metric: str | Callable[[Any, Any], float] = "f1",
         min_precision: float | None = None,
         min_recall: float | None = None,
-        costs: tuple[float, float] | None = None,
+        costs: tuple[float | str, float | str] | None = None,
+        max_flagged: float | None = None,
+        confidence: float | None = None,
         pos_label: Any = None,
         n_trials: int | None = None,
         time_budget: float | None = None,
@@ -126,6 +137,8 @@ class AutoBalanceClassifier(ClassifierMixin, BaseEstimator):
         self.min_precision = min_precision
         self.min_recall = min_recall
         self.costs = costs
+        self.max_flagged = max_flagged
+        self.confidence = confidence
         self.pos_label = pos_label
         self.n_trials = n_trials
         self.time_budget = time_budget
@@ -148,7 +161,9 @@ class AutoBalanceClassifier(ClassifierMixin, BaseEstimator):
         defaults = {p.name: p.default for p in signature(type(self)).parameters.values()}
         super().__setstate__(defaults | state)
 
-    def fit(self, X: Any, y: Any, groups: Any = None, *, times: Any = None) -> Self:
+    def fit(
+        self, X: Any, y: Any, groups: Any = None, *, times: Any = None, sample_weight: Any = None
+    ) -> Self:
         """Search, then fit the final model on all rows.
 
         After Ctrl-C the estimator is fitted with the best model so far, and the
@@ -163,6 +178,8 @@ class AutoBalanceClassifier(ClassifierMixin, BaseEstimator):
             Rows of one group never train and validate in the same fold.
         times : array-like of shape (n_rows,), optional
             Dates or numbers. Each fold then trains on the past and validates on what follows.
+        sample_weight : array-like of shape (n_rows,), optional
+            How much each row counts. Only the ratios matter.
         """
         started = time.monotonic()
         # Imported here so that a pickled estimator loads and predicts without Optuna.
@@ -172,9 +189,16 @@ class AutoBalanceClassifier(ClassifierMixin, BaseEstimator):
         given = self.get_params(deep=False)
         names = given.pop("samplers"), given.pop("classifiers")
         space = subset(load_space(given.pop("space")), *names, baseline=True)
-        data = check_dataset(X, y, groups=groups, times=times, pos_label=given.pop("pos_label"))
-        point = [given.pop(name) for name in ("metric", "min_precision", "min_recall", "costs")]
-        settings = check_settings(space, check_goal(len(data.classes), *point), **given)
+        data = check_dataset(
+            X,
+            y,
+            groups=groups,
+            times=times,
+            pos_label=given.pop("pos_label"),
+            sample_weight=sample_weight,
+        )
+        data, goal = goal_for(data, **{name: given.pop(name) for name in _GOAL})
+        settings = check_settings(space, goal, **given)
         place = settings.destination
         source = {"name": place.output_dir.name if place.output_dir else "table"}
         self._keep(run_search(data, settings, started, source, _warn))
@@ -217,7 +241,15 @@ class AutoBalanceClassifier(ClassifierMixin, BaseEstimator):
 
     @threshold_.setter
     def threshold_(self, value: float) -> None:
-        self._keep(self._fitted().at(threshold=value))
+        self._move(threshold=value)
+
+    def _move(self, **point: Any) -> None:
+        result = self._fitted()
+        labels = result.summary.about.table.labels
+        self._keep(result.at(function=self._own_metric(), labels=labels, **point))
+
+    def _own_metric(self) -> Callable[[Any, Any], float] | None:
+        return self.metric if callable(self.metric) else None
 
     def set_threshold(
         self,
@@ -225,15 +257,18 @@ class AutoBalanceClassifier(ClassifierMixin, BaseEstimator):
         *,
         min_precision: float | None = None,
         min_recall: float | None = None,
-        costs: tuple[float, float] | None = None,
+        costs: tuple[float | str, float | str] | None = None,
+        max_flagged: float | None = None,
+        confidence: float | None = None,
     ) -> Self:
-        """Move the operating point without refitting, to a threshold or to floors or costs.
+        """Move the operating point without refitting, to a threshold or to the best for limits.
 
         `estimate_` follows, and so do the model, summary and report in the output folder and
         in MLflow.
         """
         floors = {"min_precision": min_precision, "min_recall": min_recall}
-        self._keep(self._fitted().at(threshold=threshold, costs=costs, **floors))
+        limits = {"max_flagged": max_flagged, "confidence": confidence}
+        self._move(threshold=threshold, costs=costs, **floors, **limits)
         if unmet := self._result.summary.assessment.unmet_floor:
             warnings.warn(unmet, UserWarning, stacklevel=2)
         if any(self._outputs[:2]):

@@ -21,6 +21,7 @@ X, Y = churn()
 NEW_X, NEW_Y = churn(3000, seed=1)
 EXEMPT = {
     "check_classifiers_train": "predict uses a tuned threshold, not the likeliest class",
+    "check_sample_weight_equivalence_on_dense_data": "a weighted row is in one fold, not in many",
 }
 
 
@@ -208,11 +209,6 @@ def test_bad_arguments_are_refused_before_anything_is_written(tmp_path, argument
     with pytest.raises(InputError, match=message):
         fit(output_dir=tmp_path / "run", **arguments)
     assert not (tmp_path / "run").exists()
-
-
-def test_row_weights_are_refused():
-    with pytest.raises(TypeError, match="sample_weight"):
-        AutoBalanceClassifier().fit(X, Y, sample_weight=np.ones(len(Y)))
 
 
 def test_saved_models_predict_without_optuna_mlflow_or_dask(searched, tmp_path):

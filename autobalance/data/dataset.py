@@ -9,6 +9,7 @@ import pandas as pd
 
 from autobalance.data.labels import check_classes, per_row, positive_class, time_ranks
 from autobalance.data.table import check_columns
+from autobalance.data.weights import check_weights
 from autobalance.errors import InputError
 from autobalance.model.columns import Schema
 from autobalance.model.encoder import MAX_ONE_HOT
@@ -30,6 +31,7 @@ class Dataset:
     dropped: dict[str, str]
     notes: tuple[str, ...] = ()
     weights: np.ndarray | None = None
+    cost_columns: tuple[str, ...] = ()
 
     @property
     def labels(self) -> list[Any]:
@@ -71,11 +73,19 @@ class Dataset:
             else:
                 values = column.fillna(np.pi).to_numpy(dtype="f8")
             digest.update(values.tobytes())
+        if self.weights is not None:
+            digest.update(self.weights.tobytes())
         return digest.hexdigest()[:16]
 
 
 def check_dataset(
-    X: Any, y: Any, *, groups: Any = None, times: Any = None, pos_label: Any = None
+    X: Any,
+    y: Any,
+    *,
+    groups: Any = None,
+    times: Any = None,
+    pos_label: Any = None,
+    sample_weight: Any = None,
 ) -> Dataset:
     columns = check_columns(X)
     n_rows = len(columns.frame)
@@ -91,6 +101,7 @@ def check_dataset(
         times=None if times is None else time_ranks(per_row(times, "times", n_rows)),
         dropped=columns.dropped,
         notes=columns.notes,
+        weights=None if sample_weight is None else check_weights(sample_weight, classes, codes),
     )
     if data.width > MAX_ENCODED_COLUMNS:
         raise InputError(

@@ -30,6 +30,8 @@ def check_columns(X: Any) -> Columns:
         raise InputError(
             f"the table has 0 {what} (shape={raw.shape}) while a minimum of 1 is required."
         )
+    if len(raw) == 1:
+        raise InputError("the table has 1 sample (row), and a search needs several of each class")
     _check_memory(raw)
     kinds = {name: kind_of(column) for name, column in raw.items()}
     columns = {name: convert(raw[name], kind) for name, kind in kinds.items()}

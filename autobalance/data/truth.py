@@ -1,8 +1,9 @@
 """The validated rows' labels, which predictions are judged against."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -13,15 +14,30 @@ _TIME_BLOCKS = 50
 
 @dataclass(frozen=True)
 class Truth:
-    """The validated rows: class, the table rows that each stands for, and resampling unit.
+    """The validated rows. Repeated folds give a row of the table one entry for each repeat.
 
-    Rows of one unit (a group or a stretch of time) are always kept or left out together.
+    `weight` is how much an entry matters, on a scale where a typical rare row has 1, whatever
+    the scale of the user's weights. `count` is how many observed rows it amounts to: a share of
+    one with repeats, and a multiple in a bootstrap draw. Entries of one `unit` (a row, a group
+    or a stretch of time) are always kept or left out together. `rows` are positions in the
+    table, `labels` the user's label for each value of `y`, and `columns` the cost columns.
     """
 
     y: np.ndarray
     weight: np.ndarray
     unit: np.ndarray
     n_classes: int
+    rows: np.ndarray = field(default_factory=lambda: np.empty(0, dtype=int))
+    count: np.ndarray = field(default_factory=lambda: np.empty(0))
+    labels: tuple[Any, ...] = ()
+    columns: Mapping[str, np.ndarray] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        if not len(self.rows):
+            object.__setattr__(self, "rows", np.arange(len(self.y)))
+        if not len(self.count):
+            share = (self.weight > 0) / np.bincount(self.rows)[self.rows]
+            object.__setattr__(self, "count", share.astype(np.float32))
 
     @cached_property
     def scored_classes(self) -> np.ndarray:
@@ -32,9 +48,32 @@ class Truth:
     def targets(self) -> np.ndarray:
         return self.y == self.scored_classes[:, None]
 
+    @cached_property
+    def class_rows(self) -> np.ndarray:
+        """The number of distinct rows in each class, without those of no weight."""
+        counted = np.flatnonzero(self.weight)
+        first = np.unique(self.rows[counted], return_index=True)[1]
+        return np.bincount(self.y[counted[first]], minlength=self.n_classes)
+
+    @property
+    def rare_rows(self) -> int:
+        """The number of distinct validated rows in the rarest class that has any."""
+        return int(self.class_rows[self.class_rows > 0].min())
+
     def take(self, rows: np.ndarray, weight: np.ndarray | None = None) -> Self:
-        weight = self.weight if weight is None else weight
-        return type(self)(self.y[rows], weight[rows], self.unit[rows], self.n_classes)
+        """Some of the entries. A `weight` is that of a draw, which has each entry a few times."""
+        own, count = self.weight[rows], self.count[rows]
+        if weight is not None:
+            count = count * weight[rows] / np.where(own > 0, own, 1)
+        return replace(
+            self,
+            y=self.y[rows],
+            weight=own if weight is None else weight[rows],
+            unit=self.unit[rows],
+            rows=self.rows[rows],
+            count=count,
+            columns={name: values[rows] for name, values in self.columns.items()},
+        )
 
 
 def truth_of(table: Dataset, rows: np.ndarray, class_weights: np.ndarray) -> Truth:
@@ -42,13 +81,35 @@ def truth_of(table: Dataset, rows: np.ndarray, class_weights: np.ndarray) -> Tru
 
     `class_weights` says how many rows of the table a row of each class stands for.
     """
-    data, unit = table.take(rows), rows
-    if data.groups is not None:
-        unit = data.groups
-    elif data.times is not None:
-        unit = np.searchsorted(np.sort(data.times), data.times) * _TIME_BLOCKS // len(unit)
+    y, unit = table.y[rows], rows
+    if table.groups is not None:
+        unit = table.groups[rows]
+    elif table.times is not None:
+        times = table.times[rows]
+        unit = np.searchsorted(np.sort(times), times) * _TIME_BLOCKS // len(unit)
     if unit.min() == unit.max():  # a single group or moment leaves nothing else to draw
         unit = rows
-    unit = np.unique(unit, return_inverse=True)[1]
-    weight = class_weights[data.y] / np.bincount(rows)[rows]
-    return Truth(data.y, weight.astype(np.float32), unit, len(data.classes))
+    weight = class_weights[y] / np.bincount(rows)[rows]
+    if table.weights is not None:
+        weight = weight * in_rare_rows(table.weights, table.y)[rows]
+    return Truth(
+        y=y,
+        weight=weight.astype(np.float32),
+        unit=np.unique(unit, return_inverse=True)[1],
+        n_classes=len(table.classes),
+        rows=rows,
+        labels=tuple(table.labels),
+        columns={name: table.frame[name].to_numpy(float)[rows] for name in table.cost_columns},
+    )
+
+
+def in_rare_rows(weights: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """The weights, scaled so that those of the rarest class sum to its effective number of rows.
+
+    That number is Kish's. Priors and margins of "one row" then mean the same at any scale.
+    """
+    sizes = np.bincount(y[weights > 0])
+    rarest = np.where(sizes > 0, sizes, len(y) + 1).argmin()
+    weights = weights / weights.max()
+    rare = weights[y == rarest]
+    return weights * rare.sum() / (rare @ rare)

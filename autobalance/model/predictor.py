@@ -1,18 +1,24 @@
 """The fitted model: calibrated members, their weighted mean and the rule that decides."""
 
+import warnings
 from dataclasses import dataclass
-from numbers import Real
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from scipy.special import expit
 
-from autobalance.errors import InputError
 from autobalance.model.columns import Schema
 from autobalance.model.encoder import Encoder
+from autobalance.model.rule import Rule, check_threshold, describe_gaps
+
+# Models of the first release name `Rule` by this module's path.
+__all__ = ["Member", "Predictor", "Rule", "calibrated", "raw_scores"]
 
 # Forests and KNN give probabilities of exactly 0 and 1, whose log odds would be infinite.
 _ODDS_FLOOR = 1e-3
+# A classifier's own `predict` does not flag a row at exactly one half, so neither does its score.
+_TIE_SCORE = -1e-6
 _BATCH_ROWS = 20_000
 
 
@@ -21,6 +27,7 @@ def raw_scores(estimator: Any, X: np.ndarray) -> np.ndarray:
     if hasattr(estimator, "predict_proba"):
         share = np.asarray(estimator.predict_proba(X), dtype=float)
         scores = np.log((share + _ODDS_FLOOR) / (1 - share + _ODDS_FLOOR))
+        scores[share == 0.5] = _TIE_SCORE
     else:
         scores = np.asarray(estimator.decision_function(X)).reshape(len(X), -1)
     return (scores.T[1:] if scores.shape[1] == 2 else scores.T).astype(np.float32)
@@ -34,27 +41,6 @@ def calibrated(scores: np.ndarray, calibration: np.ndarray) -> np.ndarray:
         return risk
     risk += 1e-12
     return risk / risk.sum(axis=-2, keepdims=True)
-
-
-@dataclass(frozen=True)
-class Rule:
-    """A `threshold` for two classes; for more, a factor on each class's probability."""
-
-    threshold: float | None = None
-    factors: np.ndarray | None = None
-
-    def decide(self, risk: np.ndarray) -> np.ndarray:
-        if self.factors is None:
-            return (risk[0] >= self.threshold).astype(np.int8)
-        return (risk * self.factors[:, None]).argmax(axis=0).astype(np.int8)
-
-
-def check_threshold(value: Any, n_classes: int) -> float:
-    if n_classes != 2:
-        raise InputError(f"a threshold needs two classes, and this model has {n_classes}")
-    if not isinstance(value, Real) or not 0 <= float(value) <= 1:
-        raise InputError(f"threshold must be a number from 0 to 1, got {value!r}")
-    return float(value)
 
 
 @dataclass(frozen=True)
@@ -79,7 +65,7 @@ class Predictor:
 
     @property
     def threshold_(self) -> float | None:
-        """The probability from which a row is positive; None for more than two classes."""
+        """The probability from which a row is positive; None if no one threshold decides."""
         return self.rule.threshold
 
     @threshold_.setter
@@ -95,24 +81,40 @@ class Predictor:
 
     def predict(self, X: Any) -> np.ndarray:
         """The label of each row at the model's operating point."""
-        return self._labels(self.risk(X))
+        frame = self.schema.conform(X)
+        return self._labels(self.decide(self.risk_of(frame), frame))
 
     def answer(self, X: Any) -> dict[str, np.ndarray]:
         """The output columns of `autobalance predict` and of the served model."""
-        risk = self.risk(X)
+        frame = self.schema.conform(X)
+        risk = self.risk_of(frame)
+        codes = self.decide(risk, frame)
+        answer = {"prediction": self._labels(codes)}
+        if self.rule.costs is not None:
+            saving = self.rule.priority(risk, frame)
+            return answer | {"probability": risk[0], "expected_saving": saving}
         if self.positive is not None:
-            return {"prediction": self._labels(risk), "probability": risk[0]}
-        chosen = risk[self.rule.decide(risk), np.arange(risk.shape[1])]
+            return answer | {"probability": risk[0]}
         each = {f"probability_{label}": row for label, row in zip(self.classes_, risk, strict=True)}
-        return {"prediction": self._labels(risk), "probability": chosen, **each}
+        return answer | {"probability": risk[codes, np.arange(len(codes))], **each}
 
-    def _labels(self, risk: np.ndarray) -> np.ndarray:
-        codes = self.rule.decide(risk)
+    def decide(self, risk: np.ndarray, frame: pd.DataFrame) -> np.ndarray:
+        """The rule's class codes for conformed rows, with a warning for gaps in a cost column."""
+        for name, typical in zip(self.rule.cost_columns or (), self.rule.costs or (), strict=True):
+            if name is not None:
+                for note in describe_gaps(frame[name].to_numpy(float), name, typical):
+                    warnings.warn(note, UserWarning, stacklevel=3)
+        return self.rule.decide(risk, frame)
+
+    def _labels(self, codes: np.ndarray) -> np.ndarray:
         return self.classes_[1 - codes if self.positive == 0 else codes]
 
     def risk(self, X: Any) -> np.ndarray:
         """Shape (classes, rows); for two classes, one row for the positive class."""
-        frame = self.schema.conform(X)
+        return self.risk_of(self.schema.conform(X))
+
+    def risk_of(self, frame: pd.DataFrame) -> np.ndarray:
+        """`risk` for rows that the schema has already conformed."""
         risk = np.zeros((len(self.members[0].calibration), len(frame)))
         for start in range(0, len(frame), _BATCH_ROWS):
             batch = slice(start, start + _BATCH_ROWS)

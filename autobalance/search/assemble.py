@@ -8,10 +8,14 @@ from autobalance.data.dataset import Dataset
 from autobalance.data.truth import Truth
 from autobalance.model.predictor import Member, Predictor
 from autobalance.search.settings import Task
-from autobalance.selection.assessment import Assessment, Evidence, assess, gather_evidence
+from autobalance.selection.assessment import Assessment, assess
 from autobalance.selection.bootstrap import Draws
-from autobalance.selection.estimate import bootstrap_risks
+from autobalance.selection.estimate import select_in_each_draw
+from autobalance.selection.evidence import Evidence, Validation, gather_evidence
 from autobalance.selection.scoring import Scored
+
+# Each draw calls the user's own metric about a dozen times.
+_OWN_METRIC_DRAWS = 40
 
 
 def assemble(
@@ -24,7 +28,10 @@ def assemble(
     task: Task,
 ) -> tuple[Predictor, Assessment, Evidence]:
     """`scored` are the trials that the members were chosen from, and `risk` is out of fold."""
-    drawn = bootstrap_risks(scored, truth, draws, task.goal, task.ensemble_size)
-    evidence = gather_evidence(truth, risk, draws, drawn)
-    rule, assessment = assess(evidence, task.goal)
+    goal = task.goal
+    if goal.is_own:
+        draws = draws.first(_OWN_METRIC_DRAWS)
+    picks, risks = select_in_each_draw(scored, truth, draws, goal, task.ensemble_size)
+    evidence = gather_evidence(truth, risk, draws, scored, picks, goal)
+    rule, assessment = assess(Validation(truth, evidence["risk"], draws, risks), goal, goal)
     return Predictor(data.schema, data.classes, data.positive, members, rule), assessment, evidence

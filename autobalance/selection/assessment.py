@@ -1,30 +1,33 @@
 """Everything that depends on the operating point, from evidence that needs no refit."""
 
-from dataclasses import asdict, dataclass
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 import numpy as np
-from sklearn.metrics import precision_recall_curve
 
-from autobalance.data.truth import Truth
 from autobalance.errors import InputError
-from autobalance.model.predictor import Rule
-from autobalance.selection.bootstrap import Draws
+from autobalance.model.rule import Rule
+from autobalance.selection.curves import class_curves, point_of, tradeoff
 from autobalance.selection.estimate import estimate
-from autobalance.selection.goal import Goal, check_goal
-from autobalance.selection.metrics import confusion
+from autobalance.selection.evidence import Evidence, Validation, replay
+from autobalance.selection.goal import METRICS, PLAIN_METRICS, Goal, check_goal
+from autobalance.selection.own_metric import Function
 from autobalance.selection.threshold import choose_rule
+from autobalance.selection.unmet import unmet_floor
 
-# Plain arrays, so that a stored copy does not depend on any class.
-Evidence = dict[str, Any]
-
-_CURVE_POINTS = 150
-_RELIABILITY_EDGES = np.array([0, 0.02, 0.05, 0.1, 0.2, 0.35, 0.5, 0.7, 0.9])
+__all__ = ["Assessment", "Evidence", "assess", "reassess"]
 
 
 @dataclass(frozen=True)
 class Assessment:
-    """The part of a summary that follows from the operating point. Fields are its keys."""
+    """The part of a summary that follows from the operating point. Fields are its keys.
+
+    `yardstick` is the search's metric with the latest costs, which stay in the estimate wherever
+    the point moves. With two classes, `tradeoff` has precision, recall, the share flagged and any
+    cost along the `threshold` (or along `min_saving`, where costs name a column), and `point` has
+    the same for the rule in use. `importances` has each column's share of the model's reasons.
+    """
 
     goal: dict[str, Any]
     threshold: float | None
@@ -32,70 +35,106 @@ class Assessment:
     unmet_floor: str | None
     confusion: list[list[int]]
     curves: list[dict[str, list[float]]]
+    yardstick: dict[str, Any] | None = None
+    tradeoff: dict[str, list[float]] = field(default_factory=dict)
+    point: dict[str, float] = field(default_factory=dict)
+    importances: dict[str, float] = field(default_factory=dict)
 
 
-def gather_evidence(truth: Truth, risk: np.ndarray, draws: Draws, risks: np.ndarray) -> Evidence:
-    """`risk` is the final ensemble's out-of-fold probability, `risks` that of each draw's."""
-    counts = {name: (w / truth.weight).round().astype("u1") for name, w in vars(draws).items()}
-    return {"y": truth.y, "weight": truth.weight, "risk": risk, "risks": risks, **counts}
-
-
-def assess(evidence: Evidence, goal: Goal) -> tuple[Rule, Assessment]:
+def assess(seen: Validation, goal: Goal, yardstick: Goal) -> tuple[Rule, Assessment]:
     """The decision rule for `goal`, and the parts of the summary that follow from it."""
-    y, weight, risk = evidence["y"], evidence["weight"], evidence["risk"]
-    truth = Truth(y, weight, np.arange(len(y)), max(len(risk), 2))
-    draws = Draws(evidence["inside"] * weight, evidence["outside"] * weight)
+    truth, risk, size = seen.truth, seen.risk, seen.truth.n_classes
     rule, floor_met = choose_rule(risk, truth, goal)
-    decisions, size = rule.decide(risk), truth.n_classes
-    matrix = np.bincount(y * size + decisions, weight, size * size).reshape(size, size)
+    cells = truth.y * size + rule.decide(risk, truth.columns)
+    matrix = np.bincount(cells, truth.weight, size * size).reshape(size, size)
+    expected = estimate(seen.risks, truth, seen.draws, goal, yardstick)
+    costs = yardstick.costs_of(truth)
     return rule, Assessment(
         goal=asdict(goal),
         threshold=rule.threshold,
-        estimate=estimate(evidence["risks"], truth, draws, goal),
-        unmet_floor=None if floor_met else _unmet(decisions, truth, goal),
+        estimate=expected,
+        unmet_floor=unmet_floor(rule, floor_met, risk, truth, goal, expected),
         confusion=matrix.round().astype(int).tolist(),
-        curves=[_curves(*pair, weight) for pair in zip(risk, truth.targets, strict=True)],
+        curves=[
+            class_curves(*pair, truth.weight) for pair in zip(risk, truth.targets, strict=True)
+        ],
+        yardstick={name: getattr(yardstick, name) for name in ("metric", "costs", "cost_columns")},
+        tradeoff=tradeoff(risk, truth, goal, costs) if size == 2 else {},
+        point=point_of(rule, risk, truth, costs) if size == 2 else {},
     )
 
 
-def reassess(evidence: Evidence, earlier: Assessment, **point: Any) -> tuple[Rule, Assessment]:
-    """The same at another threshold, or at the best one for floors or costs."""
-    point = {name: value for name, value in point.items() if value is not None}
+def yardstick_of(assessment: Assessment, function: Function | None = None) -> Goal:
+    """The metric and costs that a model is measured by. The user's own metric needs `function`."""
+    stored = assessment.yardstick or assessment.goal
+    is_own = stored["metric"] not in METRICS
+    return Goal(
+        metric="f1" if is_own and function is None else stored["metric"],
+        costs=stored["costs"] and tuple(stored["costs"]),
+        cost_columns=stored.get("cost_columns") and tuple(stored["cost_columns"]),
+        function=function if is_own else None,
+    )
+
+
+def reassess(
+    evidence: Evidence,
+    earlier: Assessment,
+    function: Function | None = None,
+    labels: Sequence[Any] = (),
+    **point: Any,
+) -> tuple[Rule, Assessment]:
+    """The same at another threshold, or at the best one for floors, costs or a review budget.
+
+    `function` is the user's own metric, if the search had one, and `labels` are what it takes.
+    """
+    yardstick = yardstick_of(earlier, function)
+    point = _completed({name: value for name, value in point.items() if value is not None}, earlier)
+    metric = _metric_for(point, yardstick, function)
+    typical = _typical_costs(evidence, point.get("costs"))
+    goal = check_goal(len(earlier.confusion), metric, typical=typical, **point)
+    if goal.costs is not None:
+        yardstick = replace(yardstick, costs=goal.costs, cost_columns=goal.cost_columns)
+    rule, assessment = assess(replay(evidence, labels), goal, yardstick)
+    return rule, replace(assessment, importances=earlier.importances)
+
+
+def _completed(point: dict[str, Any], earlier: Assessment) -> dict[str, Any]:
+    """A budget alone keeps the costs, and a confidence without a floor keeps all that was set."""
     if not point or ("threshold" in point and len(point) > 1):
-        raise InputError("give either a threshold, or min_precision, min_recall or costs")
-    metric = earlier.goal["metric"]
+        raise InputError(
+            "give either a threshold, or min_precision, min_recall, costs, max_flagged or "
+            "confidence"
+        )
+    before = dict(earlier.goal)
+    if before["costs"] and before.get("cost_columns"):
+        pairs = zip(before["cost_columns"], before["costs"], strict=True)
+        before["costs"] = [name or amount for name, amount in pairs]
+    kept: tuple[str, ...] = ()
+    if "confidence" in point and not point.keys() & {"min_precision", "min_recall"}:
+        kept = "min_precision", "min_recall", "costs", "max_flagged"
+    elif point.keys() == {"max_flagged"}:
+        kept = ("costs",)
+    return {name: before[name] for name in kept if before.get(name) is not None} | point
+
+
+def _metric_for(point: dict[str, Any], yardstick: Goal, function: Function | None) -> Any:
     if "costs" in point:
-        metric = "cost"
-    elif len(point.keys() & {"min_precision", "min_recall"}) == 1:
-        metric = "recall" if "min_precision" in point else "precision"
-    elif metric in ("recall", "precision", "cost"):
-        metric = "f1"
-    return assess(evidence, check_goal(len(earlier.confusion), metric, **point))
+        return "cost"
+    if len(point.keys() & {"min_precision", "min_recall"}) == 1:
+        return "recall" if "min_precision" in point else "precision"
+    if yardstick.metric == "recall" and point.keys() == {"max_flagged"}:
+        return "recall"
+    if yardstick.metric in ("recall", "precision", "cost", *PLAIN_METRICS):
+        return "f1"
+    return function if yardstick.is_own else yardstick.metric
 
 
-def _unmet(decisions: np.ndarray, truth: Truth, goal: Goal) -> str:
-    floors = {"min_precision": goal.min_precision, "min_recall": goal.min_recall}
-    asked = " with ".join(f"{name}={floor:g}" for name, floor in floors.items() if floor)
-    counts = confusion(decisions, truth, truth.weight)
-    return (
-        f"{asked} cannot be met reliably on this table. The model uses the nearest operating "
-        f"point, which has precision {counts.metric('precision'):.2f} and recall "
-        f"{counts.metric('recall'):.2f} on the validation rows"
-    )
-
-
-def _curves(risk: np.ndarray, target: np.ndarray, weight: np.ndarray) -> dict[str, list[float]]:
-    precision, recall, _ = precision_recall_curve(target, risk, sample_weight=weight)
-    steps = np.flatnonzero(np.diff(recall))
-    steps = steps[np.unique(np.linspace(0, len(steps) - 1, _CURVE_POINTS).astype(int))]
-    band = np.searchsorted(_RELIABILITY_EDGES, risk, side="right")
-    rows, predicted, observed = (np.bincount(band, weight * part) for part in (1, risk, target))
-    filled = rows > 0
-    curves = {
-        "precision": precision[steps],
-        "recall": recall[steps],
-        "predicted": predicted[filled] / rows[filled],
-        "observed": observed[filled] / rows[filled],
-        "rows": rows[filled],
-    }
-    return {name: values.round(4).tolist() for name, values in curves.items()}
+def _typical_costs(evidence: Evidence, costs: Any) -> dict[str, float]:
+    typical = dict(zip(evidence.get("column_names", ()), evidence.get("typical", ()), strict=True))
+    for cost in costs if isinstance(costs, list | tuple) else ():
+        if isinstance(cost, str) and cost not in typical and not cost.replace(".", "").isdigit():
+            raise InputError(
+                f"costs name the column {cost!r}, whose values this model's search did not keep. "
+                "Search again with these costs; after that they can be changed freely"
+            )
+    return {str(name): float(value) for name, value in typical.items()}

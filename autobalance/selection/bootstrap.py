@@ -12,29 +12,39 @@ _TRIES = 20
 
 @dataclass(frozen=True)
 class Draws:
-    """Row weights of shape (draws, rows): the rows drawn, and the rows left out."""
+    """Row weights of shape (draws, rows): the rows drawn, and the rows left out.
+
+    `asked` and `seed` are the arguments of `draw` that make them again.
+    """
 
     inside: np.ndarray
     outside: np.ndarray
+    asked: int = 0
+    seed: int = 0
+
+    def first(self, count: int) -> "Draws":
+        return replace(self, inside=self.inside[:count], outside=self.outside[:count])
 
 
 def draw(truth: Truth, count: int, seed: int) -> Draws:
     """Up to `count` draws that have at least two classes on each side."""
     rng = np.random.default_rng(seed)
-    units = truth.unit.max() + 1
+    units, counted = truth.unit.max() + 1, truth.weight > 0
     kept: list[np.ndarray] = []
     for _ in range(count * _TRIES):
         times = np.bincount(rng.integers(units, size=units), minlength=units)[truth.unit]
-        sides = truth.y[times > 0], truth.y[times == 0]
+        sides = truth.y[counted & (times > 0)], truth.y[counted & (times == 0)]
         if all(len(side) and side.min() < side.max() for side in sides):
             kept.append(times.astype(np.float32))
         if len(kept) == count:
             break
-    if not kept and units < len(truth.y):  # too few groups hold the rare class to draw them whole
-        return draw(replace(truth, unit=np.arange(len(truth.y))), count, seed)
+    if not kept:  # too few groups may hold the rare class to draw them whole
+        by_row = np.unique(truth.rows, return_inverse=True)[1]
+        if units <= by_row.max():
+            return draw(replace(truth, unit=by_row), count, seed)
     drawn = np.array(kept or [np.ones(len(truth.y), dtype=np.float32)])
     left_out = drawn == 0 if kept else drawn
-    return Draws(drawn * truth.weight, left_out * truth.weight)
+    return Draws(drawn * truth.weight, left_out * truth.weight, count, seed)
 
 
 def interval(values: np.ndarray) -> dict[str, float]:

@@ -15,7 +15,7 @@ _REPEAT_CHARGE, _NEAR_COPY = 30, 0.5
 def greedy_shares(risk: np.ndarray, truth: Truth, size: int) -> np.ndarray:
     """Each trial's share of `size` picks; `risk` has shape (trials, classes, rows)."""
     errors = ((risk - truth.targets) * np.sqrt(truth.weight)).reshape(len(risk), -1)
-    rare_rows = len(truth.y) - np.bincount(truth.y).max()
+    rare_rows = truth.class_rows.sum() - truth.class_rows.max()
     return pick_members((errors @ errors.T).astype(float), rare_rows, size)
 
 

@@ -10,7 +10,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from autobalance.data.truth import Truth
-from autobalance.selection.goal import RANKING_METRICS
+from autobalance.model.rule import RowCosts
+from autobalance.selection.goal import RANKING_METRICS, Goal
+from autobalance.selection.own_metric import OwnMetric
 
 _TINY = 1e-12
 
@@ -27,7 +29,12 @@ class Confusion:
     def metric(self, name: str, costs: tuple[float, float] | None = None) -> np.ndarray:
         tp, flagged, positives, total = self.tp, self.flagged, self.positives, self.total
         negatives, fp = total - positives, flagged - tp
-        match name:
+        match name.removesuffix("_at_half"):
+            case "flagged" if tp.shape[-1] > 1:  # the rows that do not get the commonest class
+                commonest = np.take_along_axis(flagged, positives.argmax(-1, keepdims=True), -1)
+                return (1 - commonest / total)[..., 0]
+            case "flagged":
+                return (flagged / total)[..., 0]
             case "recall":
                 value = tp / (positives + _TINY)
             case "precision":
@@ -47,7 +54,7 @@ class Confusion:
                 value = (tp * total - flagged * positives) / (np.sqrt(spread) + 1e-6)
             case _:
                 assert name == "cost" and costs is not None
-                value = (costs[0] * fp + costs[1] * (positives - tp)) / total
+                return ((costs[0] * fp + costs[1] * (positives - tp)) / total)[..., 0]
         return _mean_over_classes(value, positives > 0)
 
 
@@ -61,6 +68,15 @@ def confusion(decisions: np.ndarray, truth: Truth, weight: np.ndarray) -> Confus
     counts = (weight @ rows.T for rows in (flagged & truth.targets, flagged, truth.targets))
     tp, n_flagged, positives = (count.astype(float) for count in counts)
     return Confusion(tp, n_flagged, positives, weight.sum(axis=-1, keepdims=True, dtype=float))
+
+
+def floor_shortfall(
+    decisions: np.ndarray, truth: Truth, weight: np.ndarray, goal: Goal
+) -> np.ndarray:
+    """How far the decisions fall below the goal's floors, summed; 0 where they meet them."""
+    counts = confusion(decisions, truth, weight)
+    gaps = [floor - counts.metric(name) for name, floor in goal.floors.items()]
+    return np.sum([np.where(gap > 1e-6, gap, 0) for gap in gaps], axis=0)
 
 
 def descending(scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -106,7 +122,7 @@ def measure(
     decisions: np.ndarray,
     truth: Truth,
     weight: np.ndarray,
-    costs: tuple[float, float] | None = None,
+    costs: RowCosts | None = None,
     scores: np.ndarray | None = None,
 ) -> dict[str, np.ndarray]:
     """Each metric under `weight`, shape (..., rows). Rows are ranked by `scores`, or by `risk`."""
@@ -114,7 +130,13 @@ def measure(
     values: dict[str, np.ndarray] = {}
     curves = None
     for name in names:
-        if name in RANKING_METRICS:
+        if isinstance(name, OwnMetric):
+            values[str(name)] = name.of_decisions(decisions, truth, weight)
+        elif name == "cost":
+            assert costs is not None
+            losses = np.where(truth.y, costs[1], costs[0]) * (decisions != truth.y)
+            values[name] = weight @ losses / counts.total[..., 0]
+        elif name in RANKING_METRICS:
             if curves is None:
                 pairs = zip(risk if scores is None else scores, truth.targets, strict=True)
                 curves = np.stack([_ranking(*pair, weight) for pair in pairs], axis=-1)
@@ -123,5 +145,5 @@ def measure(
         elif name in ("brier", "log_loss"):
             values[name] = weight @ row_losses(name, risk, truth) / counts.total[..., 0]
         else:
-            values[name] = counts.metric(name, costs)
+            values[name] = counts.metric(name)
     return values

@@ -36,6 +36,9 @@ _TITLES = {
 _METRIC_TITLES = {
     "f1": "F1",
     "f2": "F2",
+    "f1_at_half": "F1 at 0.5",
+    "recall_at_half": "recall at 0.5",
+    "flagged": "share flagged",
     "roc_auc": "ROC AUC",
     "gmean": "G-mean",
     "mcc": "MCC",

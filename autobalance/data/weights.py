@@ -1,0 +1,31 @@
+"""Check the weights that a user gives the rows."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from autobalance.data.labels import MIN_CLASS_ROWS, per_row
+from autobalance.errors import InputError
+
+
+def check_weights(given: Any, classes: np.ndarray, codes: np.ndarray) -> np.ndarray:
+    """One number of 0 or more for each row. `codes` are the rows' positions in `classes`."""
+    column = per_row(given, "sample_weight", len(codes))
+    weights = pd.to_numeric(column.astype(object), errors="coerce").to_numpy(float, copy=True)
+    wrong = ~np.isfinite(weights) | (weights < 0)
+    if wrong.any():
+        raise InputError(
+            f"sample_weight must be finite numbers, none negative, and is not in {wrong.sum():,} "
+            f"row(s), such as {column[wrong].tolist()[0]!r}. Correct those rows"
+        )
+    if not weights.any():
+        raise InputError("sample_weight is zero in every row. Give some rows a weight above zero")
+    counts = np.bincount(codes[weights > 0], minlength=len(classes))
+    if counts.min() < MIN_CLASS_ROWS:
+        raise InputError(
+            f"sample_weight is above zero in {counts.min()} row(s) of class "
+            f"{classes.tolist()[counts.argmin()]!r}, and validation needs at least "
+            f"{MIN_CLASS_ROWS}. Give more of them a weight, or drop the class"
+        )
+    return weights
