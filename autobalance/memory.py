@@ -1,8 +1,56 @@
 """How much memory this process may still take."""
 
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
 import psutil
+
+from autobalance.errors import InputError
+
+_CGROUPS, _MEMBERSHIP = Path("/sys/fs/cgroup"), Path("/proc/self/cgroup")
+# For each version of control groups: the limit, the use, and the part of it that is only cache.
+_CGROUP_2 = "memory.max", "memory.current", ("inactive_file", "active_file")
+_CGROUP_1 = (
+    "memory.limit_in_bytes",
+    "memory.usage_in_bytes",
+    ("total_inactive_file", "total_active_file"),
+)
 
 
 def free_memory() -> int:
-    """In bytes."""
-    return psutil.virtual_memory().available
+    """In bytes: the least that the machine, the container and `ulimit` leave."""
+    return max(0, min([psutil.virtual_memory().available, *_under_ulimit(), *_in_container()]))
+
+
+def check_memory(needed: int, purpose: str) -> None:
+    if needed > (free := free_memory()):
+        raise InputError(
+            f"{purpose} needs about {needed / 1e9:.2f} GB of memory and {free / 1e9:.2f} GB are "
+            "free. Use fewer rows or columns, a higher memory limit or a larger machine"
+        )
+
+
+def _under_ulimit() -> Iterator[int]:
+    if not psutil.LINUX:
+        return
+    process = psutil.Process()
+    used = process.memory_info()
+    for resource, taken in ((psutil.RLIMIT_AS, used.vms), (psutil.RLIMIT_DATA, used.data)):
+        if (limit := process.rlimit(resource)[0]) != psutil.RLIM_INFINITY:
+            yield limit - taken
+
+
+def _in_container() -> Iterator[int]:
+    """The room in this process's control group, and in each group above it."""
+    for line in _MEMBERSHIP.read_text().splitlines() if _MEMBERSHIP.exists() else ():
+        _, controllers, group = line.split(":", 2)
+        if controllers and "memory" not in controllers.split(","):
+            continue
+        limit_file, use_file, caches = _CGROUP_1 if controllers else _CGROUP_2
+        own = Path(group.lstrip("/"))
+        for folder in (_CGROUPS / controllers / part for part in (own, *own.parents)):
+            with suppress(OSError, ValueError):  # a group that is not mounted, or a limit of "max"
+                limit, used = (int((folder / name).read_text()) for name in (limit_file, use_file))
+                stats = dict(map(str.split, (folder / "memory.stat").read_text().splitlines()))
+                yield limit - used + sum(int(stats.get(name, 0)) for name in caches)

@@ -41,6 +41,7 @@ Group = Annotated[
     str | None, _in("Table", "Keep rows with one value here in one fold.", metavar="COL")
 ]
 Time = Annotated[str | None, _in("Table", "Validate on later rows only.", "--time", metavar="COL")]
+Weight = Annotated[str | None, _in("Table", "How much each row counts.", metavar="COL")]
 Drop = Annotated[list[str] | None, _in("Table", "Leave a column out; repeatable.", metavar="COL")]
 Categorical = Annotated[
     list[str] | None, _in("Table", "Read a column as categories; repeatable.", metavar="COL")

@@ -1,7 +1,6 @@
 """`autobalance predict`"""
 
 import sys
-from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -28,10 +27,10 @@ def predict(
     """Write each row's prediction and probability as CSV."""
     import pandas as pd
 
-    from autobalance.cli.output import note
-    from autobalance.reading import read_table
+    from autobalance.cli.tables import about, read_new_rows
     from autobalance.store import folder as files
     from autobalance.store.spreadsheet import csv_text
+    from autobalance.store.writing import write_text
 
     formats = files.read_search_summary(folder).about.table.formats
     if out is not None and (out.is_dir() or not out.parent.is_dir()):
@@ -41,29 +40,15 @@ def predict(
     predictor = files.read_model(folder)
     if threshold is not None:
         predictor.threshold_ = threshold
-    read = partial(
-        read_table,
-        table,
-        encoding=encoding,
-        decimal=decimal or formats.get("decimal"),
-        date_format=date_format or formats.get("date_format"),
-        sheet=sheet,
-    )
-    kinds, ids = predictor.schema.kinds, keep or []
-    rows = read(kinds=kinds, verbatim=[name for name in ids if name not in kinds])
-    # An ID that the model also reads is needed twice: as a value, and as it was typed.
-    typed = read(kinds={}, verbatim=ids).frame if kinds.keys() & set(ids) else rows.frame
-    for text in rows.notes:
-        note(text)
-    answer = predictor.answer(rows.frame)
-    for name in ids:
-        if name not in typed.columns or name in answer:
-            raise InputError(
-                f"--id {name!r} must be a column of {table}, and not named like an output column. "
-                f"It has: {', '.join(typed.columns)}"
-            )
-    text = csv_text(pd.DataFrame({name: typed[name] for name in ids} | answer))
+    ids = keep or []
+    reading = {"encoding": encoding, "decimal": decimal, "date_format": date_format, "sheet": sheet}
+    rows = read_new_rows(table, predictor.schema, formats, ids, **reading)
+    with about(table):
+        answer = predictor.answer(rows)
+    if taken := [name for name in ids if name in answer]:
+        raise InputError(f"--id {taken[0]!r} is named like an output column. Rename it in {table}")
+    text = csv_text(pd.DataFrame({name: rows.frame[name] for name in ids} | answer))
     if out is None:
         sys.stdout.write(text)
     else:
-        out.write_text(text, encoding="utf-8")
+        write_text(out, text)

@@ -29,6 +29,7 @@ def search(
     costs: options.Costs = None,
     group: options.Group = None,
     time_column: options.Time = None,
+    weight: options.Weight = None,
     drop: options.Drop = None,
     categorical: options.Categorical = None,
     encoding: options.Encoding = None,
@@ -51,7 +52,9 @@ def search(
     from autobalance.spaces.parse import load_space
     from autobalance.spaces.subset import subset
 
-    roles = training.Roles(target, positive, group, time_column, drop or [], categorical or [])
+    roles = training.Roles(
+        target, positive, group, time_column, drop or [], categorical or [], weight
+    )
     formats = {"decimal": decimal, "date_format": date_format}
     data = training.read_training(table, roles, {"encoding": encoding, "sheet": sheet, **formats})
     point = min_precision, min_recall, options.parse_costs(costs)

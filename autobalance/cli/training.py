@@ -7,10 +7,12 @@ from typing import Any
 
 import pandas as pd
 
-from autobalance.cli.output import note
+from autobalance.cli.tables import about, labelled_rows, read_cells
 from autobalance.data.dataset import Dataset, check_dataset
+from autobalance.data.table import decide_columns
 from autobalance.errors import InputError
-from autobalance.reading import read_table
+from autobalance.model.columns import frame_of
+from autobalance.model.tables import Table
 
 _MAX_NAMES = 8
 
@@ -25,6 +27,7 @@ class Roles:
     time: str | None
     drop: list[str]
     categorical: list[str]
+    weight: str | None = None
 
 
 def table_name(path: Path) -> str:
@@ -33,40 +36,33 @@ def table_name(path: Path) -> str:
 
 
 def read_training(path: Path, roles: Roles, reading: dict[str, str | None]) -> Dataset:
-    if roles.target in (roles.group, roles.time, *roles.drop):
+    others = [*filter(None, (roles.group, roles.time, roles.weight)), *roles.drop]
+    if roles.target in others:
         raise InputError(f"{roles.target!r} is the target, so it cannot have another role")
-    table = read_table(
-        path,
-        target=roles.target,
-        kinds=dict.fromkeys(roles.categorical, "category"),
-        verbatim=[roles.group] if roles.group else [],
-        ignore=[name for name in roles.drop if name not in (roles.group, roles.time)],
-        **reading,
-    )
-    frame = table.frame
-    for name in filter(None, (roles.group, roles.time, *roles.categorical)):
-        if name not in frame.columns and name not in roles.drop:
-            raise InputError(f"{path} has no column {name!r}. It has: {', '.join(frame.columns)}")
-    for text in table.notes:
-        note(text)
-    if unlabelled := int(frame[roles.target].isna().sum()):
-        note(f"dropped {unlabelled:,} row(s) that have no {roles.target!r}")
-        frame = frame[frame[roles.target].notna()]
-    X = frame.drop(columns=[roles.target, roles.group, *roles.drop], errors="ignore")
-    for name in X.columns:  # the reader has decided the kinds, so text is not examined again
-        if X[name].dtype == object or isinstance(X[name].dtype, pd.StringDtype):
-            X[name] = X[name].astype("category")
-    y = frame[roles.target]
-    try:
+    cells = read_cells(path, [roles.target, *others, *roles.categorical], (), **reading)
+    with about(path):
+        table, y = labelled_rows(cells, roles.target, roles.target in roles.categorical)
+        frame = table.frame
+        X = frame.drop(
+            columns=[roles.target, roles.group, roles.weight, *roles.drop], errors="ignore"
+        )
+        X = X.astype({name: "category" for name in roles.categorical if name in X.columns})
         return check_dataset(
-            X,
+            Table(X, table.source),
             y,
             groups=frame.get(roles.group),
-            times=frame.get(roles.time),
+            times=_values(table, roles.time),
             pos_label=_label(roles.positive, y),
+            sample_weight=_values(table, roles.weight),
         )
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None
+
+
+def _values(table: Table, name: str | None) -> pd.Series | None:
+    """A column that has a role, read by the rules for any other."""
+    if name is None:
+        return None
+    found = decide_columns(table.frame[[name]], table.source, beside=table.frame)[name]
+    return frame_of({name: found.values})[name]
 
 
 def _label(typed: str | None, y: pd.Series) -> Any:
@@ -88,7 +84,8 @@ def describe(name: str, data: Dataset, roles: Roles) -> list[str]:
     positive = "" if data.positive is None else f"; positive class: {data.labels[1]}"
     lines.append(f"  classes of {roles.target}: {counts}{positive}")
     dropped = dict.fromkeys(roles.drop, "--drop") | data.dropped
-    dropped |= {roles.group: "the groups"} if roles.group else {}
+    for column, role in ((roles.group, "the groups"), (roles.weight, "the weights")):
+        dropped |= {column: role} if column else {}
     if dropped:
         lines.append("  dropped: " + ", ".join(f"{name} ({why})" for name, why in dropped.items()))
     return lines

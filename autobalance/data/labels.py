@@ -6,15 +6,16 @@ import numpy as np
 import pandas as pd
 from sklearn.utils.validation import column_or_1d
 
+from autobalance.data.table import decide_columns
 from autobalance.errors import InputError
-from autobalance.model.columns import convert, kind_of
+from autobalance.model.levels import Coded
 
 MAX_CLASSES = 100
 MIN_CLASS_ROWS = 3
 
 
 def per_row(values: Any, name: str, n_rows: int) -> pd.Series:
-    flat = values if isinstance(values, pd.Series) else np.asarray(values)
+    flat = values if isinstance(values, pd.Series) else _as_array(values)
     if flat.shape != (n_rows,):
         raise InputError(f"{name} needs one value for each of {n_rows} rows, got {flat.shape}")
     series = pd.Series(flat, name=name).reset_index(drop=True)
@@ -23,17 +24,31 @@ def per_row(values: Any, name: str, n_rows: int) -> pd.Series:
     return series
 
 
+def _as_array(values: Any) -> np.ndarray:
+    """NumPy would turn a NaN in a list of texts into the text "nan"."""
+    array = np.asarray(values)
+    if array.dtype.kind in "US" and not isinstance(values, np.ndarray):
+        array = array.astype(object)
+        array[pd.isna(np.asarray(values, dtype=object))] = None
+    return array
+
+
 def time_ranks(times: pd.Series) -> np.ndarray:
-    kind = kind_of(times)
-    if kind == "category":
+    values = decide_columns(times.to_frame("times"))["times"].values
+    if isinstance(values, Coded):
         raise InputError(f"times must be dates or numbers, got values such as {times[0]!r}")
-    return pd.factorize(convert(times, kind), sort=True)[0]
+    if (gaps := np.isnan(values)).any():
+        raise InputError(
+            f"times is no date or number in {gaps.sum()} row(s), such as {times[gaps.argmax()]!r}. "
+            "Correct or drop those rows"
+        )
+    return pd.factorize(values, sort=True)[0]
 
 
 def check_classes(y: Any, n_rows: int) -> tuple[np.ndarray, np.ndarray]:
     if y is None:
         raise InputError("fit requires y to be passed, but the target y is None")
-    labels = per_row(column_or_1d(np.asarray(y), warn=True), "the target", n_rows)
+    labels = per_row(column_or_1d(_as_array(y), warn=True), "the target", n_rows)
     values = labels.infer_objects().to_numpy()
     if values.dtype.kind == "f" and not (np.isfinite(values) & (values == values.round())).all():
         raise InputError("the target is continuous, and a classifier needs class labels")

@@ -1,16 +1,24 @@
 """The columns of a training table: their kinds, their values, and which are of no use."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from autobalance.errors import InputError
-from autobalance.memory import free_memory
-from autobalance.model.columns import Schema, as_frame, convert, is_named, kind_of
+from autobalance.memory import check_memory
+from autobalance.model.cells import FRAME, Source, Unreadable
+from autobalance.model.columns import Schema, context_of, frame_of, refusal
+from autobalance.model.drift import Profile
+from autobalance.model.kinds import Decision, decide
+from autobalance.model.levels import Coded
+from autobalance.model.reading import Reading
+from autobalance.model.tables import as_frame, view
 
 _BYTES_PER_CELL = 12
 _MIN_IDENTIFIER_ROWS = 50
+_MAX_NAMES = 10
 
 
 @dataclass(frozen=True)
@@ -24,41 +32,92 @@ class Columns:
 
 
 def check_columns(X: Any) -> Columns:
-    raw = as_frame(X)
+    table, raw = view(X), as_frame(X)
     if 0 in raw.shape:
         what = "sample(s)" if raw.empty and raw.shape[1] else "feature(s)"
         raise InputError(
             f"the table has 0 {what} (shape={raw.shape}) while a minimum of 1 is required."
         )
-    if len(raw) == 1:
-        raise InputError("the table has 1 sample (row), and a search needs several of each class")
-    _check_memory(raw)
-    kinds = {name: kind_of(column) for name, column in raw.items()}
-    columns = {name: convert(raw[name], kind) for name, kind in kinds.items()}
-    dropped = {name: why for name, column in columns.items() if (why := _useless(column))}
-    kept = {name: kind for name, kind in kinds.items() if name not in dropped}
+    size = f"a table of {len(raw):,} rows and {raw.shape[1]:,} columns"
+    check_memory(raw.size * _BYTES_PER_CELL, size)
+    decisions = decide_columns(raw, table.source)
+    dropped = {name: why for name, found in decisions.items() if (why := _useless(found))}
+    kept = {name: found for name, found in decisions.items() if name not in dropped}
     if not kept:
         reasons = "; ".join(f"{name!r} is {why}" for name, why in dropped.items())
         raise InputError(f"no column can help to predict: {reasons}")
-    frame = pd.DataFrame({name: columns[name] for name in kept}, copy=False)
-    return Columns(frame, Schema(tuple(kinds), kept, is_named(X)), dropped)
+    readings = _with_common_mark({name: found.reading for name, found in kept.items()})
+    schema = Schema(
+        names=tuple(decisions),
+        kinds={name: reading.kind for name, reading in readings.items()},
+        named=table.named,
+        readings=readings,
+        profiles={
+            name: Profile.learn(readings[name], found.values) for name, found in kept.items()
+        },
+    )
+    frame = frame_of({name: found.values for name, found in kept.items()})
+    return Columns(frame, schema, dropped, _merged_notes(kept))
 
 
-def _check_memory(frame: pd.DataFrame) -> None:
-    needed, free = frame.size * _BYTES_PER_CELL, free_memory()
-    if needed > free:
-        raise InputError(
-            f"{len(frame):,} rows of {frame.shape[1]:,} columns need about {needed / 1e9:.1f} GB "
-            f"and {free / 1e9:.1f} GB are free. Use fewer rows or columns, or a larger machine"
+def decide_columns(
+    frame: pd.DataFrame, source: Source = FRAME, beside: pd.DataFrame | None = None
+) -> dict[str, Decision]:
+    """Read every column, or refuse once and name all that cannot be read.
+
+    `beside` is the whole table, if `frame` is only some of its columns.
+    """
+    columns = dict(frame.items())
+    context = context_of(columns if beside is None else dict(beside.items()), source, {})
+    decisions, problems = {}, {}
+    for name, column in columns.items():
+        try:
+            decisions[name] = decide(column, context)
+        except Unreadable as error:
+            problems[name] = str(error)
+    if problems:
+        options = " ".join(f"--categorical {name!r}" for name in problems)
+        in_file = f"pass {options} for categories, or --drop"
+        in_frame = "use .astype('category') for categories, or drop what is not needed"
+        raise refusal(problems, f". Or {in_file if source.is_file else in_frame}")
+    return decisions
+
+
+def _with_common_mark(readings: dict[str, Reading]) -> dict[str, Reading]:
+    """A column of whole numbers shows no decimal mark, so it remembers that of the others."""
+    marks = {reading.decimal for reading in readings.values()} - {None}
+    if len(marks) != 1:
+        return readings
+    mark = marks.pop()
+    return {n: replace(r, decimal=mark) if r.kind == "number" else r for n, r in readings.items()}
+
+
+def _merged_notes(decisions: dict[str, Decision]) -> tuple[str, ...]:
+    """One note for each thing that was assumed, however many columns it concerns."""
+    columns: dict[str, list[str]] = {}
+    for name, found in decisions.items():
+        for sentence, example in found.notes.items():
+            columns.setdefault(sentence, []).append(
+                f"{name!r} ({example})" if example else repr(name)
+            )
+    notes = []
+    for sentence, names in columns.items():
+        more = f" and {len(names) - _MAX_NAMES:,} more" if len(names) > _MAX_NAMES else ""
+        notes.append(
+            f"{sentence}: column{'s' * (len(names) > 1)} {', '.join(names[:_MAX_NAMES])}{more}."
         )
+    return tuple(notes)
 
 
-def _useless(column: pd.Series) -> str | None:
-    if column.isna().all():
+def _useless(found: Decision) -> str | None:
+    values = found.values
+    if isinstance(values, Coded):
+        if not values.levels:
+            return "empty"
+        all_differ = len(values.levels) == len(values.codes) >= _MIN_IDENTIFIER_ROWS
+        if all_differ and found.reading.kind == "category":
+            return "an identifier"
+        values = values.codes
+    elif np.isnan(values).all():
         return "empty"
-    if (column == column.iloc[0]).all():
-        return "constant"
-    is_text = isinstance(column.dtype, pd.CategoricalDtype)
-    if is_text and len(column.cat.categories) == len(column) >= _MIN_IDENTIFIER_ROWS:
-        return "an identifier"
-    return None
+    return "constant" if (values == values[0]).all() else None

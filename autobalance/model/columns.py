@@ -1,180 +1,180 @@
 """Column names and kinds: decided once from the training table, then imposed on every table."""
 
 import warnings
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field, fields
+from functools import cached_property
+from typing import Any, Self
 
-import numpy as np
 import pandas as pd
-from pandas.api import types
-from scipy import sparse
 
 from autobalance.errors import InputError
+from autobalance.model.cells import Source, Unreadable
+from autobalance.model.drift import Profile, Watch
+from autobalance.model.levels import Coded
+from autobalance.model.numerals import shown_mark
+from autobalance.model.reading import Context, Reading, Values
+from autobalance.model.tables import View, folded_name, view
 
-_ISO_DATE = r"\d{4}-\d\d-\d\d([T ].*)?"
-_DECORATED_NUMBER = r"[-+]?[$€£]? ?\d[\d.,]* ?[%$€£]?"
-_OTHER_DATE = r"\d\d?[/.-]\d\d?[/.-]\d{4}( .*)?"
-_MISSING = ("?", "-", "na", "n/a", "nan", "null", "<null>")
-_FLAGS = {"true": 1.0, "false": 0.0, "1": 1.0, "0": 0.0}
-_MOSTLY, _FEW_LEVELS = 0.9, 24
-
-
-def is_named(X: Any) -> bool:
-    """Whether the columns of `X` have names of their own, rather than positions."""
-    return hasattr(X, "columns") and any(isinstance(name, str) for name in X.columns)
-
-
-def as_frame(X: Any) -> pd.DataFrame:
-    """View a pandas, Polars or NumPy table as a DataFrame with distinct text column names."""
-    if sparse.issparse(X):
-        raise InputError("sparse input is not supported: pass X.toarray() or a DataFrame")
-    if isinstance(X, pd.DataFrame):
-        frame = X
-    elif hasattr(X, "columns") and hasattr(X, "to_pandas"):
-        frame = X.to_pandas()
-    else:
-        array = np.asarray(X, dtype=object if isinstance(X, list | tuple) else None)
-        if array.ndim != 2:
-            raise InputError(
-                f"X must be a table of rows and columns, got {array.ndim} dimension(s). "
-                "Reshape your data with X.reshape(-1, 1) for one column or (1, -1) for one row"
-            )
-        frame = pd.DataFrame(array, copy=False)
-    names: dict[str, None] = {}
-    named = is_named(frame)
-    for position, label in enumerate(frame.columns):
-        name = str(label) if named else f"x{position}"
-        while name in names:
-            name += "_"
-        names[name] = None
-    frame = frame.copy(deep=False)
-    frame.columns, frame.index = list(names), pd.RangeIndex(len(frame))
-    return frame
-
-
-def _as_text(value: Any) -> str:
-    # A code read as 3 from one file and as 3.0 from another is the same level.
-    if isinstance(value, float | np.floating) and float(value).is_integer():
-        return str(int(value))
-    return str(value).strip()
-
-
-def _levels(column: pd.Series) -> pd.Series:
-    """The column as a categorical of stripped text; the work is done once per distinct value."""
-    try:
-        codes, values = pd.factorize(column)
-    except TypeError as error:
-        raise InputError(
-            f"column {column.name!r}: each cell must be a string or a number ({error})"
-        ) from None
-    texts = pd.Series([_as_text(value) or None for value in values], dtype=object)
-    merged, levels = pd.factorize(texts)
-    categories = pd.Index(levels, dtype=object)
-    return pd.Series(pd.Categorical.from_codes(np.append(merged, -1)[codes], categories))
-
-
-def _without_missing_words(column: pd.Series) -> pd.Series:
-    levels = _levels(column)
-    return levels.cat.remove_categories([t for t in levels.cat.categories if t.lower() in _MISSING])
-
-
-def _kind_of_text(column: pd.Series) -> str:
-    counts = _without_missing_words(column).value_counts()
-    texts = pd.Series(counts.index.astype(str))
-    parsed = pd.to_numeric(texts, errors="coerce").notna().to_numpy()
-    if parsed.all():
-        return "number"
-    if texts.str.lower().isin(["true", "false"]).all():
-        return "flag"
-    if texts.str.fullmatch(_ISO_DATE).all():
-        return "date"
-    for what, pattern in (("datetime", _OTHER_DATE), ("numeric", _DECORATED_NUMBER)):
-        alike = texts.str.fullmatch(pattern).to_numpy(dtype=bool) | (parsed & (what == "numeric"))
-        if counts[alike].sum() >= _MOSTLY * counts.sum():
-            message = (
-                f"column {column.name!r} looks {what}, but {texts[~parsed].iloc[0]!r} does not "
-                f"read so. Convert it with pandas.to_{what}, or with .astype('category') if it "
-                "holds codes"
-            )
-            if len(texts) > _FEW_LEVELS:
-                raise InputError(message)
-            warnings.warn(f"{message}; it is used as categories", UserWarning, stacklevel=2)
-            break
-    return "category"
-
-
-def kind_of(column: pd.Series) -> str:
-    """One of "number", "flag", "date" and "category"."""
-    if isinstance(column.dtype, pd.CategoricalDtype):
-        return "category"
-    if types.is_complex_dtype(column):
-        raise InputError(f"column {column.name!r}: Complex data not supported")
-    if types.is_bool_dtype(column):
-        return "flag"
-    if types.is_datetime64_any_dtype(column):
-        return "date"
-    if types.is_numeric_dtype(column) or types.is_timedelta64_dtype(column):
-        return "number"
-    return _kind_of_text(column)
-
-
-def _parse(column: pd.Series, kind: str) -> pd.Series:
-    levels = _without_missing_words(column)
-    texts = pd.Series(levels.cat.categories, dtype=object)
-    if kind == "date":
-        values = pd.to_datetime(texts, errors="coerce", format="ISO8601", utc=True)
-    elif kind == "flag":
-        values = texts.map(lambda text: _FLAGS.get(text.lower())).astype(float)
-    else:
-        values = pd.to_numeric(texts, errors="coerce").astype(float)
-    if values.isna().any():
-        needed = {"date": "dates such as 2024-01-31", "flag": "true or false"}.get(kind, "numbers")
-        raise InputError(
-            f"column {column.name!r} must hold {needed}, found {texts[values.isna()].iloc[0]!r}. "
-            "Correct the value or leave it empty"
-        )
-    return values.reindex(levels.cat.codes).reset_index(drop=True)
-
-
-def convert(column: pd.Series, kind: str) -> pd.Series:
-    """The column as float64, naive UTC datetimes or a categorical of text."""
-    if kind == "category":
-        return _levels(column)
-    if kind == "date":
-        dates = column if types.is_datetime64_any_dtype(column) else _parse(column, kind)
-        return pd.to_datetime(dates, utc=True).dt.tz_localize(None)
-    if types.is_timedelta64_dtype(column):
-        return column.dt.total_seconds()
-    if types.is_numeric_dtype(column):
-        return pd.Series(column.to_numpy(dtype=float, na_value=np.nan), copy=False)
-    return _parse(column, kind)
+_CELLS_FOR_MARK = 100_000
 
 
 @dataclass(frozen=True)
 class Schema:
-    """The training table's columns (`names`), and the kinds of those that the model reads."""
+    """The training table's columns (`names`), and how to read those that the model uses (`kinds`).
+
+    A model of format 1 has no `readings` and no `profiles`.
+    """
 
     names: tuple[str, ...]
     kinds: dict[str, str]
     named: bool
+    readings: dict[str, Reading] | None = field(default=None, repr=False)
+    profiles: dict[str, Profile] | None = field(default=None, repr=False)
 
-    def conform(self, X: Any) -> pd.DataFrame:
-        """Pick the model's columns from `X`, by name where both have names, and convert them."""
-        frame = as_frame(X)
-        if not (is_named(X) and (self.named or set(self.kinds) <= set(frame.columns))):
-            frame = self._by_position(frame)
-        if missing := [name for name in self.kinds if name not in frame.columns]:
+    def conform(self, X: Any, check: bool = True) -> pd.DataFrame:
+        """The model's columns as a frame of floats, naive UTC dates and categoricals of text."""
+        return frame_of(dict(zip(self.kinds, self.read(X, check), strict=True)))
+
+    def read(self, X: Any, check: bool = True) -> list[Values]:
+        """The model's columns in the order of `kinds`, by name where both tables have names.
+
+        With `check`, rows that don't look like the training rows give one warning.
+        """
+        table = view(X, self._is_numeric)
+        raw = dict(zip(self.kinds, map(table.column, self._positions(table)), strict=True))
+        context = context_of(raw, table.source, self._readings)
+        columns, problems, changes = {}, {}, {}
+        for name, reading in self._readings.items():
+            written: list[str] = []
+            try:
+                columns[name] = reading.read(raw[name], context, written)
+            except Unreadable as error:
+                problems[name] = str(error)
+            if written:
+                changes[name] = " and ".join(written)
+        if problems:
+            raise refusal(problems)
+        if check and (changes := self._watch.changes(columns) | changes):
+            listing = "; ".join(f"{name!r} {change}" for name, change in changes.items())
+            message = f"The new rows differ from the training rows: {listing}."
+            warnings.warn(message, UserWarning, stacklevel=2)
+        return list(columns.values())
+
+    def describe(self) -> dict[str, str]:
+        """How each column is read, in a few words."""
+        return {name: reading.describe() for name, reading in self._readings.items()}
+
+    def to_plain(self) -> dict[str, Any]:
+        """Data that JSON can hold."""
+        return {
+            "names": list(self.names),
+            "named": self.named,
+            "readings": {name: _plain(reading) for name, reading in self._readings.items()},
+            "profiles": {name: _plain(found) for name, found in (self.profiles or {}).items()},
+        }
+
+    @classmethod
+    def from_plain(cls, plain: Mapping[str, Any]) -> Self:
+        readings = {name: _record(Reading, found) for name, found in plain["readings"].items()}
+        profiles = {name: _record(Profile, found) for name, found in plain["profiles"].items()}
+        kinds = {name: reading.kind for name, reading in readings.items()}
+        return cls(tuple(plain["names"]), kinds, plain["named"], readings, profiles)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {each.name: getattr(self, each.name) for each in fields(self)}
+
+    @cached_property
+    def _readings(self) -> dict[str, Reading]:
+        known = self.readings or {}
+        return {n: known.get(n) or Reading(kind, levels=None) for n, kind in self.kinds.items()}
+
+    @cached_property
+    def _watch(self) -> Watch:
+        profiles = {n: found for n, found in (self.profiles or {}).items() if n in self.kinds}
+        return Watch(self._readings, profiles)
+
+    @cached_property
+    def _is_numeric(self) -> bool:
+        return {"number", "flag"}.issuperset(self.kinds.values())
+
+    def _positions(self, table: View) -> list[int]:
+        """Where each of the model's columns is in the table."""
+        position = {label: at for at, label in enumerate(table.labels)}
+        needed = self.kinds.keys() if table.named else set(self.names)
+        if not table.is_array and position.keys() >= needed:
+            return [position[name] for name in self.kinds]
+        if self.named and table.named:
+            return self._by_similar_name(position)
+        order = [str(at) for at in range(len(self.names))]
+        # The labels 0, 1, 2 that pandas gives unnamed columns still tell them apart when moved.
+        if {label for label in position if label.isdigit()} != set(order):
+            if len(position) != len(order):
+                raise InputError(
+                    f"X has {len(position)} features, but AutoBalanceClassifier is expecting "
+                    f"{len(order)} features as input"
+                )
+            order = table.labels
+        label_of = dict(zip(self.names, order, strict=True))
+        return [position[label_of[name]] for name in self.kinds]
+
+    def _by_similar_name(self, position: dict[str, int]) -> list[int]:
+        alike: dict[str, list[int]] = {}
+        for label in position.keys() - set(self.names):
+            alike.setdefault(folded_name(label), []).append(position[label])
+        found = {
+            name: [position[name]] if name in position else alike.pop(folded_name(name), [])
+            for name in self.kinds
+        }
+        if missing := [name for name, places in found.items() if len(places) != 1]:
             raise InputError(
                 f"the table lacks {len(missing)} column(s) that the model was trained on: "
-                f"{', '.join(map(repr, missing))}. It has {', '.join(map(repr, frame.columns))}"
+                f"{', '.join(map(repr, missing))}. It has {', '.join(map(repr, position))}"
             )
-        columns = {name: convert(frame[name], kind) for name, kind in self.kinds.items()}
-        return pd.DataFrame(columns, copy=False)
+        return [places[0] for places in found.values()]
 
-    def _by_position(self, frame: pd.DataFrame) -> pd.DataFrame:
-        if frame.shape[1] != len(self.names):
-            raise InputError(
-                f"X has {frame.shape[1]} features, but AutoBalanceClassifier is expecting "
-                f"{len(self.names)} features as input"
-            )
-        return frame.set_axis(list(self.names), axis="columns")
+
+def context_of(
+    columns: Mapping[str, Any], source: Source, readings: Mapping[str, Reading]
+) -> Context:
+    """The columns' common decimal mark is looked for once, and only if a value needs it.
+
+    A column that is written as it was in training says nothing new about the others.
+    """
+    found: list[str | None] = []
+
+    def common_mark() -> str | None:
+        if not found:
+            marks = set()
+            for name, column in columns.items():
+                reading = readings.get(name, Reading("number"))
+                if reading.kind == "number":
+                    head = getattr(column, "iloc", column)[
+                        : min(1000, _CELLS_FOR_MARK // len(columns))
+                    ]
+                    marks |= {shown_mark(head)} - {None, reading.decimal}
+            found.append(marks.pop() if len(marks) == 1 else None)
+        return found[0]
+
+    return Context(source, common_mark)
+
+
+def refusal(problems: Mapping[str, str], advice: str = "") -> InputError:
+    """One error for all the columns that cannot be read."""
+    lines = [f"column {name!r}: {problem}" for name, problem in problems.items()]
+    if len(lines) > 1:
+        lines.insert(0, f"{len(lines)} columns cannot be read:")
+    return InputError("\n  ".join(lines) + advice)
+
+
+def frame_of(columns: Mapping[str, Values]) -> pd.DataFrame:
+    arrays = {n: v.categorical() if isinstance(v, Coded) else v for n, v in columns.items()}
+    return pd.DataFrame(arrays, copy=False)
+
+
+def _plain(record: Any) -> dict[str, Any]:
+    return {key: list(v) if isinstance(v, tuple) else v for key, v in asdict(record).items()}
+
+
+def _record(type_: Any, plain: Mapping[str, Any]) -> Any:
+    return type_(**{key: tuple(v) if isinstance(v, list) else v for key, v in plain.items()})

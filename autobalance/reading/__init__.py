@@ -1,5 +1,6 @@
-"""Read a table file as people save it, or say what in it must change."""
+"""From a file to a frame of cells, as people save it. The rules in `model/` interpret the cells."""
 
-from autobalance.reading.table import Table, read_table
+from autobalance.reading.formats import read_table
+from autobalance.reading.grid import Grid
 
-__all__ = ["Table", "read_table"]
+__all__ = ["Grid", "read_table"]

@@ -1,125 +1,95 @@
-"""Open each file format and hand its rows to the grid."""
+"""Open each file format."""
 
-import csv
 import lzma
 import re
 import zlib
-from collections.abc import Collection, Iterable, Iterator
-from itertools import chain, islice
+from collections.abc import Collection
+from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
-from zipfile import BadZipFile
+from urllib.parse import unquote
+from zipfile import BadZipFile, ZipFile
 
-import clevercsv
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 from pandas.io.common import get_handle
 from python_calamine import CalamineError, CalamineWorkbook
 
 from autobalance.errors import InputError
-from autobalance.reading.grid import Grid, Row, build_grid, check_memory, unique_names
+from autobalance.memory import check_memory
+from autobalance.model.cells import Source
+from autobalance.reading.grid import NO_ROWS, Grid, build_grid, unique_names
+from autobalance.reading.text import read_text
 
-WORKBOOKS = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
-DAMAGED = (EOFError, BadZipFile, lzma.LZMAError, zlib.error, CalamineError, pa.ArrowException)
-ATTRIBUTE = re.compile(r"""@attribute\s+(?:'(.+?)'|"(.+?)"|([^\s{]+))\s*(.*)""", re.IGNORECASE)
+_PARQUET = {".parquet", ".pq"}
+_WORKBOOKS = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
+_DAMAGED = (EOFError, BadZipFile, lzma.LZMAError, zlib.error, CalamineError, pa.ArrowException)
+_CLUTTER = r"/$|(^|/)(__MACOSX/|\.[^./])"  # folders and hidden files in an archive
+_COPIES = 4  # the file's bytes, its cells, their values and room to work
 
 
-def read_grid(path: Path, wanted: Collection[str], encoding: str | None, sheet: str | None) -> Grid:
-    """Read the cells of a file. The `wanted` column names help to find its header."""
-    suffix = path.suffix.lower()
+def read_table(
+    path: Path,
+    wanted: Collection[str] = (),
+    *,
+    encoding: str | None = None,
+    decimal: str | None = None,
+    date_format: str | None = None,
+    sheet: str | None = None,
+) -> Grid:
+    """Read a CSV, Parquet, Excel, ARFF or KEEL file; raise `InputError` if it cannot be used.
+
+    The `wanted` column names help to find the header. Only Parquet gives anything but text.
+    """
+    if decimal not in (None, ".", ","):
+        raise InputError(f"--decimal must be '.' or ',', got {decimal!r}")
     try:
-        if path.is_dir():
-            raise InputError("this is a folder; give the path of a table file")
-        check_memory(path.stat().st_size)
-        if suffix in (".parquet", ".pq"):
-            return _parquet(path, wanted)
-        if suffix in WORKBOOKS:
-            return _workbook(path, wanted, sheet)
-        # An absolute path, so that pandas never takes the name for a URL.
-        with get_handle(
-            path.absolute(), "r", encoding=encoding or "utf-8-sig", compression="infer"
-        ) as opened:
-            return _text(opened.handle, wanted)
-    except InputError:
+        table = _open(Path(path), wanted, encoding, sheet)
+    except MemoryError:  # Arrow's is also one of its other errors
         raise
+    except InputError as error:
+        problem = str(error)
     except FileNotFoundError:
-        raise InputError("there is no such file; check the path") from None
+        problem = "there is no such file; check the path"
     except UnicodeError:
-        raise InputError(
+        problem = (
             f"this is not {encoding or 'UTF-8'} text; name its encoding, such as "
             "--encoding cp1252 or --encoding utf-16, or save it as CSV UTF-8"
-        ) from None
-    except (OSError, ValueError, LookupError, *DAMAGED) as error:
-        raise InputError(
+        )
+    except (OSError, ValueError, LookupError, *_DAMAGED) as error:
+        problem = (
             f"cannot be read ({error}); check that the file is whole, "
             "and that its extension and any --encoding are right"
-        ) from None
-
-
-def _text(lines: Iterable[str], wanted: Collection[str]) -> Grid:
-    lines = iter(lines)
-    head = list(islice(lines, 2000))  # an ARFF file may open with pages of comments
-    for number, line in enumerate(head, start=1):
-        if "\0" in line:
-            raise InputError(
-                f"line {number} holds a NUL character; remove it, or pass --encoding utf-16, "
-                "or give the file its right extension if it is not text"
-            )
-    numbered = enumerate(chain(head, lines), start=1)
-    if any(re.match(r"\s*@attribute\s", line, re.IGNORECASE) for line in head):
-        return _arff(numbered, wanted)
-    sample = "".join(head[:100])[:30_000]
-    if declared := re.match(r'"?sep=(.)', sample, re.IGNORECASE):
-        delimiter = declared[1]
-        next(numbered)
+        )
     else:
-        dialect = clevercsv.Detector().detect(sample, delimiters=list(",;\t|"))
-        delimiter = (dialect and dialect.delimiter) or ","
-    grid = build_grid(_rows(numbered, delimiter=delimiter), wanted)
-    grid.point_is_usual = delimiter != ";"
-    return grid
+        source = replace(table.source, decimal=decimal, date_format=date_format)
+        return replace(table, source=source)
+    raise InputError(f"{path}: {problem}")
 
 
-def _rows(numbered: Iterable[tuple[int, str]], **dialect: Any) -> Iterator[Row]:
-    """Split lines into cells. A row bears the number of the line on which it starts."""
-    taken: list[int] = []
-
-    def lines() -> Iterator[str]:
-        for number, line in numbered:
-            taken.append(number)
-            yield line
-
-    try:
-        for cells in csv.reader(lines(), strict=True, skipinitialspace=True, **dialect):
-            yield taken[0], cells
-            taken.clear()
-    except csv.Error as error:
-        raise InputError(
-            f"line {taken[0]} cannot be split into cells ({error}); "
-            "close each quoted cell, and double any quote inside one"
-        ) from None
-
-
-def _arff(numbered: Iterator[tuple[int, str]], wanted: Collection[str]) -> Grid:
-    """ARFF and its KEEL dialect. SciPy's reader rejects strings, non-ASCII text and `@inputs`."""
-    lines = ((n, line.strip()) for n, line in numbered if not line.lstrip().startswith("%"))
-    names, types = [], []
-    for _, line in lines:
-        if line.lower().startswith("@data"):
-            break
-        if found := ATTRIBUTE.match(line):
-            names.append(found[1] or found[2] or found[3])
-            types.append(found[4])
-    lines = ((n, line) for n, line in lines if line)
-    head = list(islice(lines, 2000))
-    if any(line.startswith("{") for _, line in head):
-        raise InputError("sparse ARFF rows are not supported; save the table as dense ARFF or CSV")
-    quote = '"' if any(re.search(r'(^|,)\s*"', line) for _, line in head) else "'"
-    rows = _rows(chain(head, lines), quotechar=quote, escapechar="\\")
-    grid = build_grid(rows, wanted, header=names)
-    grid.nominal = {n for n, type_ in zip(grid.columns, types, strict=True) if type_[:1] == "{"}
-    return grid
+def _open(path: Path, wanted: Collection[str], encoding: str | None, sheet: str | None) -> Grid:
+    if path.is_dir() or path.suffix.lower() in _PARQUET:
+        return _parquet(path, wanted)
+    check_memory(_COPIES * path.stat().st_size, "reading it")
+    if path.suffix.lower() in _WORKBOOKS:
+        return _workbook(path, wanted, sheet)
+    with ExitStack() as stack:
+        source: Any = path.absolute()  # so that pandas never takes the name for a URL
+        if path.suffix.lower() == ".zip":
+            archive = stack.enter_context(ZipFile(path))
+            names = [name for name in archive.namelist() if not re.search(_CLUTTER, name)]
+            if len(names) != 1:
+                raise InputError(f"the archive must hold one table, and holds {names}")
+            source = stack.enter_context(archive.open(names[0]))
+        opened = get_handle(source, "r", encoding=encoding or "utf-8-sig", compression="infer")
+        handle, data = stack.enter_context(opened).handle, bytearray()
+        while text := handle.read(2**22):
+            data += text.encode()
+            check_memory((_COPIES - 1) * len(data), "reading it")
+    return read_text(bytes(data), wanted)
 
 
 def _workbook(path: Path, wanted: Collection[str], sheet: str | None) -> Grid:
@@ -134,11 +104,10 @@ def _workbook(path: Path, wanted: Collection[str], sheet: str | None) -> Grid:
     if chosen and sheet is None and len(names) > 1:
         notes.append(f"Read the sheet {chosen.name!r}; --sheet chooses among {names}.")
     try:
-        grid = build_grid(enumerate(([*map(_cell, row)] for row in rows), 1), wanted, unit="row")
+        table = build_grid(enumerate(([*map(_cell, row)] for row in rows), 1), wanted, unit="row")
     except InputError as error:
         raise InputError(". ".join([str(error), *notes])) from None
-    grid.notes += notes
-    return grid
+    return replace(table, notes=[*table.notes, *notes])
 
 
 def _cell(value: object) -> str:
@@ -149,18 +118,53 @@ def _cell(value: object) -> str:
 
 
 def _parquet(path: Path, wanted: Collection[str]) -> Grid:
-    with pq.ParquetFile(path) as file:
-        check_memory(8 * file.metadata.num_rows * file.metadata.num_columns)
-        table = file.read()
+    table = _parts(path) if path.is_dir() else _part(path)
     if not table.num_rows:
-        raise InputError("there is a header but no rows; a table needs rows of data")
+        raise InputError(NO_ROWS)
     notes: list[str] = []
     names = unique_names(table.column_names, wanted, notes)
     # pandas stores an unnamed index under such names; it is not a column of the user's.
     columns = {
-        name: column
+        name: _series(column)
         for name, column in zip(names, table.columns, strict=True)
-        if not name.startswith("__index_level_")
+        if not re.fullmatch(r"__(index_level_\d+|null_dask_index)__", name)
     }
-    nominal = {name for name, column in columns.items() if pa.types.is_dictionary(column.type)}
-    return Grid(columns, np.arange(1, table.num_rows + 1), "row", notes, nominal)
+    source = Source(lines=np.arange(1, table.num_rows + 1))
+    return Grid(pd.DataFrame(columns, copy=False), source, notes)
+
+
+def _part(path: Path) -> pa.Table:
+    with pq.ParquetFile(path) as file:
+        check_memory(24 * file.metadata.num_rows * file.metadata.num_columns, "reading it")
+        return file.read(use_threads=False)
+
+
+def _parts(folder: Path) -> pa.Table:
+    """The files of a folder in the order of their numbers. A subfolder `year=2024` is a column."""
+    found = [path.relative_to(folder) for path in folder.rglob("*") if path.suffix in _PARQUET]
+    paths = [
+        p for p in found if (folder / p).is_file() and not re.search(r"(^|/)[._]", p.as_posix())
+    ]
+    if not paths:
+        raise InputError("this folder holds no Parquet files; give the path of a table file")
+    parts: list[pa.Table] = []
+    for path in sorted(paths, key=lambda p: re.sub(r"\d+", lambda n: n[0].zfill(20), str(p))):
+        part = _part(folder / path)
+        for name, value in re.findall(r"([^/=]+)=([^/]*)/", path.as_posix()):
+            if name not in part.column_names:
+                cell = None if value == "__HIVE_DEFAULT_PARTITION__" else unquote(value)
+                part = part.append_column(name, pa.repeat(pa.scalar(cell, pa.string()), len(part)))
+        if parts and set(part.column_names) != set(parts[0].column_names):
+            raise InputError(f"{path} has other columns than the files before it; move it away")
+        parts.append(part)
+    return pa.concat_tables(parts, promote_options="permissive")
+
+
+def _series(column: pa.ChunkedArray) -> pd.Series:
+    if pa.types.is_nested(column.type):
+        return pd.Series([None if cell is None else str(cell) for cell in column.to_pylist()])
+    if pa.types.is_decimal(column.type):
+        column = column.cast(pa.float64())
+    # As floats, long identifiers beside a gap would lose their last digits.
+    exact = {pa.int64(): pd.Int64Dtype()} if column.null_count else {}
+    return column.to_pandas(date_as_object=False, types_mapper=exact.get)

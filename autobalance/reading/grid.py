@@ -1,50 +1,46 @@
 """Find the header and the rows of data among the rows of a file."""
 
 import re
-import unicodedata
-from collections.abc import Collection, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass
 from itertools import chain, islice
 from statistics import median_high
+from typing import NamedTuple
 
 import numpy as np
-import psutil
+import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from autobalance.errors import InputError
+from autobalance.model.cells import Source, composed
+from autobalance.model.tables import Table, folded_name
 
 Row = tuple[int, list[str]]
+NO_ROWS = "there is a header but no rows; a table needs rows of data"
 UNIT = re.compile(r"|-+|%|[(\[]\D*[)\]]")
 TOTAL = re.compile(r"(grand )?totals?:?|sum:?", re.IGNORECASE)
 
 
-@dataclass
-class Grid:
-    """Named columns whose cells have not been interpreted yet."""
+@dataclass(frozen=True)
+class Grid(Table):
+    """Cells that are not interpreted yet, and a sentence on all that was skipped or renamed."""
 
-    columns: dict[str, pa.ChunkedArray]
-    lines: np.ndarray  # where each row is in the file
-    unit: str  # what `lines` counts: "line" or "row"
     notes: list[str]
-    nominal: Collection[str] = field(default_factory=set)  # declared categories
-    point_is_usual: bool = True  # false where the format suggests decimal commas
 
 
-def check_memory(size: int) -> None:
-    """Refuse cells of `size` bytes if there is no room for them, their values and a copy."""
-    free = psutil.virtual_memory().available
-    if 3 * size > free:
-        raise InputError(
-            f"reading needs at least {3 * size / 1e9:.1f} GB of memory and {free / 1e9:.1f} GB "
-            "is free; use fewer rows or columns, or a larger machine"
-        )
+class Body(NamedTuple):
+    """The columns below the header, and where each row is in the file."""
+
+    columns: list[pa.ChunkedArray]
+    lines: np.ndarray
 
 
 def unique_names(header: list[str], wanted: Collection[str], notes: list[str]) -> list[str]:
     """Strip the names, spell them as wanted, and make up one for each empty or repeated one."""
-    typed = [_name(cell) for cell in header]
+    typed = [composed(cell.strip("\ufeff\u200b").strip()) for cell in header]
     for name in sorted(set(wanted) - set(typed)):
-        alike = [at for at, cell in enumerate(typed) if _folded(cell) == _folded(name)]
+        alike = [at for at, cell in enumerate(typed) if folded_name(cell) == folded_name(name)]
         if len(alike) == 1 and typed[alike[0]] not in wanted:
             notes.append(f"Took the column {typed[alike[0]]!r} for {name!r}.")
             typed[alike[0]] = name
@@ -66,10 +62,15 @@ def build_grid(
     wanted: Collection[str],
     header: list[str] | None = None,
     unit: str = "line",
+    point_is_usual: bool = True,
+    shortcut: Callable[[int, int], Body | None] | None = None,
 ) -> Grid:
-    """Gather the rows under the header, which is looked for unless the format declares one."""
+    """Gather the rows under the header, which is looked for unless the format declares one.
+
+    `shortcut` takes the first line of data and the width, and reads the rest at once if it can.
+    """
     skipped: dict[str, list[int]] = {}
-    rows = _filled(rows, skipped)
+    rows, body = _filled(rows, skipped), None
     if header is None:
         head = list(islice(rows, 100))
         if not head:
@@ -81,38 +82,47 @@ def build_grid(
         if below and all(UNIT.fullmatch(cell.strip()) for cell in below[0][1]):
             skipped["of units"] = [below.pop(0)[0]]
         rows = chain(below, rows)
-
-    # Small batches keep few rows alive as Python objects, which spares the garbage collector.
-    body = _body(rows, header, unit, skipped)
-    batches, lines, size = [], [], 0
-    while batch := list(islice(body, 500)):
-        numbers, cells = zip(*batch, strict=True)
-        lines.append(np.array(numbers))
-        batches.append([pa.array(column, pa.string()) for column in zip(*cells, strict=True)])
-        size += sum(array.nbytes for array in batches[-1])
-        check_memory(size // 2)  # the cells read so far no longer count as free memory
-    if not batches:
-        raise InputError("there is a header but no rows; a table needs rows of data")
+        body = shortcut(below[0][0], len(header)) if shortcut and below else None
+    if body is None or _has_rows_to_skip(body, header):
+        body = _gather(_body(rows, header, unit, skipped))
 
     notes = [
         f"Skipped {len(at)} {unit}{'s' * (len(at) > 1)} {why} (from {unit} {at[0]})."
         for why, at in skipped.items()
         if at
     ]
-    arrays = [pa.chunked_array(chunks) for chunks in zip(*batches, strict=True)]
     # A column with no name and no values is a margin.
-    kept = [at for at, name in enumerate(header) if name or arrays[at].unique().to_pylist() != [""]]
+    kept = [at for at, name in enumerate(header) if name or len(body.columns[at].drop_null())]
     names = unique_names([header[at] for at in kept], wanted, notes)
-    columns = {name: arrays[at] for name, at in zip(names, kept, strict=True)}
-    return Grid(columns, np.concatenate(lines), unit, notes)
+    cells = pa.table([body.columns[at] for at in kept], names)
+    text = {pa.large_string(): pd.StringDtype("pyarrow")}
+    frame = cells.to_pandas(types_mapper=text.get, use_threads=False)
+    return Grid(frame, Source(None, None, point_is_usual, body.lines, unit), notes)
 
 
-def _name(cell: str) -> str:
-    return unicodedata.normalize("NFC", cell.strip("\ufeff\u200b").strip())
+def _has_rows_to_skip(body: Body, header: list[str]) -> bool:
+    """Whether a row may be blank, the header again or the totals."""
+    blank = pa.table(body.columns, [""] * len(header))
+    for position in range(len(header)):
+        if len(blank):
+            is_blank = pc.utf8_is_space(blank.column(position)).fill_null(True)
+            blank = blank.filter(is_blank)
+    first = body.columns[0]
+    again = pc.any(pc.equal(first.fill_null(""), header[0])).as_py()
+    return bool(len(blank) or again or TOTAL.fullmatch((first[-1].as_py() or "").strip()))
 
 
-def _folded(cell: str) -> str:
-    return " ".join(_name(cell).casefold().split())
+def _gather(rows: Iterator[Row]) -> Body:
+    # Small batches keep few rows alive as Python objects, which spares the garbage collector.
+    batches, lines = [], []
+    while batch := list(islice(rows, 500)):
+        numbers, cells = zip(*batch, strict=True)
+        lines.append(np.array(numbers))
+        batches.append([pa.array(column, pa.large_string()) for column in zip(*cells, strict=True)])
+    if not batches:
+        raise InputError(NO_ROWS)
+    columns = [pa.chunked_array(chunks) for chunks in zip(*batches, strict=True)]
+    return Body([pc.if_else(pc.equal(c, ""), None, c) for c in columns], np.concatenate(lines))
 
 
 def _extent(cells: list[str]) -> int:
@@ -132,14 +142,14 @@ def _header_position(head: list[Row], wanted: Collection[str]) -> int:
     extents = [_extent(cells) for _, cells in head]
     usual = median_high(extents)
     start = next(at for at, extent in enumerate(extents) if 2 * extent > usual)
-    names = set(map(_folded, wanted))
+    names = set(map(folded_name, wanted))
     for at, (_, cells) in enumerate(head[start:], start):
-        if names.intersection(map(_folded, cells)):
+        if names.intersection(map(folded_name, cells)):
             # Under a full row as wide as itself, the name is more likely a value.
             gaps = head[start][1].count("") - cells.count("")
             return at if extents[at] > max(extents[:at], default=0) or gaps > 1 else start
     # A header narrower than its rows is to be refused, not skipped as a title.
-    return next((at for at in range(start) if names & set(map(_folded, head[at][1]))), start)
+    return next((at for at in range(start) if names & set(map(folded_name, head[at][1]))), start)
 
 
 def _body(

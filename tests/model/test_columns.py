@@ -6,41 +6,12 @@ from scipy import sparse
 
 from autobalance import InputError
 from autobalance.data.dataset import check_dataset
-from autobalance.model.columns import kind_of
 from autobalance.model.encoder import Encoder
 from tests.support import churn
 
 
 def encoder_for(X, y):
     return Encoder(check_dataset(X, y).schema).fit(X, y)
-
-
-@pytest.mark.parametrize(
-    ("values", "kind"),
-    [
-        (["1", " 2.5", None, "?"], "number"),
-        ([True, None, False], "flag"),
-        (["2024-01-31", "2024-02-01T10:00:00Z"], "date"),
-        (["a", "1", "b"], "category"),
-        (pd.Categorical([1, 2, 3]), "category"),
-        (pd.array([1, None], dtype="Int64"), "number"),
-    ],
-)
-def test_kinds(values, kind):
-    assert kind_of(pd.Series(values)) == kind
-
-
-@pytest.mark.parametrize("form", ["{},5", "{}%", "${}.50", "1/2/20{:02}"])
-def test_numbers_and_dates_are_never_silently_categories(form):
-    with pytest.raises(InputError, match="'spend' looks"):
-        kind_of(pd.Series(map(form.format, range(30)), name="spend"))
-    with pytest.warns(UserWarning, match="used as categories"):
-        kind_of(pd.Series(map(form.format, range(3)), name="spend"))
-
-
-def test_a_stray_word_among_numbers_is_named():
-    with pytest.raises(InputError, match="'about 5'"):
-        kind_of(pd.Series([*map(str, range(30)), "about 5"]))
 
 
 def test_the_last_day_of_9999_is_a_date():

@@ -2,6 +2,7 @@
 
 import datetime
 from types import SimpleNamespace
+from zipfile import ZipFile
 
 import numpy as np
 import openpyxl
@@ -9,7 +10,10 @@ import pandas as pd
 import psutil
 import pytest
 
+from autobalance.cli.tables import read_cells
+from autobalance.data.table import decide_columns
 from autobalance.errors import InputError
+from autobalance.model.columns import Schema, frame_of
 from autobalance.reading import read_table
 
 HEADER = "size,city,joined,active,churn\n"
@@ -27,15 +31,21 @@ def save(tmp_path):
     return save
 
 
-def assert_clean(frame):
-    assert list(frame) == ["size", "city", "joined", "active", "churn"]
-    assert isinstance(frame.index, pd.RangeIndex)
-    np.testing.assert_array_equal(frame["size"], [1.5, np.nan, -3.25])
-    assert frame["city"].fillna("missing").tolist() == ["Zürich", "Oslo", "missing"]
-    assert frame["joined"].dt.strftime("%Y%m%d").tolist() == ["20240131", "20240201", "20240315"]
-    assert frame["active"].dtype == "boolean"
-    assert frame["active"].tolist() == [True, False, True]
-    assert frame["churn"].tolist() == ["Yes", "No", "No"]
+def values_of(grid):
+    found = decide_columns(grid.frame, grid.source)
+    return frame_of({name: decision.values for name, decision in found.items()})
+
+
+def assert_clean(grid):
+    """Both as a training table and as new rows."""
+    assert list(grid.frame) == ["size", "city", "joined", "active", "churn"]
+    schema = Schema(tuple(grid.frame), KINDS | {"churn": "category"}, named=True)
+    for frame in (values_of(grid), schema.conform(grid)):
+        np.testing.assert_array_equal(frame["size"], [1.5, np.nan, -3.25])
+        assert frame["city"].tolist() == ["Zürich", "Oslo", np.nan]
+        assert frame["joined"].dt.strftime("%m%d").tolist() == ["0131", "0201", "0315"]
+        assert frame["active"].tolist() == [1, 0, 1]
+        assert frame["churn"].tolist() == ["Yes", "No", "No"]
 
 
 UNTIDY = {
@@ -49,7 +59,7 @@ UNTIDY = {
     "empty columns": (CLEAN.replace("\n", ",,\n"), None),
     "left margin": ("," + CLEAN.replace("\n", "\n,").removesuffix(","), None),
     "sep line": ("sep=|\n" + CLEAN.replace(",", "|"), None),
-    "decimal commas": (CLEAN.replace(",", ";").replace(".", ","), "'1,5' (line 2) as 1.5"),
+    "decimal commas": (CLEAN.replace(",", ";").replace(".", ","), None),
     "blank rows": ("\n" + HEADER + " \n" + ROWS + ",,,,\n", "3 lines with no values"),
     "title": ("churn\n\n" + CLEAN, "1 line above the header"),
     "padded title": ("Customers,,,,\n" + CLEAN, "1 line above the header"),
@@ -65,10 +75,21 @@ UNTIDY = {
 
 @pytest.mark.parametrize(("text", "note"), UNTIDY.values(), ids=UNTIDY)
 def test_untidy_text_gives_the_clean_table(save, text, note):
-    table = read_table(save(text), target="churn")
-    assert_clean(table.frame)
+    table = read_table(save(text), ["churn"])
+    assert_clean(table)
     assert note in " ".join(table.notes) if note else not table.notes
-    assert_clean(read_table(save(text), kinds=KINDS, verbatim=["churn"]).frame)
+
+
+@pytest.mark.parametrize("row", ["", " , ,,,", "# the end", HEADER.strip(), "Total,,,,"])
+def test_rows_to_skip_are_found_far_down_a_file(save, row):
+    grid = read_table(save(f"{HEADER}{ROWS * 50}{row}\n"))
+    assert len(grid.frame) == 150 and "(from line 152)" in grid.notes[0]
+
+
+@pytest.mark.parametrize("rest", ["\n", "\n" + ROWS])
+def test_an_open_quote_far_down_a_file_swallows_no_rows(save, rest):
+    with pytest.raises(InputError, match="line 152 cannot be split"):
+        read_table(save(f'{HEADER}{ROWS * 50}1,Oslo,2024-01-01,true,"No{rest}'))
 
 
 @pytest.mark.parametrize(
@@ -78,8 +99,34 @@ def test_every_format_gives_the_same_table(save, tmp_path, suffix):
     frame, path = pd.read_csv(save(CLEAN), parse_dates=["joined"]), tmp_path / f"other.{suffix}"
     write = {"parquet": frame.to_parquet, "xlsx": frame.to_excel}.get(suffix, frame.to_csv)
     write(path, index=False)
-    assert_clean(read_table(path, target="churn").frame)
-    assert_clean(read_table(path, kinds=KINDS).frame)
+    assert_clean(read_table(path))
+
+
+def test_a_zip_made_on_a_mac_is_read(tmp_path):
+    with ZipFile(tmp_path / "t.zip", "w") as archive:
+        archive.mkdir("data")
+        archive.writestr("data/t.csv", CLEAN)
+        archive.writestr("data/.DS_Store", "\0")
+        archive.writestr("__MACOSX/data/._t.csv", "\0")
+    assert_clean(read_table(tmp_path / "t.zip"))
+    with ZipFile(tmp_path / "t.zip", "a") as archive:
+        archive.writestr("more.csv", CLEAN)
+    with pytest.raises(InputError, match=r"one table.*more\.csv"):
+        read_table(tmp_path / "t.zip")
+
+
+def test_a_folder_of_parquet_parts_is_one_table(save, tmp_path):
+    frame, folder = pd.read_csv(save(CLEAN)), tmp_path / "parts"
+    folder.mkdir()
+    (folder / "_SUCCESS").touch()
+    for row, number in enumerate([1, 2, 10]):
+        frame[row : row + 1].to_parquet(folder / f"part-{number}.parquet")
+    assert_clean(read_table(folder))
+    frame.to_parquet(tmp_path / "split", partition_cols=["churn"])
+    assert read_table(tmp_path / "split").frame["churn"].tolist() == ["No", "No", "Yes"]
+    frame[["size"]].to_parquet(folder / "prices.parquet")
+    with pytest.raises(InputError, match=r"prices\.parquet has other columns"):
+        read_table(folder)
 
 
 @pytest.mark.parametrize("suffix", ["csv.gz", "csv.bz2", "csv.xz", "zip", "parquet", "xlsx"])
@@ -93,7 +140,7 @@ def test_another_encoding_must_be_named(save, encoding):
     path = save(CLEAN, encoding=encoding)
     with pytest.raises(InputError, match="--encoding"):
         read_table(path)
-    assert_clean(read_table(path, encoding=encoding).frame)
+    assert_clean(read_table(path, encoding=encoding))
 
 
 @pytest.mark.parametrize(
@@ -107,26 +154,29 @@ def test_another_encoding_must_be_named(save, encoding):
         (CLEAN + "1,5,Oslo,2024-01-01,true,No\n", "line 5 has 6 cells"),
         (HEADER + '1,"Oslo,2024-01-01,true,No\n' + ROWS, "line 2 cannot be split"),
         (CLEAN.replace("Oslo", "Oslo\0"), "line 3 holds a NUL"),
-        (CLEAN.replace("Oslo", '"Os\nlo"') + "\nbig,,,,No\n", r"'big' \(line 7\)"),
     ],
 )
 def test_a_refusal_names_the_file_and_the_cause(save, text, message):
     with pytest.raises(InputError, match=rf"table\.csv: .*{message}"):
-        read_table(save(text), target="churn")
+        read_cells(save(text), ["churn"])
+
+
+def test_a_line_number_counts_blank_lines_and_breaks_within_cells(save):
+    grid = read_table(save(CLEAN.replace("Oslo", '"Os\nlo"') + "\nbig,,,,No\n"))
+    with pytest.raises(InputError, match=r"'big' \(line 7\)"):
+        Schema(tuple(grid.frame), KINDS, named=True).conform(grid)
 
 
 def test_bad_paths_and_options_are_refused(save, tmp_path):
     for path, options, message in [
         (tmp_path, {}, "folder"),
         (tmp_path / "absent.csv", {}, "no such file"),
-        (save(CLEAN), {"ignore": ["town"]}, "no column 'town'; the header names 'size'"),
-        (save(CLEAN), {"target": "Yes"}, "no column 'Yes'"),
         (save(CLEAN), {"encoding": "morse"}, "unknown encoding"),
         (save(CLEAN), {"decimal": ";"}, "--decimal"),
         (save(CLEAN), {"date_format": "%Q"}, "--date-format"),
     ]:
         with pytest.raises(InputError, match=message):
-            read_table(path, **options)
+            values_of(read_table(path, **options))
 
 
 def test_a_file_larger_than_memory_is_refused(save, tmp_path, monkeypatch):
@@ -140,7 +190,7 @@ def test_a_file_larger_than_memory_is_refused(save, tmp_path, monkeypatch):
 
 def test_empty_and_repeated_names_become_unique(save):
     table = read_table(save(",a,a,a_3,[b: c]\n0,1,2,3,4\n"))
-    assert table.frame.iloc[0].to_dict() == {
+    assert values_of(table).iloc[0].to_dict() == {
         "column_1": 0,
         "a": 1,
         "a_3_": 2,
@@ -152,13 +202,11 @@ def test_empty_and_repeated_names_become_unique(save):
 
 def test_prediction_keeps_the_kinds_of_training(save):
     path = save("id,CODE,size,other\n007 ,01,,1\nNA,2,,2\n9,3,,x\n")
-    kinds = {"code": "category", "size": "number", "absent": "date"}
-    frame = read_table(path, kinds=kinds, verbatim=["id"]).frame
-    assert list(frame) == ["id", "code", "size", "other"]
-    assert frame["id"].tolist() == ["007 ", "NA", "9"]
+    grid = read_table(path)
+    frame = Schema(("code", "size"), {"code": "category", "size": "number"}, True).conform(grid)
+    assert grid.frame["id"].tolist() == ["007 ", "NA", "9"]
     assert frame["code"].tolist() == ["01", "2", "3"]
-    assert frame["size"].dtype == float
-    assert frame["size"].isna().all()
+    assert frame["size"].dtype == float and frame["size"].isna().all()
 
 
 def test_a_workbook_is_read_by_sheet(tmp_path):
@@ -175,11 +223,11 @@ def test_a_workbook_is_read_by_sheet(tmp_path):
     ]:
         data.append(row)
     book.save(path)
-    frame = read_table(path, target="y", sheet="data").frame
+    frame = values_of(read_table(path, ["y"], sheet="data"))
     assert frame.iloc[0].tolist() == [1.234, 1.5, pd.Timestamp("2024-01-02 03:04"), 1]
     for sheet in (None, "absent"):
         with pytest.raises(InputError, match=r"--sheet .*'data'"):
-            read_table(path, target="y", sheet=sheet)
+            read_cells(path, ["y"], sheet=sheet)
 
 
 def test_parquet_keeps_its_types(tmp_path):
@@ -190,9 +238,8 @@ def test_parquet_keeps_its_types(tmp_path):
         "y": [1.0, 0.0],
     }
     pd.DataFrame(columns, index=["a", "b"]).to_parquet(tmp_path / "t.parquet")
-    frame = read_table(tmp_path / "t.parquet", target="y").frame
+    frame = values_of(read_table(tmp_path / "t.parquet"))
     assert frame.iloc[0].tolist() == ["1", 1.0, pd.Timestamp("2024-01-01 11:00"), 1]
-    assert frame["y"].dtype == "int64"
 
 
 def test_arff_and_keel(save):
@@ -200,8 +247,10 @@ def test_arff_and_keel(save):
         "@relation r\n@attribute 'the size' real [0.0, 9.0]\n@ATTRIBUTE grade{1,2}\n"
         "@attribute Class {'sí, claro', no}\n@inputs size, grade\n@outputs Class\n@data\n"
     )
-    path = save(header + "1.5, 1, 'sí, claro'\n% more\n<null>, 2, no\n?,2,no\n", "t.dat")
-    frame = read_table(path, target="Class").frame
+    path = save(
+        header + "1.5, 1, 'sí, claro'\n% more\n<null>, 2, no % checked\n?,2,no%it's\n", "t.dat"
+    )
+    frame = values_of(read_table(path))
     np.testing.assert_array_equal(frame["the size"], [1.5, np.nan, np.nan])
     assert frame["grade"].tolist() == ["1", "2", "2"]
     assert frame["Class"].tolist() == ["sí, claro", "no", "no"]
