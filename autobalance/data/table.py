@@ -45,7 +45,7 @@ def check_columns(X: Any) -> Columns:
     kept = {name: found for name, found in decisions.items() if name not in dropped}
     if not kept:
         reasons = "; ".join(f"{name!r} is {why}" for name, why in dropped.items())
-        raise InputError(f"no column can help to predict: {reasons}")
+        raise InputError(f"no column can help to predict, in {len(raw):,} sample(s): {reasons}")
     readings = _with_common_mark({name: found.reading for name, found in kept.items()})
     schema = Schema(
         names=tuple(decisions),
