@@ -1,23 +1,22 @@
 """The scikit-learn estimator: it validates, calls the search and keeps the result."""
 
 import os
+import pickle
 import time
 import warnings
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from inspect import signature
 from typing import TYPE_CHECKING, Any, Self
 
-import numpy as np
-import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import estimator_html_repr
-from sklearn.utils.validation import check_is_fitted
 
 from autobalance.data.dataset import check_dataset
+from autobalance.fitted import FittedMixin
 from autobalance.selection.goal import goal_for
 from autobalance.spaces.parse import load_space, parse_space
 from autobalance.spaces.subset import subset
-from autobalance.store.result import Result
 
 if TYPE_CHECKING:
     from imblearn.pipeline import Pipeline
@@ -25,7 +24,7 @@ if TYPE_CHECKING:
 _GOAL = "metric", "min_precision", "min_recall", "costs", "max_flagged", "confidence"
 
 
-class AutoBalanceClassifier(ClassifierMixin, BaseEstimator):
+class AutoBalanceClassifier(FittedMixin, ClassifierMixin, BaseEstimator):
     """Search samplers and classifiers together, and keep a calibrated ensemble of the best.
 
     Parameters
@@ -91,8 +90,13 @@ class AutoBalanceClassifier(ClassifierMixin, BaseEstimator):
     sampler_ranking_ : DataFrame
         The samplers on equal budgets, with their differences from no resampling.
     threshold_ : float or None
-        The probability from which a row is positive; None for more than two classes. Assigning
-        to it changes this object, while `set_threshold` also updates the stored outputs.
+        The probability from which a row is positive; None for more than two classes, or where a
+        cost names a column. Assigning to it changes this object, while `set_threshold` also
+        updates the stored outputs.
+    feature_importances_ : ndarray of shape (n_columns,)
+        Each column's share in telling the classes apart.
+    oof_predictions_ : ndarray of shape (n_rows, n_classes)
+        The final model's out-of-fold probabilities; NaN for a row that no fold validated.
     best_params_ : dict
         The best single trial.
     ensemble_ : DataFrame
@@ -156,10 +160,23 @@ class AutoBalanceClassifier(ClassifierMixin, BaseEstimator):
         self.random_state = random_state
         self.verbose = verbose
 
+    def __getstate__(self) -> dict[str, Any]:
+        """A fitted estimator keeps the user's own metric aside, so that it loads without it."""
+        state = dict(super().__getstate__())
+        if callable(self.metric) and hasattr(self, "_result"):
+            state["metric"] = self._result.summary.about.search.metric
+            with suppress(pickle.PicklingError, AttributeError, TypeError):  # such as a lambda
+                state["_pickled_metric"] = pickle.dumps(self.metric)
+        return state
+
     def __setstate__(self, state: dict[str, Any]) -> None:
         """An estimator from an earlier release gets the defaults of the arguments added since."""
         defaults = {p.name: p.default for p in signature(type(self)).parameters.values()}
-        super().__setstate__(defaults | state)
+        state = defaults | state
+        if pickled := state.pop("_pickled_metric", None):
+            with suppress(ImportError, AttributeError):
+                state["metric"] = pickle.loads(pickled)
+        super().__setstate__(state)
 
     def fit(
         self, X: Any, y: Any, groups: Any = None, *, times: Any = None, sample_weight: Any = None
@@ -201,83 +218,12 @@ class AutoBalanceClassifier(ClassifierMixin, BaseEstimator):
         settings = check_settings(space, goal, **given)
         place = settings.destination
         source = {"name": place.output_dir.name if place.output_dir else "table"}
+        if isinstance(getattr(y, "name", None), str):
+            source["target"] = y.name
         self._keep(run_search(data, settings, started, source, _warn))
         self._outputs = place.output_dir, place.tracking_uri, place.experiment
         if self._result.summary.interrupted:
             raise KeyboardInterrupt
-        return self
-
-    def _keep(self, result: Result) -> None:
-        self._result = result
-        summary, schema = result.summary, result.predictor.schema
-        self.classes_ = result.predictor.classes_
-        self.n_features_in_ = len(schema.names)
-        if schema.named:
-            self.feature_names_in_ = np.array(schema.names, dtype=object)
-        elif hasattr(self, "feature_names_in_"):
-            del self.feature_names_in_
-        self.estimate_: dict[str, dict[str, float]] = summary.assessment.estimate
-        self.verdict_: str = summary.findings.verdict
-        self.best_params_: dict[str, Any] = summary.findings.best_params
-        self.sampler_ranking_ = pd.DataFrame(summary.findings.sampler_ranking)
-        self.ensemble_ = pd.DataFrame(summary.findings.ensemble)
-        self.leaderboard_ = result.leaderboard
-
-    def _fitted(self) -> Result:
-        check_is_fitted(self)
-        return self._result
-
-    def predict(self, X: Any) -> np.ndarray:
-        """The label of each row at the operating point, which need not be the likeliest class."""
-        return self._fitted().predictor.predict(X)
-
-    def predict_proba(self, X: Any) -> np.ndarray:
-        """Calibrated probabilities of shape (n_rows, n_classes), in the order of `classes_`."""
-        return self._fitted().predictor.predict_proba(X)
-
-    @property
-    def threshold_(self) -> float | None:
-        return self._fitted().predictor.threshold_
-
-    @threshold_.setter
-    def threshold_(self, value: float) -> None:
-        self._move(threshold=value)
-
-    def _move(self, **point: Any) -> None:
-        result = self._fitted()
-        labels = result.summary.about.table.labels
-        self._keep(result.at(function=self._own_metric(), labels=labels, **point))
-
-    def _own_metric(self) -> Callable[[Any, Any], float] | None:
-        return self.metric if callable(self.metric) else None
-
-    def set_threshold(
-        self,
-        threshold: float | None = None,
-        *,
-        min_precision: float | None = None,
-        min_recall: float | None = None,
-        costs: tuple[float | str, float | str] | None = None,
-        max_flagged: float | None = None,
-        confidence: float | None = None,
-    ) -> Self:
-        """Move the operating point without refitting, to a threshold or to the best for limits.
-
-        `estimate_` follows, and so do the model, summary and report in the output folder and
-        in MLflow.
-        """
-        floors = {"min_precision": min_precision, "min_recall": min_recall}
-        limits = {"max_flagged": max_flagged, "confidence": confidence}
-        self._move(threshold=threshold, costs=costs, **floors, **limits)
-        if unmet := self._result.summary.assessment.unmet_floor:
-            warnings.warn(unmet, UserWarning, stacklevel=2)
-        if any(self._outputs[:2]):
-            from autobalance.outputs.destination import Destination
-            from autobalance.outputs.views import republish
-
-            destination = Destination(*self._outputs, register=self.register)
-            for caution in republish(self._result, destination):
-                warnings.warn(caution, UserWarning, stacklevel=2)
         return self
 
     def best_pipeline(self) -> "Pipeline":

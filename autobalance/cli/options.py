@@ -1,5 +1,6 @@
 """Options that several commands share."""
 
+import csv
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -24,8 +25,8 @@ Metric = Annotated[
     str,
     _in(
         "Goal",
-        "f1, f2, recall, precision, roc_auc, average_precision, balanced_accuracy, gmean, mcc "
-        "or cost.",
+        "f1, f2, recall, precision, roc_auc, average_precision, balanced_accuracy, gmean, mcc, "
+        "cost, f1_at_half or recall_at_half.",
     ),
 ]
 Positive = Annotated[
@@ -34,7 +35,16 @@ Positive = Annotated[
 MinPrecision = Annotated[float | None, _in("Goal", "A floor for precision, such as 0.8.")]
 MinRecall = Annotated[float | None, _in("Goal", "A floor for recall.")]
 Costs = Annotated[
-    str | None, _in("Goal", "Costs of a false positive and a false negative.", metavar="FP,FN")
+    str | None,
+    _in(
+        "Goal",
+        "Costs of a false positive and a false negative; either may name a column.",
+        metavar="FP,FN",
+    ),
+]
+MaxFlagged = Annotated[float | None, _in("Goal", "The largest share to flag, such as 0.02.")]
+Confidence = Annotated[
+    float | None, _in("Goal", "How surely the floors must hold on new rows, such as 0.9.")
 ]
 
 Group = Annotated[
@@ -68,11 +78,20 @@ def parse_names(text: str | None) -> list[str] | None:
     return None if text is None else [name.strip() for name in text.split(",") if name.strip()]
 
 
-def parse_costs(text: str | None) -> tuple[float, float] | None:
+def parse_costs(text: str | None) -> tuple[float | str, float | str] | None:
+    """Two costs, each a number or a column's name. A name with a comma goes in double quotes."""
     if text is None:
         return None
+    costs = [cost.strip() for cost in next(csv.reader([text], skipinitialspace=True))]
+    if len(costs) != 2 or not all(costs):
+        raise InputError(
+            f"--costs needs two numbers or columns, such as 1,20 or 500,amount; got {text!r}"
+        )
+    return _number_or_name(costs[0]), _number_or_name(costs[1])
+
+
+def _number_or_name(text: str) -> float | str:
     try:
-        false_positive, false_negative = map(float, text.split(","))
+        return float(text)
     except ValueError:
-        raise InputError(f"--costs needs two numbers, such as 1,20; got {text!r}") from None
-    return false_positive, false_negative
+        return text

@@ -27,6 +27,8 @@ def search(
     min_precision: options.MinPrecision = None,
     min_recall: options.MinRecall = None,
     costs: options.Costs = None,
+    max_flagged: options.MaxFlagged = None,
+    confidence: options.Confidence = None,
     group: options.Group = None,
     time_column: options.Time = None,
     weight: options.Weight = None,
@@ -48,7 +50,7 @@ def search(
     from autobalance.cli import output, training
     from autobalance.search.run import run_search
     from autobalance.search.settings import check_settings
-    from autobalance.selection.goal import check_goal
+    from autobalance.selection.goal import goal_for
     from autobalance.spaces.parse import load_space
     from autobalance.spaces.subset import subset
 
@@ -57,12 +59,20 @@ def search(
     )
     formats = {"decimal": decimal, "date_format": date_format}
     data = training.read_training(table, roles, {"encoding": encoding, "sheet": sheet, **formats})
-    point = min_precision, min_recall, options.parse_costs(costs)
+    data, goal = goal_for(
+        data,
+        metric,
+        min_precision=min_precision,
+        min_recall=min_recall,
+        costs=options.parse_costs(costs),
+        max_flagged=max_flagged,
+        confidence=confidence,
+    )
     settings = check_settings(
         subset(
             load_space(space), *map(options.parse_names, (samplers, classifiers)), baseline=True
         ),
-        check_goal(len(data.classes), metric, *point),
+        goal,
         n_trials=trials,
         time_budget=time_budget,
         trial_timeout=trial_timeout,
@@ -79,7 +89,7 @@ def search(
         verbose=True,
     )
     output.say("\n".join(training.describe(table.name, data, roles)))
-    source = {"name": training.table_name(table), "formats": formats}
+    source = {"name": training.table_name(table), "formats": formats, "target": target}
     summary = run_search(data, settings, started, source, output.warn).summary
     for text in summary.notes:
         output.note(text)

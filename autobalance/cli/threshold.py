@@ -1,10 +1,13 @@
 """`autobalance threshold`"""
 
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from autobalance.cli import options
+
+if TYPE_CHECKING:
+    from autobalance.model.rule import Rule
 
 
 def threshold(
@@ -13,6 +16,8 @@ def threshold(
     min_precision: options.MinPrecision = None,
     min_recall: options.MinRecall = None,
     costs: options.Costs = None,
+    max_flagged: options.MaxFlagged = None,
+    confidence: options.Confidence = None,
     tracking_uri: options.TrackingUri = None,
     experiment: options.Experiment = None,
 ) -> None:
@@ -23,6 +28,7 @@ def threshold(
     from autobalance.cli import output
     from autobalance.outputs.destination import Destination
     from autobalance.outputs.views import republish
+    from autobalance.selection.assessment import cautions
     from autobalance.store.result import load_result
 
     result = load_result(folder).at(
@@ -30,10 +36,20 @@ def threshold(
         min_precision=min_precision,
         min_recall=min_recall,
         costs=options.parse_costs(costs),
+        max_flagged=max_flagged,
+        confidence=confidence,
     )
     for caution in republish(result, Destination(folder.resolve(), tracking_uri, experiment)):
         output.warn(caution)
-    if unmet := result.summary.assessment.unmet_floor:
-        output.warn(unmet)
-    print(f"The threshold is now {result.summary.assessment.threshold:.3g}.\n")
+    for caution in cautions(result.summary.assessment):
+        output.warn(caution)
+    print(f"{_describe(result.predictor.rule)}\n")
     output.print_estimate(result.summary)
+
+
+def _describe(rule: "Rule") -> str:
+    if rule.threshold is not None:
+        return f"The threshold is now {rule.threshold:.3g}."
+    if rule.costs is not None:
+        return f"A row is now flagged if that is expected to save at least {rule.min_saving:,.6g}."
+    return "The classes are now weighed to suit the floors."

@@ -9,9 +9,9 @@ from autobalance.data.labels import MIN_CLASS_ROWS, per_row
 from autobalance.errors import InputError
 
 
-def check_weights(given: Any, classes: np.ndarray, codes: np.ndarray) -> np.ndarray:
-    """One number of 0 or more for each row. `codes` are the rows' positions in `classes`."""
-    column = per_row(given, "sample_weight", len(codes))
+def row_weights(given: Any, n_rows: int) -> np.ndarray:
+    """One number of 0 or more for each row."""
+    column = per_row(given, "sample_weight", n_rows)
     weights = pd.to_numeric(column.astype(object), errors="coerce").to_numpy(float, copy=True)
     wrong = ~np.isfinite(weights) | (weights < 0)
     if wrong.any():
@@ -21,6 +21,12 @@ def check_weights(given: Any, classes: np.ndarray, codes: np.ndarray) -> np.ndar
         )
     if not weights.any():
         raise InputError("sample_weight is zero in every row. Give some rows a weight above zero")
+    return weights
+
+
+def check_weights(given: Any, classes: np.ndarray, codes: np.ndarray) -> np.ndarray:
+    """Weights that a search can use. `codes` are the rows' positions in `classes`."""
+    weights = row_weights(given, len(codes))
     counts = np.bincount(codes[weights > 0], minlength=len(classes))
     if counts.min() < MIN_CLASS_ROWS:
         raise InputError(

@@ -1,16 +1,20 @@
 """The fitted model: calibrated members, their weighted mean and the rule that decides."""
 
 import warnings
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, NoReturn
 
 import numpy as np
 import pandas as pd
 from scipy.special import expit
 
+from autobalance.errors import InputError
 from autobalance.model.columns import Schema
 from autobalance.model.encoder import Encoder
+from autobalance.model.reasons import importances, reasons
 from autobalance.model.rule import Rule, check_threshold, describe_gaps
+from autobalance.model.typical import Typical
 
 # Models of the first release name `Rule` by this module's path.
 __all__ = ["Member", "Predictor", "Rule", "calibrated", "raw_scores"]
@@ -20,6 +24,10 @@ _ODDS_FLOOR = 1e-3
 # A classifier's own `predict` does not flag a row at exactly one half, so neither does its score.
 _TIE_SCORE = -1e-6
 _BATCH_ROWS = 20_000
+_NO_REASONS = (
+    "this model was saved by an earlier release, without the typical values that reasons need. "
+    "Run its search again"
+)
 
 
 def raw_scores(estimator: Any, X: np.ndarray) -> np.ndarray:
@@ -55,13 +63,22 @@ class Member:
 
 @dataclass
 class Predictor:
-    """What `model.joblib` holds. It takes raw tables and answers in the user's labels."""
+    """What `model.joblib` holds. It takes raw tables and answers in the user's labels.
+
+    scikit-learn's scorers, displays and inspection tools take it for a fitted classifier.
+    """
 
     schema: Schema
     classes_: np.ndarray
     positive: int | None
     members: list[Member]
     rule: Rule
+    typical: Typical | None = field(default=None, repr=False)
+
+    @property
+    def labels(self) -> list[Any]:
+        """The label of each class code. Of two, the positive one is the second."""
+        return self.classes_.tolist()[:: -1 if self.positive == 0 else 1]
 
     @property
     def threshold_(self) -> float | None:
@@ -74,7 +91,10 @@ class Predictor:
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """Calibrated probabilities of shape (rows, classes), in the order of `classes_`."""
-        risk = self.risk(X)
+        return self.by_class(self.risk(X))
+
+    def by_class(self, risk: np.ndarray) -> np.ndarray:
+        """The output of `risk` in the shape of `predict_proba`."""
         if self.positive is None:
             return risk.T
         return np.column_stack([1 - risk[0], risk[0]] if self.positive else [risk[0], 1 - risk[0]])
@@ -86,7 +106,10 @@ class Predictor:
 
     def answer(self, X: Any) -> dict[str, np.ndarray]:
         """The output columns of `autobalance predict` and of the served model."""
-        frame = self.schema.conform(X)
+        return self.answer_of(self.schema.conform(X))
+
+    def answer_of(self, frame: pd.DataFrame) -> dict[str, np.ndarray]:
+        """`answer` for rows that the schema has already conformed."""
         risk = self.risk_of(frame)
         codes = self.decide(risk, frame)
         answer = {"prediction": self._labels(codes)}
@@ -97,6 +120,41 @@ class Predictor:
             return answer | {"probability": risk[0]}
         each = {f"probability_{label}": row for label, row in zip(self.classes_, risk, strict=True)}
         return answer | {"probability": risk[codes, np.arange(len(codes))], **each}
+
+    def explain(self, X: Any) -> pd.DataFrame:
+        """What each column adds to each row's probability, beside a typical row's `baseline`.
+
+        A row sums to the positive class's probability or, with more classes, the predicted one's.
+        """
+        found = self.reasons_of(self.schema.conform(X))
+        if isinstance(X, pd.DataFrame):
+            labels = {str(label): label for label in X.columns}
+            found = found.rename(columns=labels).set_axis(X.index)
+        return found
+
+    def reasons_of(self, frame: pd.DataFrame) -> pd.DataFrame:
+        """`explain` for rows that the schema has already conformed."""
+        if self.typical is None:
+            raise InputError(_NO_REASONS)
+        parts, baselines = reasons(self.risk_of, self.typical, self.schema.kinds, frame)
+        chosen = np.zeros(len(frame), dtype=int)
+        if self.positive is None:
+            chosen = self.rule.decide(self.risk_of(frame))
+        used = pd.DataFrame(parts[chosen, np.arange(len(frame))], columns=list(self.schema.kinds))
+        name = "baseline"
+        while name in self.schema.names:
+            name += "_"
+        every = used.reindex(columns=list(self.schema.names), fill_value=0.0)
+        return pd.concat([every, pd.Series(baselines[chosen], name=name)], axis=1)
+
+    @cached_property
+    def feature_importances_(self) -> np.ndarray:
+        """Each training column's share in telling the classes apart. Computed on first use."""
+        if self.typical is None:
+            raise AttributeError(_NO_REASONS)
+        shares = importances(self.risk_of, self.typical, self.schema.kinds)
+        used = pd.Series(shares, list(self.schema.kinds))
+        return used.reindex(list(self.schema.names), fill_value=0.0).to_numpy(copy=True)
 
     def decide(self, risk: np.ndarray, frame: pd.DataFrame) -> np.ndarray:
         """The rule's class codes for conformed rows, with a warning for gaps in a cost column."""
@@ -126,3 +184,24 @@ class Predictor:
                 scores = raw_scores(member.estimator, matrix).astype(float)
                 risk[:, batch] += member.weight * calibrated(scores, member.calibration)
         return risk.clip(0, 1)
+
+    def fit(self, X: Any, y: Any = None) -> NoReturn:
+        """scikit-learn knows an estimator by this method."""
+        raise TypeError("a saved model cannot be fitted again. Use AutoBalanceClassifier")
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The accuracy, as for every scikit-learn classifier."""
+        return float(np.average(self.predict(X) == np.ravel(y), weights=sample_weight))
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return True
+
+    def __sklearn_tags__(self) -> Any:
+        from sklearn.utils import ClassifierTags, InputTags, Tags, TargetTags
+
+        return Tags(
+            estimator_type="classifier",
+            target_tags=TargetTags(required=True),
+            classifier_tags=ClassifierTags(),
+            input_tags=InputTags(allow_nan=True, string=True),
+        )

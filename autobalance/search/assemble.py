@@ -7,6 +7,7 @@ import numpy as np
 from autobalance.data.dataset import Dataset
 from autobalance.data.truth import Truth
 from autobalance.model.predictor import Member, Predictor
+from autobalance.model.typical import Typical
 from autobalance.search.settings import Task
 from autobalance.selection.assessment import Assessment, assess
 from autobalance.selection.bootstrap import Draws
@@ -34,4 +35,11 @@ def assemble(
     picks, risks = select_in_each_draw(scored, truth, draws, goal, task.ensemble_size)
     evidence = gather_evidence(truth, risk, draws, scored, picks, goal)
     rule, assessment = assess(Validation(truth, evidence["risk"], draws, risks), goal, goal)
-    return Predictor(data.schema, data.classes, data.positive, members, rule), assessment, evidence
+    predictor = Predictor(data.schema, data.classes, data.positive, members, rule, _typical(data))
+    return predictor, assessment, evidence
+
+
+def _typical(data: Dataset) -> Typical:
+    rows = np.arange(len(data.y)) if data.weights is None else np.flatnonzero(data.weights)
+    common = 0 if data.positive is not None else np.bincount(data.y, data.weights).argmax()
+    return Typical.learn(data.frame, rows[data.y[rows] == common], rows[data.y[rows] != common])

@@ -16,8 +16,6 @@ from autobalance.selection.own_metric import Function
 from autobalance.selection.threshold import choose_rule
 from autobalance.selection.unmet import unmet_floor
 
-__all__ = ["Assessment", "Evidence", "assess", "reassess"]
-
 
 @dataclass(frozen=True)
 class Assessment:
@@ -26,7 +24,7 @@ class Assessment:
     `yardstick` is the search's metric with the latest costs, which stay in the estimate wherever
     the point moves. With two classes, `tradeoff` has precision, recall, the share flagged and any
     cost along the `threshold` (or along `min_saving`, where costs name a column), and `point` has
-    the same for the rule in use. `importances` has each column's share of the model's reasons.
+    the same for the rule in use.
     """
 
     goal: dict[str, Any]
@@ -38,7 +36,6 @@ class Assessment:
     yardstick: dict[str, Any] | None = None
     tradeoff: dict[str, list[float]] = field(default_factory=dict)
     point: dict[str, float] = field(default_factory=dict)
-    importances: dict[str, float] = field(default_factory=dict)
 
 
 def assess(seen: Validation, goal: Goal, yardstick: Goal) -> tuple[Rule, Assessment]:
@@ -95,7 +92,20 @@ def reassess(
     if goal.costs is not None:
         yardstick = replace(yardstick, costs=goal.costs, cost_columns=goal.cost_columns)
     rule, assessment = assess(replay(evidence, labels), goal, yardstick)
-    return rule, replace(assessment, importances=earlier.importances)
+    # The user's own metric keeps its name, even while its function is not at hand.
+    named = {"metric": (earlier.yardstick or earlier.goal)["metric"]}
+    return rule, replace(assessment, yardstick=(assessment.yardstick or {}) | named)
+
+
+def cautions(assessment: Assessment) -> list[str]:
+    """What to tell the user after the operating point has moved."""
+    found = [assessment.unmet_floor] if assessment.unmet_floor else []
+    if (name := (assessment.yardstick or assessment.goal)["metric"]) not in assessment.estimate:
+        found.append(
+            f"the search's metric {name} is a function that the saved model does not hold, so the "
+            "estimate leaves it out. Set the estimator's `metric` to it to have it back"
+        )
+    return found
 
 
 def _completed(point: dict[str, Any], earlier: Assessment) -> dict[str, Any]:

@@ -93,7 +93,9 @@ def estimate(
         rule, _ = choose_rule(risk[:, drawn], truth.take(drawn, inside), goal)
         held, risk = truth.take(left, outside), risk[:, left]
         decisions = rule.decide(risk, held.columns)
-        results.append(measure_model(risk, decisions, held, held.weight, yardstick or goal))
+        # At the table's size, in case the user's own metric is a total and not a mean.
+        weight = held.weight * (truth.weight.sum() / held.weight.sum())
+        results.append(measure_model(risk, decisions, held, weight, yardstick or goal))
     return {name: interval(np.array([result[name] for result in results])) for name in results[0]}
 
 

@@ -87,5 +87,19 @@ def replay(evidence: Evidence, labels: Sequence[Any] = ()) -> Validation:
     return Validation(truth, evidence["risk"], draws, risks)
 
 
+def out_of_fold(evidence: Evidence, n_rows: int) -> np.ndarray | None:
+    """The final model's risk by row of the table, with NaN for a row that no fold validated.
+
+    Of repeated folds it takes the first, as their mean would be better than the model is. None
+    where the first release validated only some rows, as it did not store which.
+    """
+    if "risks" in evidence and len(evidence["y"]) != n_rows:
+        return None
+    rows, first = np.unique(stored_truth(evidence).rows, return_index=True)
+    risk = np.full((len(evidence["risk"]), n_rows), np.nan)
+    risk[:, rows] = evidence["risk"][:, first]
+    return risk
+
+
 def _narrow(counts: np.ndarray) -> np.ndarray:
     return counts.astype(np.min_scalar_type(int(counts.max())))

@@ -27,6 +27,7 @@ class TableFacts:
     counts: list[int]
     positive: Any
     formats: dict[str, str | None] = field(default_factory=dict)
+    target: str | None = None
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,92 @@
+"""Check the labelled new rows that a fitted model is evaluated on."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from autobalance.data.labels import per_row
+from autobalance.data.truth import Truth, in_rare_rows
+from autobalance.data.weights import row_weights
+from autobalance.errors import InputError
+from autobalance.model.columns import as_frame
+
+MAX_GROUPS = 200
+
+
+def check_new_rows(
+    frame: pd.DataFrame,
+    y: Any,
+    labels: Sequence[Any],
+    cost_columns: Sequence[str | None] = (),
+    sample_weight: Any = None,
+) -> Truth:
+    """`frame` is conformed, and `labels` are the model's, with the positive one second."""
+    size = len(frame)
+    if not size:
+        raise InputError("there are no labelled rows to evaluate")
+    is_column = np.ndim(y) == 2 and np.shape(y)[1] == 1
+    codes = class_codes(per_row(np.ravel(y) if is_column else y, "the target", size), labels)
+    weight = np.ones(size)
+    if sample_weight is not None:
+        weight = in_rare_rows(row_weights(sample_weight, size), codes)
+    return Truth(
+        y=codes,
+        weight=weight,
+        unit=np.arange(size),
+        n_classes=len(labels),
+        labels=tuple(labels),
+        columns={name: frame[name].to_numpy(float) for name in cost_columns if name is not None},
+    )
+
+
+def parts_of(truth: Truth, groups: pd.Series | None) -> Iterator[tuple[Any, Truth]]:
+    """Each subgroup with its rows, or all the rows at once. Gaps form a subgroup too."""
+    counted = truth.weight > 0
+    if groups is None:
+        yield None, truth.take(counted)
+        return
+    codes, names = pd.factorize(groups, sort=True, use_na_sentinel=False)
+    for code in np.unique(codes[counted]):
+        yield names[code], truth.take(counted & (codes == code))
+
+
+def subgroups(X: Any, by: Any) -> pd.Series | None:
+    """`by` is a column of `X`, or has one value for each row."""
+    if by is None:
+        return None
+    table = as_frame(X)
+    if np.ndim(by) == 0:
+        if str(by) not in table.columns:
+            raise InputError(
+                f"by={by!r} is not a column of the table. It has {', '.join(table.columns)}"
+            )
+        by = table[str(by)]
+    if np.shape(by) != (len(table),):
+        raise InputError(f"by needs one column's name, or a value for each of {len(table)} rows")
+    groups = pd.Series(by).reset_index(drop=True)
+    if groups.nunique() > MAX_GROUPS:
+        raise InputError(
+            f"by has {groups.nunique():,} values and the limit is {MAX_GROUPS}. Put them into "
+            "bands first"
+        )
+    return groups
+
+
+def class_codes(values: Any, labels: Sequence[Any], whose: str = "the target") -> np.ndarray:
+    """Positions in `labels`. A file may spell a label otherwise: "1.0" for 1, "Yes" for "yes"."""
+    codes, found = pd.factorize(np.asarray(values, dtype=object))
+    exact = {label: code for code, label in enumerate(labels)}
+    alike = {_folded(label): code for code, label in enumerate(labels)}
+    positions = [exact.get(value, alike.get(_folded(value))) for value in found]
+    if unknown := [value for value, at in zip(found, positions, strict=True) if at is None]:
+        raise InputError(
+            f"{whose} has {len(unknown)} label(s) that the model does not know, such as "
+            f"{unknown[0]!r}. Its classes are {', '.join(map(repr, labels))}"
+        )
+    return np.array(positions, dtype=int)[codes]
+
+
+def _folded(label: Any) -> str:
+    return str(label).strip().casefold().removesuffix(".0")
