@@ -10,7 +10,7 @@ from autobalance.data.labels import per_row
 from autobalance.data.truth import Truth, in_rare_rows
 from autobalance.data.weights import row_weights
 from autobalance.errors import InputError
-from autobalance.model.columns import as_frame
+from autobalance.model.tables import as_frame
 
 MAX_GROUPS = 200
 
