@@ -3,6 +3,7 @@
 import unicodedata
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -86,11 +87,14 @@ class Cells:
             codes, values = _factorize(column)
         except TypeError as error:
             raise Unreadable(f"each cell must be a string or a number ({error})") from None
-        texts = [value.strip() if type(value) is str else as_text(value) for value in values]
+        if isinstance(getattr(column, "dtype", None), pd.StringDtype) and len(column) > FEW_ROWS:
+            texts = list(map(str.strip, values))
+            cells = cls(values, codes, source)
+            return cells if texts == values and "" not in texts else cells.respelled(texts)
         stored = {as_text(value) for value in values if isinstance(value, float)}
-        return cls(values, codes, source, stored).respelled(texts)
+        return cls(values, codes, source, stored).respelled(list(map(as_text, values)))
 
-    @property
+    @cached_property
     def counts(self) -> np.ndarray:
         return np.bincount(self.codes + 1, minlength=len(self.texts) + 1)[1:]
 
@@ -104,9 +108,9 @@ class Cells:
         moved = np.array([*(position.get(text, -1) for text in texts), -1])
         return replace(self, texts=list(distinct), codes=moved[self.codes])
 
-    def without(self, words: Collection[str]) -> Self:
+    def without(self, words: frozenset[str]) -> Self:
         """Make gaps of the `words`, in any case."""
-        if not any(self.among(words)):
+        if words.isdisjoint(map(str.lower, self.texts)):
             return self
         return self.respelled(["" if text.lower() in words else text for text in self.texts])
 
@@ -119,11 +123,15 @@ class Cells:
 
     def mostly(self, test: Callable[[str], Any]) -> bool:
         """Whether `test` holds for most distinct texts or for most rows, judged on a sample."""
+        texts = self.sample()
+        passing = set(filter(test, texts))
+        if 2 * len(passing) > len(texts):
+            return True
+        if not passing and len(texts) == len(self.texts):
+            return False
         filled = self.codes[self.codes >= 0]
         rows = [self.texts[code] for code in filled[:: 1 + len(filled) // _SAMPLE]]
-        texts = self.sample()
-        passing = set(filter(test, {*texts, *rows}))
-        return any(2 * sum(map(passing.__contains__, some)) > len(some) for some in (texts, rows))
+        return 2 * sum(map(bool, map(test, rows))) > len(rows)
 
     def spread(self, values: Any, gap: Any = np.nan) -> np.ndarray:
         """Give each row the value that stands for its text."""
@@ -139,6 +147,11 @@ class Cells:
         """Raise if `mask` holds any text."""
         if any(mask):
             raise Unreadable(f"{self.first(mask)} {problem}")
+
+
+def head_of(column: pd.Series) -> list[str]:
+    """The first few texts of a column, which show whether a shortcut is worth trying."""
+    return [text.strip() for text in column.array[:50].tolist() if isinstance(text, str)]
 
 
 def _factorize(column: Any) -> tuple[np.ndarray, list[Any]]:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from autobalance.errors import InputError
-from autobalance.model.cells import Cells
+from autobalance.model.cells import Cells, head_of
 
 NO_DATE = np.datetime64("NaT", "us")
 _MONTH = (
@@ -54,6 +54,18 @@ def in_format(texts: list[str], date_format: str) -> np.ndarray:
         return naive(pd.to_datetime(texts, format=date_format, errors="coerce", utc=True))
     except (ValueError, re.error) as error:
         raise InputError(f"--date-format needs a form such as %d/%m/%Y: {error}") from None
+
+
+def plain_dates(column: pd.Series) -> np.ndarray | None:
+    """A shortcut for a long column of text that holds only ISO 8601 dates without a zone."""
+    head = head_of(column)
+    if getattr(column.dtype, "storage", None) != "pyarrow" or not any(map(_YEAR_FIRST.match, head)):
+        return None
+    try:
+        dates = column.astype("timestamp[us][pyarrow]")
+    except ValueError:
+        return None
+    return dates.to_numpy(dtype=NO_DATE.dtype, na_value=NO_DATE)
 
 
 def read_dates(

@@ -33,10 +33,10 @@ class Profile:
 
     @classmethod
     def learn(cls, reading: Reading, values: Values) -> Self:
-        gaps = _gaps(values)
-        rows, share = len(gaps), float(gaps.mean())
+        rows = _length(values)
+        share = int(np.count_nonzero(_gaps(values))) / rows
         if isinstance(values, Coded):
-            counts = np.bincount(values.codes[~gaps], minlength=len(values.levels))
+            counts = np.bincount(values.codes + 1, minlength=len(values.levels) + 1)[1:]
             # Left out of training, a row whose level occurs twice would find it not stored.
             novel = _unknown(reading, values) | (counts <= 2)
             return cls(rows, share, float(counts[novel].sum() / rows))

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from autobalance.model import dates
-from autobalance.model.cells import GAPS, NO_VALUE, Cells, Unreadable, composed
+from autobalance.model.cells import GAPS, NO_VALUE, Cells, Unreadable, composed, head_of
 from autobalance.model.levels import learn_levels
 from autobalance.model.numerals import (
     Numeral,
@@ -23,6 +23,7 @@ _FEW_NUMBERS = 10  # up to here, categories lose little of the order and keep ev
 _FEW_WORDS = 5
 _CODE = re.compile(r"(?=.*\d)(?=.*[^\W\d])\S+")
 _ALMOST_A_NUMBER = re.compile(r"\W*\d[\d.,\s]*\D{0,8}")
+_PADDED = re.compile(r"0\d+")
 _WORD = re.compile(r"[\u3040-\u9fff]{1,2}|\S+")  # Chinese and Japanese have no spaces
 _SPREADSHEET_DAYS = 33_000, 50_000  # the years 1990 to 2036
 
@@ -74,17 +75,16 @@ def _plain(column: pd.Series, context: Context) -> Decision | None:
     if not is_long_text(column):
         return None
     date_format = context.source.date_format
-    if (
-        date_format
-        and not np.isnat(dates.in_format(column.dropna()[:50].tolist(), date_format)).all()
-    ):
+    if date_format and not np.isnat(dates.in_format(head_of(column), date_format)).all():
         return None
+    if (stamps := dates.plain_dates(column)) is not None:
+        return Decision(Reading("date"), stamps, {})
     found = plain_numbers(column, context.mark)
     if found is None:
         return None
     numbers, words = found
     notes = _gap_note(words, NO_VALUE)
-    notes |= _number_notes(column.iloc[:200].dropna().tolist(), numbers.values, numbers.decimal)
+    notes |= _number_notes(head_of(column), numbers.values, numbers.decimal)
     return Decision(Reading("number", numbers.decimal), numbers.values, notes)
 
 
@@ -189,10 +189,13 @@ def _words(
 
 def _number_notes(texts: list[str], values: np.ndarray, decimal: str | None) -> dict[str, str]:
     notes = {"Read with a decimal comma": ""} if decimal == "," else {}
-    if padded := next((text for text in texts if re.fullmatch(r"0\d+", text)), None):
+    if padded := next((text for text in texts if _PADDED.fullmatch(text)), None):
         notes["Read as numbers despite leading zeros; declare codes as categories"] = repr(padded)
     low, high = _SPREADSHEET_DAYS
-    if (values >= low).any() and not ((values < low) | (values >= high)).any():
+    if (
+        np.fmin.reduce(values, initial=high) >= low
+        and low <= np.fmax.reduce(values, initial=0) < high
+    ):
         notes["Read as numbers; if they are spreadsheet dates, format them as dates"] = ""
     return notes
 

@@ -21,7 +21,9 @@ class Coded(NamedTuple):
     codes: np.ndarray
 
     def categorical(self) -> pd.Categorical:
-        return pd.Categorical.from_codes(self.codes, pd.Index(self.levels, dtype=object))
+        return pd.Categorical.from_codes(
+            self.codes, pd.Index(self.levels, dtype=object), validate=False
+        )
 
 
 class Speller:
@@ -32,6 +34,11 @@ class Speller:
         self.alike: dict[str, str] = {}
         for level in self.known:  # the commonest comes first
             self.alike.setdefault(_key(level), level)
+
+    def may_change(self, texts: list[str]) -> bool:
+        if not self.known:
+            return not all(map(str.isascii, texts))
+        return not all(map(self.known.__contains__, texts))
 
     def __call__(self, text: str) -> str:
         if text in self.known:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from autobalance.model.cells import NO_VALUE, Cells
+from autobalance.model.cells import NO_VALUE, Cells, head_of
 
 _SIGN = r"%|(?:US|R)?[$¢-¥฿\u20a0-\u20bf]|USD|EUR|GBP|CHF"
 _GROUPING = " \u00a0\u2009\u202f'’"
@@ -136,20 +136,22 @@ def plain_numbers(
 
     It gives each row's value and those words, just as `read_numbers` would, or else None.
     """
-    head = [text.strip() for text in column.iloc[:50].dropna().tolist()]
+    head = head_of(column)
     mark = "," if any("," in text for text in head) else "."
     bare = rf"-?[0-9]+(?:[{mark}][0-9]+)?{_EXPONENT}"
     if not all(re.fullmatch(bare, text) or text.lower() in NO_VALUE for text in head):
         return None
+    if all(map(str.isdigit, head)) and (whole := _cast(column, "int64")) is not None:
+        return Numbers(whole, None), []
     words: list[str] = []
-    values = _floats(column) if mark == "." else None
+    values = _cast(column, "float64") if mark == "." else None
     if values is None:
         is_bare = column.str.fullmatch(bare, na=False)
         words = [text.strip() for text in column[~is_bare].dropna().unique().tolist()]
         if not all(word.lower() in NO_VALUE for word in words):
             return None
         column = column.where(is_bare)
-        values = _floats(column if mark == "." else column.str.replace(",", "."))
+        values = _cast(column if mark == "." else column.str.replace(",", "."), "float64")
     if values is None:
         return None
     if not any(mark in text and not re.fullmatch(_TWO_WAYS, text) for text in head):
@@ -161,10 +163,11 @@ def plain_numbers(
     return Numbers(values, mark), words
 
 
-def _floats(column: pd.Series) -> np.ndarray | None:
+def _cast(column: pd.Series, type_: str) -> np.ndarray | None:
+    """Floats, if every text is a number of this type. Text that Arrow holds is cast by Arrow."""
     in_arrow = getattr(column.dtype, "storage", None) == "pyarrow"
     try:
-        numbers = column.astype("float64[pyarrow]") if in_arrow else pd.to_numeric(column)
-    except ValueError:
+        numbers = column.array.astype(f"{type_}[pyarrow]" if in_arrow else type_.capitalize())
+    except (ValueError, OverflowError):
         return None
     return numbers.to_numpy(dtype=float, na_value=np.nan)

@@ -71,6 +71,9 @@ class Reading:
             plain = plain_numbers(column, lambda: context.mark(self.decimal))
             if plain:
                 return plain[0].values
+        is_free = self.kind == "date" and not (context.source.date_format or self.date_format)
+        if is_free and is_long_text(column) and (values := dates.plain_dates(column)) is not None:
+            return values
         cells = Cells.of(column, context.source).without(NO_VALUE)
         if self.kind == "date":
             return cells.spread(self._dates(cells, changes), dates.NO_DATE)
@@ -83,7 +86,7 @@ class Reading:
     def levels_of(self, cells: Cells) -> Coded:
         if self.levels is not None or cells.source.is_file:
             cells = cells.without(GAPS)
-            if self.kind == "category":
+            if self.kind == "category" and self.speller.may_change(cells.texts):
                 cells = cells.respelled(list(map(self.speller, cells.texts)))
         return Coded(cells.texts, cells.codes)
 

@@ -3,6 +3,7 @@
 import lzma
 import re
 import zlib
+from codecs import BOM_UTF8
 from collections.abc import Collection
 from contextlib import ExitStack
 from dataclasses import replace
@@ -28,6 +29,7 @@ _PARQUET = {".parquet", ".pq"}
 _WORKBOOKS = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
 _DAMAGED = (EOFError, BadZipFile, lzma.LZMAError, zlib.error, CalamineError, pa.ArrowException)
 _CLUTTER = r"/$|(^|/)(__MACOSX/|\.[^./])"  # folders and hidden files in an archive
+_BLOCK = 2**26
 _COPIES = 4  # the file's bytes, its cells, their values and room to work
 
 
@@ -84,12 +86,15 @@ def _open(path: Path, wanted: Collection[str], encoding: str | None, sheet: str 
             if len(names) != 1:
                 raise InputError(f"the archive must hold one table, and holds {names}")
             source = stack.enter_context(archive.open(names[0]))
-        opened = get_handle(source, "r", encoding=encoding or "utf-8-sig", compression="infer")
-        handle, data = stack.enter_context(opened).handle, bytearray()
-        while text := handle.read(2**22):
-            data += text.encode()
-            check_memory((_COPIES - 1) * len(data), "reading it")
-    return read_text(bytes(data), wanted)
+        opened = stack.enter_context(get_handle(source, "rb", compression="infer", is_text=False))
+        blocks = []
+        while block := opened.handle.read(_BLOCK):
+            blocks.append(block)
+            check_memory((_COPIES - 1) * sum(map(len, blocks)), "reading it")
+    data = b"".join(blocks)
+    blocks.clear()
+    data = data.decode(encoding).encode() if encoding else data
+    return read_text(data.removeprefix(BOM_UTF8), wanted)
 
 
 def _workbook(path: Path, wanted: Collection[str], sheet: str | None) -> Grid:

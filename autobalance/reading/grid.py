@@ -143,7 +143,7 @@ def _header_position(head: list[Row], wanted: Collection[str]) -> int:
     usual = median_high(extents)
     start = next(at for at, extent in enumerate(extents) if 2 * extent > usual)
     names = set(map(folded_name, wanted))
-    for at, (_, cells) in enumerate(head[start:], start):
+    for at, (_, cells) in enumerate(head[start:] if names else (), start):
         if names.intersection(map(folded_name, cells)):
             # Under a full row as wide as itself, the name is more likely a value.
             gaps = head[start][1].count("") - cells.count("")

@@ -31,7 +31,7 @@ def read_text(data: bytes, wanted: Collection[str]) -> Grid:
     lines = io.TextIOWrapper(io.BytesIO(data), encoding="utf-8", newline="")
     head = list(islice(lines, 2000))  # an ARFF file may open with pages of comments
     numbered = enumerate(chain(head, lines), start=1)
-    if any(re.match(r"\s*@attribute\s", line, re.IGNORECASE) for line in head):
+    if any(re.match(r"\s*@attribute\s", line, re.IGNORECASE) for line in head if "@" in line):
         return _arff(numbered, wanted)
     sample = "".join(head[:100])[:30_000]
     if declared := re.match(r'"?sep=(.)', sample, re.IGNORECASE):
@@ -57,7 +57,8 @@ def _delimiter(sample: str) -> str:
 
 def _plain_body(data: bytes, delimiter: str, first_line: int, width: int) -> Body | None:
     """Arrow's reading, if each line from `first_line` on is one row of `width` cells."""
-    if b'"' in data and f'{delimiter} "'.encode() in data:
+    has_quotes = b'"' in data
+    if has_quotes and f'{delimiter} "'.encode() in data:
         return None
     names = list(map(str, range(width)))
     try:
@@ -67,23 +68,22 @@ def _plain_body(data: bytes, delimiter: str, first_line: int, width: int) -> Bod
                 use_threads=False, skip_rows=first_line - 1, column_names=names
             ),
             parse_options=pyarrow.csv.ParseOptions(
-                delimiter=delimiter, newlines_in_values=True, ignore_empty_lines=False
+                delimiter=delimiter, newlines_in_values=has_quotes, ignore_empty_lines=False
             ),
             convert_options=pyarrow.csv.ConvertOptions(
                 column_types=dict.fromkeys(names, pa.large_string()),
                 strings_can_be_null=True,
                 null_values=[""],
-                check_utf8=False,
             ),
         )
     except ValueError:
         return None
-    last_line = data.count(b"\n") + (not data.endswith(b"\n"))
-    lines = np.arange(first_line, last_line + 1)
-    has_open_quote = data[data.rfind(b"\n", 0, -1) + 1 :].count(b'"') % 2
-    return (
-        Body(table.columns, lines) if table.num_rows == len(lines) and not has_open_quote else None
-    )
+    if has_quotes:
+        n_lines = data.count(b"\n") + (not data.endswith(b"\n"))
+        is_left_open = data[data.rfind(b"\n", 0, -1) + 1 :].count(b'"') % 2
+        if is_left_open or n_lines != first_line - 1 + table.num_rows:
+            return None
+    return Body(table.columns, first_line + np.arange(table.num_rows))
 
 
 def _rows(numbered: Iterable[tuple[int, str]], **dialect: Any) -> Iterator[Row]:
