@@ -9,7 +9,7 @@ from typing import Any
 import typer
 from typer.core import TyperGroup
 
-from autobalance.cli import compare, predict, report, search, spaces, threshold, ui
+from autobalance.cli import compare, evaluate, predict, report, search, spaces, threshold, ui
 from autobalance.errors import InputError
 from autobalance.version import __version__
 
@@ -32,6 +32,7 @@ app = typer.Typer(
 for _command in (
     search.search,
     predict.predict,
+    evaluate.evaluate,
     compare.compare,
     threshold.threshold,
     report.report,

@@ -19,6 +19,9 @@ def predict(
         typer.Option("--id", help="Copy a column to the output; repeatable.", metavar="COL"),
     ] = None,
     threshold: Annotated[float | None, typer.Option(help="Override it for this call.")] = None,
+    explain: Annotated[
+        int | None, typer.Option(help="Add each row's N main reasons.", metavar="N", min=1)
+    ] = None,
     encoding: options.Encoding = None,
     decimal: options.Decimal = None,
     date_format: options.DateFormat = None,
@@ -28,15 +31,13 @@ def predict(
     import pandas as pd
 
     from autobalance.cli.tables import about, read_new_rows
+    from autobalance.model.reasons import main_reasons
     from autobalance.store import folder as files
     from autobalance.store.spreadsheet import csv_text
     from autobalance.store.writing import write_text
 
     formats = files.read_search_summary(folder).about.table.formats
-    if out is not None and (out.is_dir() or not out.parent.is_dir()):
-        raise InputError(f"--out needs a file in a folder that exists, got {out}")
-    if out is not None and out.resolve() == table.resolve():
-        raise InputError(f"--out would overwrite the table {table}. Name another file")
+    options.check_out(out, table)
     predictor = files.read_model(folder)
     if threshold is not None:
         predictor.threshold_ = threshold
@@ -45,6 +46,8 @@ def predict(
     rows = read_new_rows(table, predictor.schema, formats, ids, **reading)
     with about(table):
         answer = predictor.answer(rows)
+        if explain is not None:
+            answer |= main_reasons(predictor.explain(rows), explain)
     if taken := [name for name in ids if name in answer]:
         raise InputError(f"--id {taken[0]!r} is named like an output column. Rename it in {table}")
     text = csv_text(pd.DataFrame({name: rows.frame[name] for name in ids} | answer))

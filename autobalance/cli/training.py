@@ -51,13 +51,13 @@ def read_training(path: Path, roles: Roles, reading: dict[str, str | None]) -> D
             Table(X, table.source),
             y,
             groups=frame.get(roles.group),
-            times=_values(table, roles.time),
+            times=role_values(table, roles.time),
             pos_label=_label(roles.positive, y),
-            sample_weight=_values(table, roles.weight),
+            sample_weight=role_values(table, roles.weight),
         )
 
 
-def _values(table: Table, name: str | None) -> pd.Series | None:
+def role_values(table: Table, name: str | None) -> pd.Series | None:
     """A column that has a role, read by the rules for any other."""
     if name is None:
         return None

@@ -106,10 +106,7 @@ class Predictor:
 
     def answer(self, X: Any) -> dict[str, np.ndarray]:
         """The output columns of `autobalance predict` and of the served model."""
-        return self.answer_of(self.schema.conform(X))
-
-    def answer_of(self, frame: pd.DataFrame) -> dict[str, np.ndarray]:
-        """`answer` for rows that the schema has already conformed."""
+        frame = self.schema.conform(X)
         risk = self.risk_of(frame)
         codes = self.decide(risk, frame)
         answer = {"prediction": self._labels(codes)}
@@ -126,14 +123,14 @@ class Predictor:
 
         A row sums to the positive class's probability or, with more classes, the predicted one's.
         """
-        found = self.reasons_of(self.schema.conform(X))
+        # Rows are often explained because they are unusual, so that earns no warning here.
+        found = self._reasons(self.schema.conform(X, check=False))
         if isinstance(X, pd.DataFrame):
             labels = {str(label): label for label in X.columns}
             found = found.rename(columns=labels).set_axis(X.index)
         return found
 
-    def reasons_of(self, frame: pd.DataFrame) -> pd.DataFrame:
-        """`explain` for rows that the schema has already conformed."""
+    def _reasons(self, frame: pd.DataFrame) -> pd.DataFrame:
         if self.typical is None:
             raise InputError(_NO_REASONS)
         parts, baselines = reasons(self.risk_of, self.typical, self.schema.kinds, frame)

@@ -1,0 +1,105 @@
+"""`autobalance evaluate`"""
+
+import math
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from autobalance.cli import options
+from autobalance.errors import InputError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from autobalance.store.summary import Summary
+
+
+def evaluate(
+    folder: options.Folder,
+    table: Annotated[Path, typer.Argument(help="New rows, with their labels.")],
+    by: Annotated[str | None, typer.Option(help="Measure each subgroup.", metavar="COL")] = None,
+    against: Annotated[
+        Path | None, typer.Option(help="Another search's model to compare with.", metavar="DIR")
+    ] = None,
+    target: Annotated[
+        str | None, typer.Option(help="The labels; by default as in the search.", metavar="COL")
+    ] = None,
+    out: Annotated[Path | None, typer.Option(help="Also write the figures as CSV.")] = None,
+    weight: options.Weight = None,
+    encoding: options.Encoding = None,
+    decimal: options.Decimal = None,
+    date_format: options.DateFormat = None,
+    sheet: options.Sheet = None,
+) -> None:
+    """Measure a saved model on labelled new rows."""
+    from autobalance.cli import tables
+    from autobalance.cli.training import role_values
+    from autobalance.data.new_rows import subgroups
+    from autobalance.selection import evaluation
+    from autobalance.store import folder as files
+    from autobalance.store.spreadsheet import csv_text
+    from autobalance.store.writing import write_text
+
+    summary = files.read_search_summary(folder)
+    options.check_out(out, table)
+    predictor = files.read_model(folder)
+    other = None if against is None else files.read_model(against)
+    reading = {"encoding": encoding, "decimal": decimal, "date_format": date_format, "sheet": sheet}
+    named = [name for name in (target, by, weight) if name]
+    formats = summary.about.table.formats
+    cells = tables.read_new_rows(table, predictor.schema, formats, named, **reading)
+    with tables.about(table):
+        unused = [name for name in cells.frame if name not in (*predictor.schema.names, *named)]
+        rows, y = tables.labelled_rows(cells, target or _target(summary, unused))
+        scores = evaluation.evaluate(
+            predictor,
+            summary.assessment,
+            predictor.schema.conform(rows),
+            y,
+            groups=subgroups(rows, by),
+            weights=role_values(rows, weight),
+            rival=None
+            if other is None
+            else evaluation.rival_answers(other, rows, predictor.labels),
+        )
+    if out is not None:
+        write_text(out, csv_text(scores))
+    _print(scores, by)
+
+
+def _target(summary: "Summary", unused: list[str]) -> str:
+    """The search's target or, if it had no name, the one column that the model does not know."""
+    name = summary.about.table.target
+    if name in unused:
+        return name
+    if name is None and len(unused) == 1:
+        return unused[0]
+    problem = f"there is no column {name!r}" if name else "it is not clear which column to predict"
+    raise InputError(f"{problem}. Name the column of labels with --target")
+
+
+def _print(scores: "pd.DataFrame", by: str | None) -> None:
+    from autobalance.cli.output import print_table
+    from autobalance.selection.names import metric_title
+
+    columns = {
+        "Found": ("value", "low", "high"),
+        "Search's estimate": ("estimate", "estimate_low", "estimate_high"),
+    }
+    if "difference" in scores:
+        columns["Minus the other model"] = "difference", "difference_low", "difference_high"
+    parts: Any = scores.groupby("group", sort=False, dropna=False) if by else [(None, scores)]
+    for group, part in parts:
+        which = f"{by} = {group}: " if by else ""
+        print(f"{which}{part['rows'].iloc[0]:,} rows, with 90% intervals")
+        lines = [
+            [metric_title(row["metric"]), *(_cell(*row[list(names)]) for names in columns.values())]
+            for _, row in part.iterrows()
+        ]
+        print_table(["", *columns], lines)
+        print()
+
+
+def _cell(value: float, low: float, high: float) -> str:
+    return "undefined" if math.isnan(value) else f"{value:.3f} ({low:.3f} to {high:.3f})"

@@ -1,0 +1,61 @@
+import io
+import runpy
+
+import joblib
+import numpy as np
+import pandas as pd
+import pytest
+
+from tests.support import ROOT, churn
+
+X, Y = churn(400, seed=1)
+
+
+@pytest.fixture(autouse=True)
+def table(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    X.assign(status=Y, size=np.arange(400) % 3).to_csv("new.csv", index=False, sep=";", decimal=",")
+
+
+def test_evaluate_gives_the_estimators_figures(searched, cli):
+    arguments = "--by", "plan", "--weight", "size", "--against", searched.folder
+    done = cli("evaluate", searched.folder, "new.csv", *arguments, "--out", "scores.csv")
+    assert "plan = pro: " in done.out and "Search's estimate" in done.out
+    expected = searched.model.evaluate(
+        X, Y, by="plan", against=searched.folder, sample_weight=np.arange(400) % 3
+    )
+    pd.testing.assert_frame_equal(pd.read_csv("scores.csv"), expected, check_dtype=False)
+
+
+def test_evaluate_asks_for_labels_that_it_cannot_find(searched, cli):
+    X.assign(outcome=Y.str.upper()).to_csv("new.csv", index=False)
+    done = cli("evaluate", searched.folder, "new.csv")
+    assert done.code == 2 and "no column 'status'" in done.err and "--target" in done.err
+    assert "400 rows" in cli("evaluate", searched.folder, "new.csv", "--target", "outcome").out
+
+
+def test_predict_names_the_main_reasons(searched, cli):
+    done = cli("predict", searched.folder, "new.csv", "--explain", 2)
+    found, reasons = pd.read_csv(io.StringIO(done.out)), searched.model.explain(X)[list(X)]
+    assert list(found)[2:] == ["reason_1", "contribution_1", "reason_2", "contribution_2"]
+    assert found["reason_1"].tolist() == reasons.abs().idxmax(axis=1).tolist()
+    assert np.allclose(found["contribution_1"].abs(), reasons.abs().max(axis=1))
+
+
+def test_a_cost_column_and_a_budget_are_saved_with_the_model(cli):
+    quick = "--trials", 1, "--samplers", "none", "--classifiers", "logistic", "--weight", "size"
+    done = cli("search", "new.csv", "--target", "status", "--costs", "10, spend", *quick)
+    assert done.code == 0 and "'spend' is missing in" in done.err
+    before = pd.read_csv(io.StringIO(cli("predict", "run", "new.csv").out))
+    assert before["prediction"].eq("left").equals(before["expected_saving"] >= 0)
+    assert "expected to save at least" in cli("threshold", "run", "--max-flagged", 0.05).out
+    with pytest.warns(UserWarning, match="'spend' is missing"):
+        flagged = joblib.load("run/model.joblib").predict(X) == "left"
+    assert 0.02 < flagged.mean() < 0.08 < before["prediction"].eq("left").mean()
+
+
+def test_the_review_list_example_runs(capsys):
+    runpy.run_path(str(ROOT / "examples/review_list.py"))
+    listed = pd.read_csv("runs/review_list/review_list.csv")
+    assert listed["expected_saving"].is_monotonic_decreasing and 5 < len(listed) < 60
+    assert listed["reason"].mode()[0] == "km_from_home" and "recall" in capsys.readouterr().out
