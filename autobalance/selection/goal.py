@@ -178,10 +178,10 @@ def _check_together(goal: Goal) -> None:
         raise InputError("confidence is for a floor: give min_precision or min_recall with it")
     if goal.confidence is not None and not 0.5 <= goal.confidence < 1:
         raise InputError(f"confidence must be at least 0.5 and below 1, got {goal.confidence:g}")
-    if goal.is_plain and (goal.max_flagged or goal.confidence):
+    if goal.is_plain and (goal.costs or goal.max_flagged or goal.confidence):
         raise InputError(
-            f"the metric {goal.metric} fixes the threshold at 0.5, and max_flagged and confidence "
-            "need to move it. Use another metric"
+            f"the metric {goal.metric} fixes the threshold at 0.5, and costs, max_flagged and "
+            "confidence need to move it. Use another metric"
         )
 
 

@@ -9,12 +9,15 @@ from sklearn.neighbors import KNeighborsClassifier
 
 from autobalance import AutoBalanceClassifier, InputError
 from autobalance.data.dataset import check_dataset
-from autobalance.data.truth import truth_of
+from autobalance.data.truth import Truth, truth_of
 from autobalance.model.predictor import raw_scores
+from autobalance.model.rule import Rule
 from autobalance.selection.bootstrap import draw
 from autobalance.selection.ensemble import greedy_shares
 from autobalance.selection.goal import Goal, check_goal, goal_for
 from autobalance.selection.scoring import score_trial
+from autobalance.selection.threshold import choose_rule
+from autobalance.selection.unmet import unmet_floor
 from tests.support import QUICK, churn
 
 X, Y = churn()
@@ -96,6 +99,26 @@ def test_a_trial_that_misses_a_floor_ranks_below_one_that_meets_it():
     assert constant["floor_shortfall"] > 0.4 and good["floor_shortfall"] == 0
     assert constant["objective"] < -1 < good["objective"]
     assert "floor_shortfall" not in score_trial(SCORES, truth(), Goal())[1]
+
+
+@pytest.mark.parametrize(("value", "high", "warns"), [(0.58, 1.0, True), (0.88, 0.96, False)])
+def test_a_floor_that_the_estimate_contradicts_is_reported(value, high, warns):
+    estimate = {"precision": {"value": value, "low": 0.0, "high": high}}
+    said = unmet_floor(Rule(0.5), True, SCORES, truth(), Goal(min_precision=0.9), estimate)
+    assert ("the estimated precision is 0.58" in said) if warns else said is None
+
+
+@pytest.mark.parametrize("name", ["precision", "recall"])
+def test_a_promised_floor_holds_nine_times_in_ten(name):
+    """The risk is uniform and calibrated, so a threshold's true precision and recall are known."""
+    other = "recall" if name == "precision" else "precision"
+    goal = Goal(other, confidence=0.9, **{f"min_{name}": 0.7})
+    rng, cuts = np.random.default_rng(0), []
+    for risk in rng.random((200, 1, 300)):
+        y = (rng.random(300) < risk[0]).astype(int)
+        cuts.append(choose_rule(risk, Truth(y, np.ones(300), np.arange(300), 2), goal)[0].threshold)
+    true = (1 + np.array(cuts)) / 2 if name == "precision" else 1 - np.square(cuts)
+    assert (true >= 0.7).mean() >= 0.87 and np.median(true) < 0.78
 
 
 def test_the_users_own_metric_drives_the_threshold_and_the_estimate():
