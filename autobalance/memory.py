@@ -8,6 +8,8 @@ import psutil
 
 from autobalance.errors import InputError
 
+# A little under what the smallest search takes, in use and in address space.
+_LIBRARIES, _LIBRARIES_MAPPED = 350_000_000, 1_000_000_000
 _CGROUPS, _MEMBERSHIP = Path("/sys/fs/cgroup"), Path("/proc/self/cgroup")
 # For each version of control groups: the limit, the use, and the part of it that is only cache.
 _CGROUP_2 = "memory.max", "memory.current", ("inactive_file", "active_file")
@@ -31,12 +33,31 @@ def check_memory(needed: int, purpose: str) -> None:
         )
 
 
-def _under_ulimit() -> Iterator[int]:
+def check_room_to_search() -> None:
+    """Refuse before the libraries load, since they fail in obscure ways when memory runs out."""
+    check_memory(_LIBRARIES, "a search")
+    if any(room < _LIBRARIES_MAPPED for room in _under_ulimit(address_space_only=True)):
+        raise InputError(
+            f"a search needs over {_LIBRARIES_MAPPED / 1e9:.1f} GB of virtual memory, and "
+            "`ulimit -v` allows less. Raise the limit"
+        )
+
+
+def has_ulimit() -> bool:
+    return bool(list(_under_ulimit()))
+
+
+def is_near_ulimit() -> bool:
+    return any(room < _LIBRARIES for room in _under_ulimit())
+
+
+def _under_ulimit(address_space_only: bool = False) -> Iterator[int]:
     if not psutil.LINUX:
         return
     process = psutil.Process()
     used = process.memory_info()
-    for resource, taken in ((psutil.RLIMIT_AS, used.vms), (psutil.RLIMIT_DATA, used.data)):
+    limits = [(psutil.RLIMIT_AS, used.vms), (psutil.RLIMIT_DATA, used.data)]
+    for resource, taken in limits[:1] if address_space_only else limits:
         if (limit := process.rlimit(resource)[0]) != psutil.RLIM_INFINITY:
             yield limit - taken
 

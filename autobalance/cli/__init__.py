@@ -9,6 +9,7 @@ from typing import Any
 import typer
 from typer.core import TyperGroup
 
+from autobalance import memory
 from autobalance.cli import compare, evaluate, predict, report, search, spaces, threshold, ui
 from autobalance.errors import InputError
 from autobalance.version import __version__
@@ -50,19 +51,23 @@ def _print_version(asked: bool) -> None:
 
 @app.callback()
 def _root(
+    context: typer.Context,
     version: bool = typer.Option(
         False, "--version", callback=_print_version, is_eager=True, help="Print the version."
     ),
 ) -> None:
-    pass
+    if context.invoked_subcommand in ("search", "compare") and "--help" not in sys.argv:
+        memory.check_room_to_search()
 
 
 def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    if memory.has_ulimit():  # Arrow's own allocator reserves a gigabyte that counts against it
+        os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     # Matplotlib would keep a font cache in the home folder; its own fonts are quick to list.
-    with tempfile.TemporaryDirectory() as cache:
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as cache:
         os.environ.setdefault("MPLCONFIGDIR", cache)
         os.environ.setdefault("MPL_IGNORE_SYSTEM_FONTS", "1")
         try:
@@ -70,16 +75,17 @@ def main() -> None:
         except InputError as error:
             print(f"error: {error}", file=sys.stderr)
             sys.exit(2)
-        except MemoryError as error:
-            cause = f" ({error})" if str(error) else ""
-            print(
-                f"error: out of memory{cause}. Finished work is kept: run again with more memory, "
-                "fewer jobs or a smaller table",
-                file=sys.stderr,
-            )
-            sys.exit(1)
-        except OSError as error:
-            print(
-                f"error: {error}. Finished work is kept: mend this and run again", file=sys.stderr
-            )
+        except Exception as error:
+            # At a limit, memory runs out as any error: a library or a thread that cannot start.
+            if isinstance(error, MemoryError) or memory.is_near_ulimit():
+                cause = f" ({error})" if str(error) else ""
+                problem = (
+                    f"out of memory{cause}. Finished work is kept: run again with more memory, "
+                    "fewer jobs or a smaller table"
+                )
+            elif isinstance(error, OSError):
+                problem = f"{error}. Finished work is kept: mend this and run again"
+            else:
+                raise
+            print(f"error: {problem}", file=sys.stderr)
             sys.exit(1)
