@@ -8,8 +8,8 @@ import psutil
 
 from autobalance.errors import InputError
 
-# A little under what the smallest search takes, in use and in address space.
-_LIBRARIES, _LIBRARIES_MAPPED = 350_000_000, 1_000_000_000
+# A little under what the libraries alone take, in use and in address space.
+_TO_SEARCH, _TO_PREDICT = (350_000_000, 1_000_000_000), (150_000_000, 500_000_000)
 _CGROUPS, _MEMBERSHIP = Path("/sys/fs/cgroup"), Path("/proc/self/cgroup")
 # For each version of control groups: the limit, the use, and the part of it that is only cache.
 _CGROUP_2 = "memory.max", "memory.current", ("inactive_file", "active_file")
@@ -33,13 +33,14 @@ def check_memory(needed: int, purpose: str) -> None:
         )
 
 
-def check_room_to_search() -> None:
-    """Refuse before the libraries load, since they fail in obscure ways when memory runs out."""
-    check_memory(_LIBRARIES, "a search")
-    if any(room < _LIBRARIES_MAPPED for room in _under_ulimit(address_space_only=True)):
+def check_room_to_start(searching: bool) -> None:
+    """Refuse before the libraries load, since they crash or hang when memory runs out."""
+    in_use, mapped = _TO_SEARCH if searching else _TO_PREDICT
+    check_memory(in_use, "this command")
+    if any(room < mapped for room in _under_ulimit(address_space_only=True)):
         raise InputError(
-            f"a search needs over {_LIBRARIES_MAPPED / 1e9:.1f} GB of virtual memory, and "
-            "`ulimit -v` allows less. Raise the limit"
+            f"this command needs over {mapped / 1e9:.1f} GB of virtual memory, and `ulimit -v` "
+            "allows less. Raise the limit"
         )
 
 
@@ -48,7 +49,7 @@ def has_ulimit() -> bool:
 
 
 def is_near_ulimit() -> bool:
-    return any(room < _LIBRARIES for room in _under_ulimit())
+    return any(room < _TO_SEARCH[0] for room in _under_ulimit())
 
 
 def _under_ulimit(address_space_only: bool = False) -> Iterator[int]:

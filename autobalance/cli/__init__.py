@@ -56,8 +56,8 @@ def _root(
         False, "--version", callback=_print_version, is_eager=True, help="Print the version."
     ),
 ) -> None:
-    if context.invoked_subcommand in ("search", "compare") and "--help" not in sys.argv:
-        memory.check_room_to_search()
+    if context.invoked_subcommand != "spaces" and "--help" not in sys.argv:
+        memory.check_room_to_start(context.invoked_subcommand in ("search", "compare"))
 
 
 def main() -> None:

@@ -82,13 +82,18 @@ class Watch:
             for name, profile in self.profiles.items():
                 values = columns[name]
                 found[name] = (
-                    _emptied(profile, values) or found.get(name) or _rescaled(profile, values)
+                    found.get(name) or _emptied(profile, values) or _rescaled(profile, values)
                 )
         return {name: change for name, change in found.items() if change}
 
     def _new_levels(self, name: str, values: Values) -> str:
         assert isinstance(values, Coded)
         reading, profile = self.readings[name], self.profiles[name]
+        if "None" in reading.speller.known and not profile.gaps and (gaps := _gaps(values)).any():
+            return (
+                f"is empty in {gaps.mean():.0%} of the rows, and training had 'None' instead "
+                "(pandas.read_csv keeps that word with keep_default_na=False)"
+            )
         if all(map(reading.speller.known.__contains__, values.levels)):
             return ""
         hits = np.append(_unknown(reading, values), False)[values.codes]

@@ -21,6 +21,7 @@ _SPELLING = {
     for mark, other in (".,", ",.")
 }
 _TO_PLAIN = {mark: str.maketrans(mark, ".", _GROUPING + other) for mark, other in (".,", ",.")}
+_FULL_WIDTH = str.maketrans("０１２３４５６７８９．，－＋％", "0123456789.,-+%")
 _TWO_WAYS = r"-?[1-9][0-9]{0,2}[.,][0-9]{3}"
 _BOUND = re.compile(
     r"(?:(?P<below><|less than|under|below)(?!=)|(?P<above>>|more than|over|above)(?!=)|[<>]=|[≤≥])"
@@ -52,6 +53,7 @@ class Numbers(NamedTuple):
 
 def numeral(text: str, measure: str = "") -> Numeral | None:
     """Take `text` apart, if it is a number. `measure` is a unit such as "kg" that may end it."""
+    text = text if text.isascii() else text.translate(_FULL_WIDTH)
     if marks := _marks(text):
         return Numeral(text, marks)
     if bound := _BOUND.fullmatch(text):

@@ -51,6 +51,9 @@ class Reading:
     def speller(self) -> Speller:
         return Speller(self.levels or ())
 
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "speller"}
+
     def describe(self) -> str:
         details = {
             "decimal comma": self.decimal == ",",
@@ -95,7 +98,11 @@ class Reading:
         if self.unit:
             other = [bool(found and found.unit not in ("", self.unit)) for found in numerals]
             cells.refuse(other, f"is not in {self.unit}, as the training rows were; convert it")
-        values = read_numbers(cells, numerals, lambda: context.shown_mark() or self.decimal).values
+        values, _, unit = read_numbers(
+            cells, numerals, lambda: context.shown_mark() or self.decimal
+        )
+        if unit == "%" != self.unit and self.levels is not None:
+            changes.append("has a percent sign, and 1% is read as 0.01")
         for at in np.flatnonzero(np.isnan(values)):
             if cells.texts[at].lower() in ("true", "false"):
                 values[at] = cells.texts[at].lower() == "true"

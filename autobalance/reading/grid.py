@@ -18,7 +18,7 @@ from autobalance.model.tables import Table, folded_name
 
 Row = tuple[int, list[str]]
 NO_ROWS = "there is a header but no rows; a table needs rows of data"
-UNIT = re.compile(r"|-+|%|[(\[]\D*[)\]]")
+UNIT = re.compile(r"|-+|[%$€£¥]|[(\[]\D*[)\]]")
 TOTAL = re.compile(r"(grand )?totals?:?|sum:?", re.IGNORECASE)
 
 

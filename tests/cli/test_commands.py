@@ -3,12 +3,14 @@ import json
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import joblib
 import numpy as np
 import pandas as pd
 import pytest
 
+from autobalance.cli.training import Roles, read_training
 from tests.support import ENVIRONMENT, churn, command
 
 X, Y = churn()
@@ -69,6 +71,34 @@ def test_predict_names_missing_columns_and_spares_its_input(searched, table, cli
         in cli("predict", searched.folder, "churn.csv").err
     )
     assert cli("predict", searched.folder, "churn.csv", "--out", "churn.csv").code == 2
+
+
+def test_predict_warns_once_of_rows_that_differ(searched, table, cli):
+    table.assign(plan="gold", calls=10**6).to_csv("churn.csv", index=False)
+    (line,) = cli("predict", searched.folder, "churn.csv").err.splitlines()
+    assert line.startswith("warning: ") and "'plan'" in line and "'calls'" in line
+
+
+def test_predictions_that_cannot_be_written_leave_the_earlier_file_whole(searched, table, cli):
+    resource = pytest.importorskip("resource")
+    Path("out.csv").write_text("earlier")
+    before = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (1000, before[1]))
+    try:
+        done = cli("predict", searched.folder, "churn.csv", "--out", "out.csv")
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, before)
+    assert done.code == 1 and "out.csv" in done.err and Path("out.csv").read_text() == "earlier"
+
+
+def test_the_weights_and_times_are_read_like_any_column(table):
+    table["weight"] = ["1,5", "2"] * 150
+    table.assign(joined=table["joined"].dt.strftime("%d.%m.%Y")).to_csv("churn.csv", index=False)
+    data = read_training(
+        Path("churn.csv"), Roles("status", None, None, "joined", [], [], "weight"), {}
+    )
+    assert data.weights[:2].tolist() == [1.5, 2] and "weight" not in data.schema.names
+    assert data.times.tolist() == (table["joined"].rank(method="dense") - 1).tolist()
 
 
 def test_three_classes_in_time_order(table, cli):

@@ -18,6 +18,7 @@ X, Y = churn()
         (np.arange(300), "300 classes and the limit is 100"),
         (np.linspace(0, 1, 300), "continuous"),
         (Y.where(np.arange(300) > 1), r"missing \(NaN\) in 2 row"),
+        (["a", "b", np.nan] * 100, r"missing \(NaN\) in 100 row"),
     ],
 )
 def test_bad_targets(y, message):
@@ -27,5 +28,5 @@ def test_bad_targets(y, message):
 
 def test_a_table_past_the_limits_is_refused_quickly():
     too_long = np.broadcast_to(np.float32(1), (2 * 10**9, 1000))
-    with pytest.raises(InputError, match="GB are free"):
+    with pytest.raises(InputError, match="GB of memory"):
         check_dataset(too_long, [0, 1])

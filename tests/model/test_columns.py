@@ -1,17 +1,114 @@
+import pickle
+import re
+
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 from scipy import sparse
 
 from autobalance import InputError
 from autobalance.data.dataset import check_dataset
+from autobalance.data.table import check_columns
+from autobalance.model.columns import Schema
 from autobalance.model.encoder import Encoder
 from tests.support import churn
 
 
 def encoder_for(X, y):
     return Encoder(check_dataset(X, y).schema).fit(X, y)
+
+
+@pytest.mark.parametrize(
+    ("values", "reading"),
+    [
+        (["1", " 2.5", None, "?"], "number"),
+        ([True, None, False], "flag"),
+        (["2024-01-31", "2024-02-01T10:00:00Z"], "date"),
+        (["a", "1", "b"], "category"),
+        (pd.Categorical([1, 2, 3]), "category"),
+        (pd.array([1, None], dtype="Int64"), "number"),
+        (["1,5%", "2%"], "number, decimal comma, in %"),
+        (["9/30/1990 0:00:00", "1/2/1990 0:00:00"], "date, month first"),
+        ([f"GULL NUMBER {n}" for n in range(30)] * 10, "category"),
+        ([f"hit gull number {n}" for n in range(60)], "text"),
+    ],
+)
+def test_kinds(values, reading):
+    assert check_columns(pd.DataFrame({"a": values})).schema.describe() == {"a": reading}
+
+
+@pytest.mark.parametrize("labels", [[2021, 2022, 2023], [0, 1, 2], [2, 0, 1], [1.5, ("a", 1), "b"]])
+def test_columns_match_by_name_whatever_the_labels_or_the_library(labels):
+    values = np.random.default_rng(0).normal(size=(30, 3))
+    X = pd.DataFrame(values, columns=labels)
+    schema, reverse = check_columns(X).schema, X.iloc[:, ::-1]
+    as_text = reverse.rename(columns=str)
+    for table in (
+        values,
+        reverse,
+        as_text,
+        as_text.rename(columns=str.upper).assign(extra=1),
+        pl.from_pandas(as_text),
+        pa.Table.from_pandas(as_text),
+        as_text.to_records(index=False),
+        reverse.to_dict("list"),
+    ):
+        assert np.array_equal(schema.conform(table), values)
+
+
+def test_one_refusal_names_every_column_that_can_be_read_in_two_ways():
+    X = pd.DataFrame(
+        {
+            "paid": [f"{n % 12 + 1}/{n // 12 + 1}/2023" for n in range(60)],
+            "fine": range(60),
+            "size": [f"{n + 1},000" for n in range(60)],
+        }
+    )
+    with pytest.raises(InputError, match=r"(?s)2 columns.*'paid'.*day or the month.*'size'"):
+        check_columns(X)
+    few = check_columns(X[:12])
+    assert few.schema.kinds["paid"] == "category" and "day or the month" in few.notes[0]
+    with pytest.raises(InputError, match=r"(?s)2 columns.*'a': 'x'.*'b': 'y'"):
+        check_columns(pd.DataFrame({"a": [1, 2], "b": [3, 4]})).schema.read({"a": "x", "b": "y"})
+
+
+def test_notes_of_one_kind_are_merged():
+    columns = {f"q{n}": ["?", "1", "2"] if n % 2 else ["?", "a", "b"] for n in range(26)}
+    (note,) = check_columns(pd.DataFrame(columns)).notes
+    assert note.startswith("Read as missing: columns 'q0' ('?'), 'q1'") and "16 more" in note
+
+
+def test_durations_are_the_same_in_any_unit():
+    waits = pd.DataFrame({"wait": pd.to_timedelta([1.5, 90, None] * 10, unit="s")})
+    schema = check_columns(waits.astype("timedelta64[ms]")).schema
+    for unit in ("ms", "us", "ns"):
+        table = waits.astype(f"timedelta64[{unit}]")
+        for same in (
+            table,
+            table[:3],
+            pl.from_pandas(table),
+            table.convert_dtypes(dtype_backend="pyarrow"),
+        ):
+            np.testing.assert_array_equal(schema.read(same)[0][:3], [1.5, 90, np.nan])
+
+
+def test_no_text_that_occurs_once_is_stored():
+    secrets = [f"secret{n}" for n in range(399)] + ["secret0"]
+    X = pd.DataFrame({"remark": [f"he told me {word} today" for word in secrets], "key": secrets})
+    X["count"] = [*map(str, range(399)), "secret1"]
+    schema = check_columns(X).schema
+    assert schema.kinds == {"remark": "text", "key": "category", "count": "number"}
+    assert schema.conform(X)["remark"].tolist() == X["remark"].tolist()
+    assert re.findall(rb"secret\d+", pickle.dumps(schema)) == [b"secret0"]
+
+
+def test_a_schema_of_format_1_keeps_every_text_as_a_level():
+    schema = Schema.__new__(Schema)
+    schema.__dict__.update(names=("a",), kinds={"a": "category"}, named=True)
+    for same in (schema, Schema.from_plain(schema.to_plain())):
+        assert same.conform({"a": ["?", "Yes", "yes"]})["a"].tolist() == ["?", "Yes", "yes"]
 
 
 def test_the_last_day_of_9999_is_a_date():
@@ -49,7 +146,8 @@ def test_awkward_columns_encode_to_finite_numbers():
     assert data.dropped == {"empty": "empty", "constant": "constant", "id": "an identifier"}
     assert "calls_" in data.schema.kinds
     new = X.assign(plan="unseen", spend=-np.inf, joined=None, paperless=None)
-    assert np.isfinite(encoder_for(X, y).transform(new)).all()
+    with pytest.warns(UserWarning, match="differ from the training rows"):
+        assert np.isfinite(encoder_for(X, y).transform(new)).all()
 
 
 def test_missingness_stays_visible():
