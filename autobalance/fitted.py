@@ -100,7 +100,7 @@ class FittedMixin:
         predictor, assessment = self._fitted().predictor, self._result.summary.assessment
         if isinstance(against, str | os.PathLike):
             against = read_model(Path(against))
-        return evaluate(
+        scores = evaluate(
             predictor,
             assessment,
             predictor.schema.conform(X),
@@ -110,6 +110,15 @@ class FittedMixin:
             rival=None if against is None else rival_answers(against, X, predictor.labels),
             function=self._own_metric(),
         )
+        if any(self._outputs[:2]):
+            from autobalance.outputs.destination import Destination
+            from autobalance.outputs.later import log_evaluation
+
+            for caution in log_evaluation(
+                self._result.summary, scores, Destination(*self._outputs)
+            ):
+                warnings.warn(caution, UserWarning, stacklevel=2)
+        return scores
 
     @property
     def threshold_(self) -> float | None:
@@ -148,7 +157,7 @@ class FittedMixin:
             warnings.warn(caution, UserWarning, stacklevel=2)
         if any(self._outputs[:2]):
             from autobalance.outputs.destination import Destination
-            from autobalance.outputs.views import republish
+            from autobalance.outputs.later import republish
 
             destination = Destination(*self._outputs, register=self.register)
             for caution in republish(self._result, destination):

@@ -8,14 +8,19 @@ from pathlib import Path
 import optuna
 
 from autobalance.errors import InputError
+from autobalance.store.whereabouts import without_credentials
+
+# One for all loggers, as two on the same study must take turns, and a logger must pickle.
+_LOCK = threading.Lock()
 
 
 class MLflowLogger:
     """An Optuna callback: one parent run a study, and a child run a trial.
 
-    A child gets the trial's parameters under autobalance's flat names, its value as `value`,
-    and its user attributes: numbers as metrics, text as tags. A store that is down is an error
-    here, and later only a warning; missed trials are logged once it is back.
+    A child gets the trial's parameters under autobalance's flat names, its values, and its user
+    attributes: numbers as metrics, text as tags. Any number of workers may log one study, each
+    with its own or a pickled logger. A store that is down is an error here, and later only a
+    warning; missed trials are logged once it is back.
 
     Parameters
     ----------
@@ -24,6 +29,7 @@ class MLflowLogger:
     tracking_uri : str, optional
         Another store. By default `MLFLOW_TRACKING_URI`.
     experiment : str, optional
+        By default MLflow's active one, if that is in the same store, or else `autobalance`.
     """
 
     def __init__(
@@ -39,12 +45,13 @@ class MLflowLogger:
         if output_dir is None and uri is None:
             raise InputError("MLflowLogger needs an output_dir or a tracking_uri to log to")
         folder = None if output_dir is None else Path(output_dir).expanduser().resolve()
-        self._runs = StudyRuns(folder, uri, experiment)
-        self._lock = threading.Lock()
+        with _LOCK:
+            self._runs = StudyRuns(folder, uri, experiment)
 
     def __call__(self, study: optuna.Study, trial: optuna.trial.FrozenTrial) -> None:
-        with self._lock:
+        with _LOCK:
             try:
-                self._runs.update(study, trial)
+                self._runs.update(study)
             except Exception as error:
-                warnings.warn(f"trial {trial.number} is not in MLflow yet: {error}", stacklevel=2)
+                cause = without_credentials(str(error))
+                warnings.warn(f"trial {trial.number} is not in MLflow yet: {cause}", stacklevel=2)

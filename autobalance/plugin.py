@@ -12,6 +12,7 @@ from threadpoolctl import threadpool_limits
 from autobalance.data.dataset import check_dataset
 from autobalance.data.folds import make_folds
 from autobalance.data.portions import plan_portions
+from autobalance.host import without_autolog
 from autobalance.selection.goal import check_goal
 from autobalance.selection.record import COMPLETE
 from autobalance.spaces.build import build_pipeline, build_sampler
@@ -93,6 +94,7 @@ class Objective:
         self._folds = make_folds(data, portions, cv, random_state)
         self._balance = portions.balance
 
+    @without_autolog()
     def __call__(self, trial: optuna.Trial) -> float:
         candidate = suggest_candidate(trial, self._space, self._balance)
         with threadpool_limits(1):

@@ -107,11 +107,11 @@ def need(found, what):
     return found
 
 
-def mlflow_runs(place):
+def mlflow_runs(place, experiment="autobalance"):
     """The parent runs and the child runs of an output folder or a tracking URI."""
     from mlflow import MlflowClient
 
     client = MlflowClient(place if isinstance(place, str) else f"sqlite:///{place}/mlflow.db")
-    runs = client.search_runs([client.get_experiment_by_name("autobalance").experiment_id])
+    runs = client.search_runs([client.get_experiment_by_name(experiment).experiment_id])
     children = [run for run in runs if "mlflow.parentRunId" in run.data.tags]
     return [run for run in runs if "mlflow.parentRunId" not in run.data.tags], children

@@ -10,7 +10,7 @@ import typer
 from typer.core import TyperGroup
 
 from autobalance import memory
-from autobalance.cli import compare, evaluate, predict, report, search, spaces, threshold, ui
+from autobalance.cli import compare, evaluate, log, predict, report, search, spaces, threshold, ui
 from autobalance.errors import InputError
 from autobalance.version import __version__
 
@@ -38,6 +38,7 @@ for _command in (
     threshold.threshold,
     report.report,
     ui.ui,
+    log.log,
     spaces.spaces,
 ):
     app.command()(_command)

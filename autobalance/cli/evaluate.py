@@ -33,9 +33,11 @@ def evaluate(
     sheet: options.Sheet = None,
 ) -> None:
     """Measure a saved model on labelled new rows."""
-    from autobalance.cli import tables
+    from autobalance.cli import output, tables
     from autobalance.cli.training import role_values
     from autobalance.data.new_rows import subgroups
+    from autobalance.outputs.destination import Destination
+    from autobalance.outputs.later import log_evaluation
     from autobalance.selection import evaluation
     from autobalance.store import folder as files
     from autobalance.store.spreadsheet import csv_text
@@ -66,6 +68,8 @@ def evaluate(
     if out is not None:
         write_text(out, csv_text(scores))
     _print(scores, by)
+    for caution in log_evaluation(summary, scores, Destination(folder.resolve())):
+        output.warn(caution)
 
 
 def _target(summary: "Summary", unused: list[str]) -> str:

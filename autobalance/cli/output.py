@@ -12,6 +12,7 @@ from rich.text import Text
 
 from autobalance.selection.names import metric_title, title
 from autobalance.store.summary import Summary
+from autobalance.store.whereabouts import Whereabouts, is_server, recall
 
 
 def say(text: str) -> None:
@@ -62,7 +63,10 @@ def print_result(summary: Summary, folder: Path) -> None:
         print(f"  {member['weight']:4.0%}  {pair} (trial {member['number']})")
     quoted = shlex.quote(str(folder))
     print(f"\nReport: {folder / 'report.html'}")
+    where = recall(folder) or Whereabouts()
     print(f"MLflow: {summary.model_uri}")
+    if where.uri and is_server(where.uri):
+        print(f"        {where.page(where.uri)}")
     print(f"Next:   autobalance predict {quoted} NEW_ROWS.csv\n        autobalance ui {quoted}")
 
 

@@ -27,7 +27,7 @@ def threshold(
     """
     from autobalance.cli import output
     from autobalance.outputs.destination import Destination
-    from autobalance.outputs.views import republish
+    from autobalance.outputs.later import republish
     from autobalance.selection.assessment import cautions
     from autobalance.store.result import load_result
 

@@ -2,7 +2,7 @@
 
 import os
 import socket
-import sys
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -16,30 +16,46 @@ _HOST = "127.0.0.1"
 def ui(
     folder: options.Folder,
     port: Annotated[int, typer.Option(min=1, max=65535, help="The port on loopback.")] = 5000,
+    optuna: Annotated[bool, typer.Option("--optuna", help="Open optuna-dashboard.")] = False,
 ) -> None:
-    """Open MLflow's dashboard on a folder, for this machine only."""
-    from autobalance.tracking.client import settings_for_mlflow
-    from autobalance.tracking.database import ARTIFACTS, DATABASE, open_database
+    """Open MLflow's or Optuna's dashboard on a folder, for this machine only."""
+    (_optuna if optuna else _mlflow)(folder.resolve(), port)
 
-    folder = folder.resolve()
-    if not (folder / DATABASE).is_file():
+
+def _optuna(folder: Path, port: int) -> None:
+    from autobalance.outputs.dashboard import dashboard
+
+    serve = dashboard(folder)
+    _check_port(port)
+    print(f"http://{_HOST}:{port}/dashboard/studies/0", flush=True)
+    serve(_HOST, port)
+
+
+def _mlflow(folder: Path, port: int) -> None:
+    from autobalance.store.folder import DATABASE
+    from autobalance.store.whereabouts import Whereabouts, is_server, recall, uri_to_use
+
+    where = recall(folder) or Whereabouts()
+    if where.uri and is_server(where.uri):
+        print(where.page(where.uri))
+        return
+    if where.uri is None and not (folder / DATABASE).is_file():
         raise InputError(
             f"{folder} holds no {DATABASE}. Give a search's output folder; runs that went to a "
             "tracking server are on that server's dashboard"
         )
+    _check_port(port)
+    from autobalance.tracking.server import serve, store_uri
+
+    uri = store_uri(folder, uri_to_use(os.environ.get("MLFLOW_TRACKING_URI"), where))
+    print(where.page(f"http://{_HOST}:{port}"), flush=True)
+    raise typer.Exit(serve(uri, folder, _HOST, port))
+
+
+def _check_port(port: int) -> None:
     try:
         socket.create_server((_HOST, port)).close()
     except OSError as error:
         raise InputError(
             f"cannot use port {port} ({error.strerror}). Choose one with --port"
         ) from None
-    with settings_for_mlflow():
-        uri = open_database(folder)
-    print(f"http://{_HOST}:{port}/#/experiments/1/runs?workflowType=machine_learning", flush=True)
-    command = [sys.executable, "-m", "mlflow", "server", "--host", _HOST, "--port", str(port)]
-    command += ["--workers", "1", "--uvicorn-opts", "--log-level warning"]
-    command += ["--backend-store-uri", uri]
-    command += ["--artifacts-destination", str(folder / ARTIFACTS)]
-    # The job runner is for MLflow's GenAI features, and would start several more processes.
-    environment = {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false", **os.environ}
-    os.execve(sys.executable, command, environment)

@@ -16,6 +16,7 @@ from autobalance.data.audit import audit
 from autobalance.data.dataset import Dataset
 from autobalance.data.portions import plan_portions
 from autobalance.errors import InputError
+from autobalance.host import without_autolog
 from autobalance.outputs.outbox import Outbox
 from autobalance.outputs.progress import progress_bar
 from autobalance.search.settings import Settings, Task
@@ -32,6 +33,7 @@ _OUTPUTS = files.SUMMARY, files.REPORT, _SCORES, "best.csv", "ranks.csv", "pairs
 _HANG_SECONDS_A_TRIAL = 600
 
 
+@without_autolog()
 def run_comparison(
     tables: Mapping[str, Dataset], settings: Settings, on_warning: Callable[[str], None]
 ) -> tuple[ComparisonSummary, pd.DataFrame]:

@@ -1,21 +1,63 @@
-"""The loader that MLflow calls to serve a logged model."""
+"""The loader that MLflow calls to serve a logged model.
 
+A logged model holds a copy of this file, which runs before the package is known to be installed.
+So nothing here imports autobalance at the top.
+"""
+
+import sys
 from dataclasses import dataclass
+from importlib.util import find_spec
+from pathlib import Path
 from typing import Any
 
 import joblib
 import pandas as pd
 
-from autobalance.model.predictor import Predictor
+CARRIED = "autobalance.zip"
 
 
 @dataclass(frozen=True)
 class Served:
-    predictor: Predictor
+    predictor: Any
 
     def predict(self, rows: Any, params: Any = None) -> pd.DataFrame:
         return pd.DataFrame(self.predictor.answer(rows))
 
+    def get_raw_model(self) -> Any:
+        return self.predictor
+
 
 def _load_pyfunc(path: str) -> Served:
-    return Served(joblib.load(path))
+    if find_spec("autobalance") is None:
+        sys.path.append(str(Path(__file__).with_name(CARRIED)))
+    # MLflow hands a loader nothing but the path, so the description is read from its caller.
+    if description := sys._getframe(1).f_locals.get("model_meta"):
+        _adapt(description)
+    return Served(_read(path))
+
+
+def _read(path: str) -> Any:
+    return joblib.load(path)
+
+
+def _adapt(description: Any) -> None:
+    """Change MLflow's description of this one loaded model, in memory, in two ways.
+
+    The signature's types are there to inform. Enforced, `double` would refuse whole numbers and
+    `?`, and `string` a pandas category. So `predict` passes rows on as they are, and the server
+    leaves cells as they were sent; the model reads and checks them, as on every other way in.
+
+    And `mlflow.models.evaluate` asks `get_raw_model` for labels and probabilities only if the
+    model has scikit-learn's loader.
+    """
+    declared = description.get_input_schema()
+    as_sent = type(declared)([type(column)("string", column.name) for column in declared.inputs])
+
+    def input_schema() -> Any:
+        asker = sys._getframe(1)
+        if "scoring_server" in asker.f_globals.get("__name__", ""):
+            return as_sent
+        return None if asker.f_code.co_name == "_predict" else declared
+
+    description.get_input_schema = input_schema
+    description.flavors["python_function"]["loader_module"] = "mlflow.sklearn"

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from autobalance.errors import InputError
+
 
 @dataclass(frozen=True)
 class Destination:
@@ -14,6 +16,10 @@ class Destination:
     storage: str | None = None
     register: str | None = None
     verbose: bool = False
+
+    def __post_init__(self) -> None:
+        if self.register is not None and not self.is_tracked:
+            raise InputError("register needs a registry: give an output_dir or a tracking_uri too")
 
     @property
     def is_tracked(self) -> bool:

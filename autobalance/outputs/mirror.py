@@ -5,6 +5,7 @@ from optuna.trial import FrozenTrial
 from sqlalchemy.exc import SQLAlchemyError
 
 from autobalance.errors import InputError
+from autobalance.store.whereabouts import without_credentials
 
 _CONNECT_SECONDS = 5
 
@@ -25,7 +26,7 @@ class Mirror:
             fix = 'the postgres extra: pip install ".[postgres]"' if is_postgres else "its driver"
             raise InputError(f"this storage needs {fix} ({error.__cause__ or error})") from None
         except (SQLAlchemyError, ValueError, RuntimeError) as error:
-            cause = str(error).splitlines()[0]
+            cause = without_credentials(str(error).splitlines()[0])
             raise InputError(
                 f"cannot open the storage: {cause}. Check its URL and server"
             ) from None

@@ -17,6 +17,7 @@ from autobalance.data.dataset import Dataset
 from autobalance.data.folds import Folds, make_folds
 from autobalance.data.portions import Portions, plan_portions
 from autobalance.errors import InputError
+from autobalance.host import without_autolog
 from autobalance.outputs.progress import progress_bar
 from autobalance.outputs.views import Views
 from autobalance.planning.budget import Budget
@@ -39,6 +40,7 @@ _LIBRARIES = "numpy", "pandas", "scikit-learn", "imbalanced-learn", "lightgbm", 
 _OUTPUTS = files.SUMMARY, files.TRIALS, files.MODEL, files.REPORT
 
 
+@without_autolog()
 def run_search(
     data: Dataset,
     settings: Settings,

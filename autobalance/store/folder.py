@@ -23,6 +23,7 @@ from autobalance.store.writing import write_text as write_text
 
 SUMMARY, TRIALS, MODEL, REPORT = "summary.json", "trials.csv", "model.joblib", "report.html"
 STUDY, EARLIER_STUDY, IDENTITY = "study", "study-format-1", "identity.json"
+TRACKING, DATABASE, ARTIFACTS = "tracking.json", "mlflow.db", "mlartifacts"
 _LOCK = ".lock"
 REBUILD = "Copy it again, or run the search again to rebuild it"
 START_OVER = "Copy it again, or use another output folder"

@@ -39,6 +39,13 @@ def stored_identity(folder: Path | None) -> dict[str, Any]:
     return files.read_json(folder / STUDY / IDENTITY)
 
 
+def set_aside_id(folder: Path | None) -> str | None:
+    """The id of the study of format 1 that a later one has replaced, if there is one."""
+    if folder is None or not (folder / EARLIER_STUDY / IDENTITY).is_file():
+        return None
+    return files.read_json(folder / EARLIER_STUDY / IDENTITY)["id"]
+
+
 def _differences(stored: dict[str, Any], wanted: dict[str, Any]) -> dict[str, str]:
     """Each term that differs, with its description. One that `stored` lacks counts as None."""
     wanted = json.loads(json.dumps(wanted, default=str))
@@ -112,11 +119,21 @@ class Journal:
     def discard(self) -> None:
         """Delete the study, and leave whatever else was put beside it."""
         trials = [path for path in self._folder.iterdir() if _TRIAL_FILE.fullmatch(path.name)]
-        for path in (*trials, self._folder / LOG):
-            path.unlink()
+        for path in (*trials, self._folder / LOG, self._folder / files.TRACKING):
+            path.unlink(missing_ok=True)
         if [path.name for path in self._folder.iterdir()] == [IDENTITY]:
             (self._folder / IDENTITY).unlink()
             self._folder.rmdir()
+
+
+def reopen(folder: Path, study_id: str) -> Journal:
+    """The journal of a finished search, under its own terms."""
+    terms = _read_identity(folder / STUDY)
+    if terms.pop("id", None) != study_id:
+        raise InputError(f"{folder} holds an unfinished search. Run it again to finish it")
+    del terms["format"]
+    name = terms.pop("space_name")
+    return Journal(folder, terms, name)
 
 
 def _read_identity(study: Path) -> dict[str, Any]:
@@ -132,13 +149,20 @@ def _scored_numbers(study: Path) -> list[int]:
     return sorted(int(path.stem) for path in study.glob("*.npz") if path.stem.isdecimal())
 
 
-def _read_trials(study: Path) -> list[FrozenTrial]:
+def read_log(study: Path) -> list[FrozenTrial]:
+    """The finished trials. This only reads, so a search may be running in the folder."""
     trials = []
     with files.reading(study / LOG, START_OVER):
         if (study / LOG).exists():
             storage = _storage(study / LOG)
             for found in storage.get_all_studies():
                 trials += storage.get_all_trials(found._study_id, deepcopy=False)
+    return trials
+
+
+def _read_trials(study: Path) -> list[FrozenTrial]:
+    trials = read_log(study)
+    with files.reading(study / LOG, START_OVER):
         # A crash leaves at most the scores of the next trial; more mean that lines are gone.
         if (last := max(_scored_numbers(study), default=0)) > len(trials):
             raise ValueError(f"it ends after {len(trials)} of at least {last + 1} trials")

@@ -1,7 +1,9 @@
-"""MLflow, through its client alone: the host's tracking URI and active run are never touched."""
+"""MLflow, through its client alone: the host's tracking URI and active run are only read."""
 
-import os
+import warnings
+from importlib import import_module
 
-# MLflow reads these when it is imported. A user who wants its telemetry sets the first to false.
-os.environ.setdefault("MLFLOW_DISABLE_TELEMETRY", "true")
-os.environ.setdefault("MLFLOW_DISABLE_AGENT_HINT", "1")
+from autobalance.tracking.settings import private_mlflow, without_collection
+
+with private_mlflow(), without_collection(), warnings.catch_warnings(action="ignore"):
+    import_module("mlflow.pyfunc")

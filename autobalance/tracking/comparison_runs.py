@@ -3,9 +3,13 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import pandas as pd
+
 from autobalance.store.comparison_summary import ComparisonFacts, ComparisonSummary
+from autobalance.tracking.artifacts import log_files, report_files
 from autobalance.tracking.client import Place
-from autobalance.tracking.runs import Entry, Family
+from autobalance.tracking.entries import Child, Entry
+from autobalance.tracking.runs import Family
 
 
 class ComparisonRuns:
@@ -24,20 +28,25 @@ class ComparisonRuns:
         report: str,
     ) -> None:
         family = self._family
-        for row in rows:
-            key = f"{fingerprints[row['table']]}-{row['sampler']}"
-            if not family.has_child(key):
-                entry = Entry(
-                    {name: row[name] for name in ("table", "sampler", "classifier")},
-                    {name: value for name, value in row.items() if isinstance(value, float)},
-                    {name: row[name] for name in ("outcome", "reason") if row[name]},
-                )
-                name = f"{row['table']}: {row['sampler']}"
-                family.add_child(key, name, entry, bool(row["reason"]), 0)
+        children = [_child(row, fingerprints[row["table"]]) for row in rows]
+        family.add_children(children)
+        family.reread_open()
+        family.add_children(children)
         metrics = {f"mean_rank.{row['sampler']}": row["mean_rank"] for row in summary.ranks}
         if summary.friedman_p is not None:
             metrics["friedman_p"] = summary.friedman_p
-        tags = {"verdict": summary.verdict, "space": summary.space}
+        tags = dict.fromkeys(("verdict", "mlflow.note.content"), summary.verdict)
+        tags["space"] = summary.space
         family.log(Entry(metrics=metrics, tags=tags))
-        family.client.log_text(family.run_id, report, "report.html")
+        log_files(family, report_files(report), {"scores": pd.DataFrame(rows)})
         family.set_status("FINISHED")
+
+
+def _child(row: Mapping[str, Any], fingerprint: str) -> Child:
+    entry = Entry(
+        {name: row[name] for name in ("table", "sampler", "classifier")},
+        {name: value for name, value in row.items() if isinstance(value, float)},
+        {name: row[name] for name in ("outcome", "reason") if row[name]},
+    )
+    name, status = f"{row['table']}: {row['sampler']}", "FAILED" if row["reason"] else "FINISHED"
+    return Child(f"{fingerprint}-{row['sampler']}", name, status, entry)

@@ -1,78 +1,71 @@
-"""The predictor as an MLflow model that carries its own code."""
+"""The predictor as an MLflow model's folder, which carries its own code."""
 
 import shutil
-import tempfile
 import warnings
+import zipfile
 from importlib.metadata import packages_distributions, version
 from pathlib import Path
 
 import joblib
 import mlflow.pyfunc
-from mlflow.entities import LoggedModelOutput
+import pandas as pd
 from mlflow.models import Model, ModelSignature
 from mlflow.types import ColSpec, Schema
-from mlflow.types.schema import AnyType
 
+from autobalance.model import serving
 from autobalance.model.predictor import Predictor
-from autobalance.tracking.runs import Entry, Family
 
 _PACKAGE = Path(__file__).resolve().parent.parent
-_CARRIED = "__init__.py", "errors.py", "version.py", "model"
+_CARRIED = "__init__.py", "errors.py", "version.py", "model/**/*.py"
+_LOADER = "autobalance_serving"
 _ALWAYS = "mlflow", "numpy", "pandas", "scipy", "scikit-learn", "joblib"
-_LABEL_TYPES = {"b": "boolean", "i": "long", "u": "long", "f": "double"}
+_INPUT_TYPES = {"number": "double", "flag": "boolean", "date": "datetime"}
+_OUTPUT_TYPES = {"b": "boolean", "i": "long", "u": "long", "f": "double"}
 
 
-def log_model(family: Family, predictor: Predictor) -> None:
-    """Log it as `runs:/<parent>/model`, and name the newest copy in the tag `model_uri`."""
-    client = family.client
-    logged = client.create_logged_model(family.experiment_id, "model", family.run_id)
-    with tempfile.TemporaryDirectory() as scratch, warnings.catch_warnings(action="ignore"):
-        saved = _save(
-            predictor, Path(scratch), Model(run_id=family.run_id, model_id=logged.model_id)
+def save_model(predictor: Predictor, scratch: Path, description: Model) -> Path:
+    """Write the model below `scratch`, and give its folder."""
+    with warnings.catch_warnings(action="ignore"):
+        mlflow.pyfunc.save_model(
+            scratch / "model",
+            loader_module=_LOADER,
+            data_path=str(_model_file(predictor, scratch)),
+            code_paths=[str(path) for path in _code(scratch)],
+            mlflow_model=description,
+            signature=_signature(predictor),
+            pip_requirements=_requirements(predictor),
+            metadata={"columns": predictor.schema.kinds, "threshold": predictor.threshold_},
         )
-        client.log_model_artifacts(logged.model_id, str(saved))
-    client.finalize_logged_model(logged.model_id, "READY")
-    # `runs:/` takes the output with the highest step.
-    outputs = client.get_run(family.run_id).outputs
-    step = len(outputs.model_outputs) if outputs else 0
-    client.log_outputs(family.run_id, [LoggedModelOutput(logged.model_id, step)])
-    family.log(Entry(tags={"model_uri": f"models:/{logged.model_id}"}))
-
-
-def _save(predictor: Predictor, scratch: Path, description: Model) -> Path:
-    code = scratch / "autobalance"
-    for source in (file for name in _CARRIED for file in _python_files(_PACKAGE / name)):
-        copy = code / source.relative_to(_PACKAGE)
-        copy.parent.mkdir(parents=True, exist_ok=True)
-        shutil.copyfile(source, copy)
-    joblib.dump(predictor, scratch / "model.joblib")
-    mlflow.pyfunc.save_model(
-        scratch / "model",
-        loader_module="autobalance.model.serving",
-        data_path=str(scratch / "model.joblib"),
-        code_paths=[str(code)],
-        mlflow_model=description,
-        signature=_signature(predictor),
-        pip_requirements=_requirements(predictor),
-        metadata={"columns": predictor.schema.kinds, "threshold": predictor.threshold_},
-    )
     return scratch / "model"
 
 
-def _python_files(path: Path) -> list[Path]:
-    return sorted(path.glob("*.py")) if path.is_dir() else [path]
+def _model_file(predictor: Predictor, scratch: Path) -> Path:
+    """The file that `serving._read` opens."""
+    joblib.dump(predictor, scratch / "model.joblib")
+    return scratch / "model.joblib"
+
+
+def _code(scratch: Path) -> list[Path]:
+    """MLflow puts these first on the path, where a bare package would hide the installed one."""
+    with zipfile.ZipFile(scratch / serving.CARRIED, "w", zipfile.ZIP_DEFLATED) as archive:
+        for source in sorted(file for pattern in _CARRIED for file in _PACKAGE.glob(pattern)):
+            archive.writestr(source.relative_to(_PACKAGE.parent).as_posix(), source.read_bytes())
+    return [scratch / serving.CARRIED, shutil.copyfile(serving.__file__, scratch / f"{_LOADER}.py")]
+
+
+def column_type(kind: str) -> str:
+    """MLflow's type for one of our kinds of column."""
+    return _INPUT_TYPES.get(kind, "string")
 
 
 def _signature(predictor: Predictor) -> ModelSignature:
-    """Inputs are of type `any`, and the model converts them itself.
-
-    MLflow's `double` refuses whole numbers, and its `string` refuses pandas categories.
-    """
-    inputs = [ColSpec(AnyType(), name) for name in predictor.schema.kinds]
-    label = _LABEL_TYPES.get(predictor.classes_.dtype.kind, "string")
-    outputs = [ColSpec(label, "prediction"), ColSpec("double", "probability")]
-    if predictor.positive is None:
-        outputs += [ColSpec("double", f"probability_{name}") for name in predictor.classes_]
+    kinds = predictor.schema.kinds
+    inputs = [ColSpec(column_type(kind), name) for name, kind in kinds.items()]
+    answer = predictor.answer(pd.DataFrame([dict.fromkeys(predictor.schema.names)]))
+    outputs = [
+        ColSpec(_OUTPUT_TYPES.get(values.dtype.kind, "string"), name)
+        for name, values in answer.items()
+    ]
     return ModelSignature(Schema([*inputs]), Schema([*outputs]))
 
 

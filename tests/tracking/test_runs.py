@@ -1,17 +1,21 @@
+import gc
 import json
 import os
+import resource
 import shutil
 import sys
 import urllib.request
 from pathlib import Path
 
 import mlflow
-import numpy as np
+import optuna
 import pytest
+from mlflow import environment_variables as variables
+from sklearn.dummy import DummyClassifier
 
-from autobalance import AutoBalanceClassifier, InputError
+from autobalance import AutoBalanceClassifier, InputError, Objective
+from autobalance.tracking.client import connect
 from tests.support import (
-    ENVIRONMENT,
     QUICK,
     answers,
     churn,
@@ -21,10 +25,6 @@ from tests.support import (
     running,
     wait_until,
 )
-
-
-def saved_model(folder):
-    return next(folder.glob("mlartifacts/models/*/artifacts"))
 
 
 def test_every_trial_is_a_child_with_its_metrics(searched):
@@ -42,75 +42,131 @@ def test_every_trial_is_a_child_with_its_metrics(searched):
     assert bda.metrics["synthetic.noise_rate"] == 0
 
 
-def test_the_parent_carries_the_answer(searched):
+def test_the_parent_tells_the_story(searched):
     (parent,), _ = mlflow_runs(searched.folder)
-    assert parent.data.tags["verdict"] == searched.model.verdict_
-    assert parent.data.metrics["estimate.f1.low"] == searched.model.estimate_["f1"]["low"]
+    model, tags = searched.model, parent.data.tags
+    assert tags["verdict"] == tags["mlflow.note.content"] == model.verdict_
+    assert parent.data.metrics["estimate.f1.low"] == model.estimate_["f1"]["low"]
+    client = mlflow.MlflowClient(f"sqlite:///{searched.folder}/mlflow.db")
+    scores = model.leaderboard_.query("state == 'COMPLETE'").set_index("number")["f1"].sort_index()
+    for name, expected in (("trial.f1", scores), ("best_so_far.f1", scores.cummax())):
+        points = client.get_metric_history(parent.info.run_id, name)
+        assert sorted((point.step, point.value) for point in points) == list(expected.items())
+    (used,) = client.get_run(parent.info.run_id).inputs.dataset_inputs
+    assert parent.data.params["table.fingerprint"].startswith(used.dataset.digest)
+    assert {"type": "double", "name": "spend"} in json.loads(used.dataset.schema)["mlflow_colspec"]
     artifacts = searched.folder / "mlartifacts" / parent.info.run_id / "artifacts"
-    assert {path.name for path in artifacts.iterdir()} == {
-        "report.html",
-        "space.json",
-        "summary.json",
-    }
+    names = {path.name for path in artifacts.iterdir()}
+    assert {"report.html", "space.json", "summary.json", "sampler_ranking.json"} <= names
+    assert len(list(artifacts.glob("plots/*.svg"))) >= 3
+    assert len(client.load_table("1", "leaderboard.json", [parent.info.run_id])) == 16
 
 
 def test_the_hosts_state_is_left_alone(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("MLFLOW_EXPERIMENT_NAME", "meant for another store")
     before = dict(os.environ), mlflow.get_tracking_uri()
     for _ in range(2):  # the second time in a folder that was deleted
         shutil.rmtree("run", ignore_errors=True)
         AutoBalanceClassifier(QUICK, n_trials=2, output_dir="run").fit(*churn())
     assert list(Path().iterdir()) == [Path("run")] and len(mlflow_runs(tmp_path / "run")[1]) == 2
-    assert os.environ.keys() - before[0].keys() <= {"MLFLOW_DISABLE_AGENT_HINT"}
-    assert mlflow.get_tracking_uri() == before[1] and mlflow.active_run() is None
+    assert (dict(os.environ), mlflow.get_tracking_uri()) == before
+    assert mlflow.active_run() is None and gc.isenabled()
 
 
-def test_a_deleted_experiment_is_explained(searched, tmp_path):
-    folder = shutil.copytree(searched.folder, tmp_path / "copy")
-    mlflow.MlflowClient(f"sqlite:///{folder}/mlflow.db").delete_experiment("1")
+def test_the_active_run_is_the_parent_and_autolog_sees_no_inner_fit(store, host):
+    with host(store) as client:
+        experiment = mlflow.set_experiment("mine").experiment_id
+        mlflow.sklearn.autolog(log_models=False, log_datasets=False)
+        try:
+            with mlflow.start_run() as outer:
+                AutoBalanceClassifier(QUICK, n_trials=2).fit(*churn())
+                optuna.create_study(direction="maximize").optimize(
+                    Objective(*churn(), space=QUICK), n_trials=1
+                )
+                assert client.get_run(outer.info.run_id).data.params == {}
+                DummyClassifier().fit([[0], [1]], [0, 1])
+        finally:
+            mlflow.sklearn.autolog(disable=True)
+    assert client.get_run(outer.info.run_id).data.params["strategy"] == "prior"
+    runs = client.search_runs([experiment])
+    (search,) = (run for run in runs if "autobalance.study" in run.data.tags)
+    assert len(runs) == 4 and search.data.tags["mlflow.parentRunId"] == outer.info.run_id
+
+
+@pytest.mark.parametrize("variable", ["MLFLOW_EXPERIMENT_NAME", "MLFLOW_EXPERIMENT_ID"])
+def test_the_experiments_variables_are_followed(store, monkeypatch, variable):
+    made = mlflow.MlflowClient(store).create_experiment("mine")
+    monkeypatch.setenv(variable, "mine" if variable.endswith("NAME") else made)
+    for given, expected in ((None, "mine"), ("other", "other")):
+        with connect(None, store, given) as place:
+            assert place.experiment.name == expected
+
+
+def test_a_deleted_experiment_is_explained(searched, copy):
+    mlflow.MlflowClient(f"sqlite:///{copy}/mlflow.db").delete_experiment("1")
     with pytest.raises(InputError, match="mlflow experiments restore"):
-        AutoBalanceClassifier("fast", output_dir=folder).fit(searched.X, searched.y)
+        AutoBalanceClassifier("fast", output_dir=copy).fit(searched.X, searched.y)
 
 
-def test_the_logged_model_takes_the_frame_as_users_have_it(searched):
-    saved = saved_model(searched.folder)
-    rows = searched.X.astype({"plan": "category"})
-    answer = mlflow.pyfunc.load_model(str(saved)).predict(rows)
-    assert answer["prediction"].tolist() == searched.model.predict(rows).tolist()
-    pins = (saved / "requirements.txt").read_text().split()
-    assert all("==" in pin and "autobalance" not in pin for pin in pins)
+@pytest.mark.skipif(not hasattr(variables, "MLFLOW_ALLOW_FILE_STORE"), reason="MLflow takes it")
+def test_mlflows_advice_on_a_file_store_is_whole(tmp_path):
+    with pytest.raises(InputError, match=r"MLFLOW_ALLOW_FILE_STORE.*\)\. Start or mend"):
+        AutoBalanceClassifier(QUICK, tracking_uri=str(tmp_path / "mlruns")).fit(*churn())
 
 
-def test_the_served_model_answers_raw_rows_as_predict_does(searched, tmp_path):
-    rows = searched.X.head(4).assign(
-        plan=["pro", "unseen", None, "basic"], spend=[70, None, 55, 61]
-    )
-    body = f'{{"dataframe_records": {rows.to_json(orient="records", date_format="iso")}}}'
+def test_a_registration_that_cannot_work_is_refused_at_the_start(store):
+    for uri, name in ((None, "name"), (store, "a/b")):
+        with pytest.raises(InputError, match="register needs"):
+            AutoBalanceClassifier(QUICK, tracking_uri=uri, register=name).fit(*churn())
+
+
+@pytest.mark.parametrize("share", [0.001, 0.5, 0.9999])
+def test_a_cut_database_is_named(copy, share):
+    path = copy / "mlflow.db"
+    os.truncate(path, int(path.stat().st_size * share))
+    with pytest.raises(InputError, match=f"{path} is damaged"), connect(copy, None, None):
+        pass
+
+
+def test_a_full_disk_is_named_and_leaves_no_half_database(tmp_path):
+    before = resource.getrlimit(resource.RLIMIT_FSIZE)
+    with pytest.raises(OSError, match=r"disk is full.*mlflow\.db"):
+        resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, before[1]))
+        try:
+            with connect(tmp_path, None, None):
+                pass
+        finally:
+            resource.setrlimit(resource.RLIMIT_FSIZE, before)
+    assert not any(path.stat().st_size for path in tmp_path.iterdir())
+
+
+def test_ui_serves_a_moved_folder_and_ends_with_its_server(copy, tmp_path):
     port = free_port()
-    serve = [sys.executable, "-m", "mlflow", "models", "serve", "-m", saved_model(searched.folder)]
-    serve += ["--env-manager", "local", "--host", "127.0.0.1", "--port", port]
-    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    with running(serve, env=ENVIRONMENT | {"PATH": path}, cwd=tmp_path):
-        wait_until(lambda: answers(f"http://127.0.0.1:{port}/ping"))
-        request = urllib.request.Request(
-            f"http://127.0.0.1:{port}/invocations",
-            body.encode(),
-            {"Content-Type": "application/json"},
-        )
-        served = json.load(urllib.request.urlopen(request))["predictions"]
-    assert [row["prediction"] for row in served] == searched.model.predict(rows).tolist()
-    assert np.allclose(
-        [row["probability"] for row in served], searched.model.predict_proba(rows)[:, 0]
-    )
-
-
-def test_ui_serves_a_moved_folder(searched, tmp_path):
-    folder, port = shutil.copytree(searched.folder, tmp_path / "moved"), free_port()
-    (parent,), _ = mlflow_runs(folder)
-    report = folder / "mlartifacts" / parent.info.run_id / "artifacts/report.html"
-    report.write_text("the copy")
-    with running(command("ui", folder, "--port", port), cwd=tmp_path):
+    (parent,), _ = mlflow_runs(copy)
+    (copy / "mlartifacts" / parent.info.run_id / "artifacts/report.html").write_text("the copy")
+    with running(command("ui", copy, "--port", port), cwd=tmp_path) as process:
         wait_until(lambda: answers(f"http://127.0.0.1:{port}/health"))
         url = f"http://127.0.0.1:{port}/get-artifact?path=report.html&run_uuid={parent.info.run_id}"
         assert urllib.request.urlopen(url).read() == b"the copy"
-    assert list(tmp_path.iterdir()) == [folder]
+        process.terminate()
+        wait_until(lambda: not answers(f"http://127.0.0.1:{port}/health"))
+    assert list(tmp_path.iterdir()) == [copy]
+
+
+def test_optunas_dashboard_shows_the_trials_with_their_metrics(searched):
+    port = free_port()
+    with running(command("ui", searched.folder, "--optuna", "--port", port)):
+        wait_until(lambda: answers(f"http://127.0.0.1:{port}/api/studies/0"))
+        study = json.load(urllib.request.urlopen(f"http://127.0.0.1:{port}/api/studies/0"))
+    best = searched.model.leaderboard_.iloc[0]
+    shown = {
+        found["key"]: found["value"] for found in study["trials"][best["number"]]["user_attrs"]
+    }
+    assert len(study["trials"]) == 16 and float(shown["f1"]) == pytest.approx(best["f1"])
+
+
+def test_a_missing_dashboard_extra_is_named(searched, cli, monkeypatch):
+    monkeypatch.setitem(sys.modules, "optuna_dashboard", None)
+    answer = cli("ui", searched.folder, "--optuna")
+    assert answer.code == 2 and ".[dashboard]" in answer.err

@@ -1,0 +1,65 @@
+"""MLflow takes its settings from the environment. Ours hold for a block, and the user's win."""
+
+import gc
+import logging
+import os
+from collections.abc import Iterator, Mapping
+
+from autobalance.host import shared
+
+# MLflow also reads these when it is imported.
+PRIVATE = {"MLFLOW_DISABLE_TELEMETRY": "true", "MLFLOW_DISABLE_AGENT_HINT": "1"}
+_REQUESTS = {
+    # These wait 0, 2 and 4 seconds. MLflow's own hold one call to a dead server for four minutes.
+    "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "3",
+    "MLFLOW_HTTP_REQUEST_BACKOFF_FACTOR": "1",
+    "MLFLOW_HTTP_REQUEST_BACKOFF_JITTER": "0.2",
+    "MLFLOW_HTTP_REQUEST_TIMEOUT": "20",
+    "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true",
+    "MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR": "false",
+}
+
+
+def _defaults(values: Mapping[str, str]) -> Iterator[None]:
+    added = {name: value for name, value in values.items() if name not in os.environ}
+    os.environ.update(added)
+    yield
+    for name in added:
+        os.environ.pop(name, None)
+
+
+@shared
+def private_mlflow() -> Iterator[None]:
+    yield from _defaults(PRIVATE)
+
+
+@shared
+def short_timeout() -> Iterator[None]:
+    """For the first request, so that a server that hangs is reported soon."""
+    yield from _defaults({"MLFLOW_HTTP_REQUEST_TIMEOUT": "5"})
+
+
+@shared
+def no_retries() -> Iterator[None]:
+    yield from _defaults({"MLFLOW_HTTP_REQUEST_MAX_RETRIES": "0"})
+
+
+@shared
+def settings_for_mlflow() -> Iterator[None]:
+    """Quiet logs, and retries that give up within seconds."""
+    levels = {log: log.level for log in map(logging.getLogger, ("mlflow", "alembic", "urllib3"))}
+    for log in levels:
+        log.setLevel(logging.CRITICAL)
+    yield from _defaults(PRIVATE | _REQUESTS)
+    for log, level in levels.items():
+        log.setLevel(level)
+
+
+@shared
+def without_collection() -> Iterator[None]:
+    """Loading MLflow makes many objects that last, and the collector would scan them repeatedly."""
+    was_on = gc.isenabled()
+    gc.disable()
+    yield
+    if was_on:
+        gc.enable()
