@@ -9,16 +9,18 @@ from contextlib import suppress
 from inspect import signature
 from typing import TYPE_CHECKING, Any, Self
 
+import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import estimator_html_repr
 
 from autobalance.data.dataset import check_dataset
 from autobalance.fitted import FittedMixin
 from autobalance.selection.goal import goal_for
-from autobalance.spaces.parse import load_space, parse_space
+from autobalance.spaces.parse import load_space
 from autobalance.spaces.subset import subset
 
 if TYPE_CHECKING:
+    import optuna
     from imblearn.pipeline import Pipeline
 
 _GOAL = "metric", "min_precision", "min_recall", "costs", "max_flagged", "confidence"
@@ -52,7 +54,7 @@ class AutoBalanceClassifier(FittedMixin, ClassifierMixin, BaseEstimator):
     pos_label : label, optional
         The positive one of two classes. By default the rarer.
     n_trials : int, optional
-        Trials in all, those of a resumed study included. 60 if there is no time budget either.
+        Trials in all, those of a resumed study included. 100 if there is no time budget either.
     time_budget : float, optional
         Seconds for the whole of this call to `fit`.
     trial_timeout : float, optional
@@ -88,7 +90,12 @@ class AutoBalanceClassifier(FittedMixin, ClassifierMixin, BaseEstimator):
     verdict_ : str
         Whether resampling helped, in one sentence.
     sampler_ranking_ : DataFrame
-        The samplers on equal budgets, with their differences from no resampling.
+        The samplers with their tuned values, and their differences from no resampling.
+    effects_ : DataFrame
+        What each `value` of a sampler's `parameter` does to the metric: the `difference` from no
+        resampling, with a 90% interval from `low` to `high`.
+    study_ : optuna.Study
+        A copy of the trials in memory, with their metrics as user attributes.
     threshold_ : float or None
         The probability from which a row is positive; None for more than two classes, or where a
         cost names a column. Assigning to it changes this object, while `set_threshold` also
@@ -231,18 +238,29 @@ class AutoBalanceClassifier(FittedMixin, ClassifierMixin, BaseEstimator):
 
         It has neither the calibration nor the threshold.
         """
-        from optuna.trial import FixedTrial
+        from autobalance.search.rebuild import best_pipeline
 
-        from autobalance.spaces.build import build_pipeline
-        from autobalance.spaces.suggest import suggest_candidate
+        return best_pipeline(self._fitted())
+
+    def resample(self, X: Any, y: Any, trial: int | None = None) -> pd.DataFrame:
+        """The table as the best trial with a sampler resamples it, or as trial number `trial` does.
+
+        Returns
+        -------
+        DataFrame
+            The columns of `X` in their own units, the label, and a boolean column `synthetic`.
+        """
+        from autobalance.search.rebuild import resampled_table
+
+        return resampled_table(self._fitted(), X, y, trial)
+
+    @property
+    def study_(self) -> "optuna.Study":
+        from autobalance.search.rebuild import space_of
+        from autobalance.store.study import study_of
 
         result = self._fitted()
-        search, table = result.summary.about.search, result.summary.about.table
-        space = parse_space(search.space_source, search.space)
-        trial = FixedTrial(result.summary.findings.best_trial.params)
-        candidate = suggest_candidate(trial, space, search.balance)
-        counts = dict(zip(table.labels, table.counts, strict=True))
-        return build_pipeline(candidate, result.predictor.schema, counts, search.seed)
+        return study_of(result.leaderboard, space_of(result), result.summary.about.search.balance)
 
     def _html_repr(self) -> str:
         """What a notebook shows: once fitted, the verdict and the estimate."""
@@ -254,7 +272,7 @@ class AutoBalanceClassifier(FittedMixin, ClassifierMixin, BaseEstimator):
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = tags.input_tags.string = True
+        tags.input_tags.allow_nan = tags.input_tags.string = tags.input_tags.sparse = True
         return tags
 
 

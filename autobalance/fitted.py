@@ -12,6 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from autobalance.data.new_rows import subgroups
 from autobalance.selection.assessment import cautions
+from autobalance.selection.effects import COLUMNS as EFFECT_COLUMNS
 from autobalance.selection.evaluation import evaluate, rival_answers
 from autobalance.selection.evidence import out_of_fold
 from autobalance.store.folder import read_model
@@ -38,6 +39,7 @@ class FittedMixin:
         self.verdict_: str = summary.findings.verdict
         self.best_params_: dict[str, Any] = summary.findings.best_params
         self.sampler_ranking_ = pd.DataFrame(summary.findings.sampler_ranking)
+        self.effects_ = pd.DataFrame(summary.findings.effects, columns=list(EFFECT_COLUMNS))
         self.ensemble_ = pd.DataFrame(summary.findings.ensemble)
         self.leaderboard_ = result.leaderboard
 

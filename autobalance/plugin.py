@@ -1,45 +1,65 @@
 """autobalance inside someone else's Optuna study."""
 
 import os
-from collections.abc import Mapping
+import warnings
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
+import numpy as np
 import optuna
 from imblearn import FunctionSampler
 from imblearn.pipeline import Pipeline
-from threadpoolctl import threadpool_limits
 
-from autobalance.data.dataset import check_dataset
+from autobalance.data.dataset import Dataset, check_dataset
 from autobalance.data.folds import make_folds
 from autobalance.data.portions import plan_portions
+from autobalance.data.truth import Truth
+from autobalance.errors import InputError
 from autobalance.host import without_autolog
-from autobalance.selection.goal import check_goal
-from autobalance.selection.record import COMPLETE
-from autobalance.spaces.build import build_pipeline, build_sampler
+from autobalance.planning.switches import SwitchPlanner
+from autobalance.selection.goal import Goal, goal_for
+from autobalance.selection.own_metric import Function, OwnMetric
+from autobalance.selection.scoring import score_trial
+from autobalance.spaces.amounts import count_classes
+from autobalance.spaces.build import Classes, build_pipeline, build_sampler
 from autobalance.spaces.parse import load_space
-from autobalance.spaces.resampler import NotApplicable, count_classes
-from autobalance.spaces.space import CLASS_WEIGHT
+from autobalance.spaces.resampler import NotApplicable
+from autobalance.spaces.space import CLASS_WEIGHT, Candidate
+from autobalance.spaces.subset import subset
 from autobalance.spaces.suggest import balancing_percent, suggest_candidate, suggest_choice
 from autobalance.trials.evaluate import Job, evaluate
+from autobalance.trials.host_state import one_thread
 
 SpaceLike = str | os.PathLike[str] | Mapping[str, Any]
+Metric = str | Function
 
 
 def suggest_sampler(
-    trial: optuna.trial.BaseTrial, y: Any, *, space: SpaceLike = "fast", random_state: int = 0
+    trial: optuna.trial.BaseTrial,
+    y: Any,
+    *,
+    space: SpaceLike = "fast",
+    samplers: Sequence[str] | None = None,
+    random_state: int = 0,
 ) -> Any:
     """A sampler with its parameters, for an imbalanced-learn Pipeline over numeric rows.
 
     It may be one that changes nothing. Class weights are no sampler, and are left out. The
     samplers of `fast` run on any imbalanced table; some in other spaces raise `ValueError` on
     some tables, so give those `study.optimize(..., catch=ValueError)`. Pass `study.best_trial`
-    to get the winner back.
+    to get the winner back. `samplers` names the only ones to choose from.
     """
-    samplers = load_space(space).samplers
-    name = trial.suggest_categorical("sampler", [name for name in samplers if name != CLASS_WEIGHT])
-    balance = balancing_percent(count_classes(y).values())
-    choice = suggest_choice(trial, samplers[name], balance, {"sampler": name})
-    return build_sampler(choice, random_state) or FunctionSampler(validate=False)
+    entries = subset(load_space(space), samplers).samplers
+    names = [name for name in entries if name != CLASS_WEIGHT]
+    if not names:
+        raise InputError("class weights are no sampler. Name another, or use suggest_pipeline")
+    name, counts = trial.suggest_categorical("sampler", names), count_classes(y)
+    balance = balancing_percent(counts.values())
+    choice = suggest_choice(trial, entries[name], balance, {"sampler": name})
+    sampler = build_sampler(choice, Classes(counts, list(counts)), random_state)
+    return sampler or FunctionSampler(validate=False)
 
 
 def suggest_pipeline(
@@ -65,9 +85,14 @@ def suggest_pipeline(
 class Objective:
     """autobalance's own evaluation of a trial, for `study.optimize`.
 
-    A call returns the metric, to be maximised (`cost` minimised), and stores the other metrics
-    and the diagnostics as user attributes. A trial that cannot run is pruned, with the attribute
-    `reason`. The parameters are those of `AutoBalanceClassifier` and its `fit`.
+    A call returns the metric, or a tuple for a list of metrics, and stores the other metrics and
+    the diagnostics as user attributes. Create the study with `directions=objective.directions`.
+    The first metric sets the threshold; recall or precision without a floor leaves that to F1.
+
+    A trial that misses a floor gets a value beyond the metric's worst. One that cannot run is
+    pruned, with the attribute `reason`. With one metric, its value after each fold is reported,
+    so the study's pruner works. The other parameters are those of `AutoBalanceClassifier` and
+    its `fit`.
     """
 
     def __init__(
@@ -76,39 +101,116 @@ class Objective:
         y: Any,
         *,
         space: SpaceLike = "default",
-        metric: str = "f1",
+        samplers: Sequence[str] | None = None,
+        classifiers: Sequence[Any] | None = None,
+        metric: Metric | Sequence[Metric] = "f1",
         min_precision: float | None = None,
         min_recall: float | None = None,
-        costs: tuple[float, float] | None = None,
+        costs: tuple[float | str, float | str] | None = None,
         pos_label: Any = None,
         cv: Any = None,
         groups: Any = None,
         times: Any = None,
+        sample_weight: Any = None,
         random_state: int = 0,
     ) -> None:
-        data = check_dataset(X, y, groups=groups, times=times, pos_label=pos_label)
+        self._space, self._seed = subset(load_space(space), samplers, classifiers), random_state
+        roles = {"groups": groups, "times": times, "sample_weight": sample_weight}
+        data = check_dataset(X, y, pos_label=pos_label, **roles)
+        self._returns_tuple = isinstance(metric, list | tuple)
+        metrics = list(metric) if isinstance(metric, list | tuple) else [metric]
+        if not metrics:
+            raise InputError("metric is an empty list. Name at least one")
+        point = {"min_precision": min_precision, "min_recall": min_recall, "costs": costs}
+        checked = [_goal(data, each, point, len(metrics) > 1) for each in metrics]
+        data, self._deciding = checked[0]
+        self._goals = [
+            replace(goal, metric=each) if isinstance(each, str) else goal
+            for each, (_, goal) in zip(metrics, checked, strict=True)
+        ]
         portions = plan_portions(data, random_state)
-        self._space, self._seed = load_space(space), random_state
         self._schema, self._counts = data.schema, data.counts
-        self._goal = check_goal(len(data.classes), metric, min_precision, min_recall, costs)
         self._folds = make_folds(data, portions, cv, random_state)
-        self._balance = portions.balance
+        self._balance, self._switches = portions.balance, SwitchPlanner(self._folds).first
+
+    @property
+    def directions(self) -> list[str]:
+        """For `optuna.create_study`: "maximize" for each metric but `cost`."""
+        return ["maximize" if goal.sign > 0 else "minimize" for goal in self._goals]
 
     @without_autolog()
-    def __call__(self, trial: optuna.Trial) -> float:
-        candidate = suggest_candidate(trial, self._space, self._balance)
-        with threadpool_limits(1):
-            outcome = evaluate(self._folds, Job(candidate, self._goal, self._seed))
-        for name, value in outcome.metrics.items():
-            trial.set_user_attr(name, value)
+    def __call__(self, trial: optuna.Trial) -> Any:
+        may_prune = self._fits_its_study(trial) and len(self._goals) == 1
+        referee = partial(self._report, trial) if may_prune else None
+        job = Job(self._candidate(trial), self._deciding, self._seed, referee=referee)
+        with one_thread:
+            outcome = evaluate(self._folds, job)
+        attributes: dict[str, Any] = dict(outcome.metrics)
         if outcome.notes:
-            trial.set_user_attr("notes", "; ".join(outcome.notes))
-        if outcome.state != COMPLETE:
-            trial.set_user_attr("reason", outcome.reason)
+            attributes["notes"] = "; ".join(outcome.notes)
+        if outcome.scored is None:
+            attributes["reason"] = outcome.reason
+        else:
+            truth = self._folds.truth
+            for goal in self._goals:
+                if goal.metric not in attributes:
+                    attributes[goal.metric] = float(
+                        outcome.scored.metric(truth, truth.weight, goal)
+                    )
+        for name, value in attributes.items():
+            trial.set_user_attr(name, value)
+        if outcome.scored is None:
             raise optuna.TrialPruned(outcome.reason)
-        return outcome.metrics[self._goal.metric]
+        values = tuple(self._value(goal, attributes) for goal in self._goals)
+        return values if self._returns_tuple else values[0]
 
     def pipeline(self, trial: optuna.trial.FrozenTrial) -> Pipeline:
         """A finished trial, such as `study.best_trial`, as an unfitted Pipeline."""
+        rounds = trial.user_attrs.get("rounds")
+        return build_pipeline(
+            self._candidate(trial), self._schema, self._counts, self._seed, rounds
+        )
+
+    def _candidate(self, trial: Any) -> Candidate:
         candidate = suggest_candidate(trial, self._space, self._balance)
-        return build_pipeline(candidate, self._schema, self._counts, self._seed)
+        return replace(candidate, switches=self._switches)
+
+    def _fits_its_study(self, trial: optuna.Trial) -> bool:
+        """Only a warning, as the caller may turn the values round or add others."""
+        if not hasattr(trial, "study"):
+            return False
+        found = [direction.name.lower() for direction in trial.study.directions]
+        if len(found) == len(self._goals) and found != self.directions:
+            names = ", ".join(goal.metric for goal in self._goals)
+            warnings.warn(
+                f"the study's direction is to {', '.join(found)} {names}, so it looks for the "
+                f"worst trial. Create it with directions={self.directions}",
+                stacklevel=3,
+            )
+        return found == self.directions
+
+    def _report(self, trial: optuna.Trial, fold: int, scores: np.ndarray, truth: Truth) -> bool:
+        metrics = score_trial(scores, truth, self._deciding)[1]
+        trial.report(self._value(self._goals[0], metrics), fold - 1)
+        return trial.should_prune()
+
+    def _value(self, goal: Goal, metrics: Mapping[str, Any]) -> float:
+        shortfall = metrics.get("floor_shortfall")
+        if not shortfall:
+            return float(metrics[goal.metric])
+        truth, worst = self._folds.truth, -1.0
+        if goal.metric == "cost":
+            worst = max(float(np.max(cost)) for cost in goal.costs_of(truth) or ())
+        elif isinstance(own := goal.measured, OwnMetric):
+            poor, perfect = own.extremes(truth)
+            worst = poor - abs(perfect - poor)
+        return float(worst - goal.sign * shortfall * max(abs(worst), 1))
+
+
+def _goal(
+    data: Dataset, metric: Any, point: dict[str, Any], has_others: bool
+) -> tuple[Dataset, Goal]:
+    """Among several objectives, recall and precision hold each other in check without a floor."""
+    floor = {"recall": "min_precision", "precision": "min_recall"}.get(str(metric))
+    is_free = has_others and floor is not None and point[floor] is None
+    return goal_for(data, "f1" if is_free else metric, **point)

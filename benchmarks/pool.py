@@ -19,13 +19,13 @@ from threadpoolctl import threadpool_limits
 from autobalance.data.dataset import check_dataset
 from autobalance.data.folds import Fold, make_folds
 from autobalance.data.portions import plan_portions
-from autobalance.model.encoder import Encoder
 from autobalance.model.predictor import raw_scores
 from autobalance.spaces.build import takes_class_weight
 from autobalance.spaces.parse import load_space
 from autobalance.spaces.space import Candidate, Choice
 from autobalance.spaces.suggest import balancing_percent, suggest_choice
-from autobalance.trials.fitting import check_size, collecting_warnings, fit_classifier, resample
+from autobalance.trials.fitting import Examples, check_size, fit_classifier, resample
+from autobalance.trials.host_state import collecting_warnings
 from benchmarks import tables
 
 FOLDER = Path(__file__).parent / "tables" / "pool"
@@ -74,42 +74,35 @@ def candidate_of(config: dict[str, Any], balance: int) -> Candidate:
 
 
 def _fit(candidate: Candidate, X: np.ndarray, y: np.ndarray) -> Any:
-    return fit_classifier(candidate, resample(candidate.sampler, X, y, 0), 0)
+    rows = resample(candidate.sampler, Examples(X, y, None, [0, 1]), 0)
+    check_size(candidate.classifier.entry, rows.X)
+    return fit_classifier(candidate, rows, 0)
 
 
-def _run(candidate: Candidate, folds: list[Fold], whole: Fold, tests: list[np.ndarray]) -> Any:
-    check_size(candidate.classifier.entry, resample(candidate.sampler, folds[0].X, folds[0].y, 0).X)
-    held, by_fold, seconds = np.zeros((1, len(whole.y)), dtype=np.float32), [], 0.0
-    for fold, test in zip(folds, tests, strict=True):
-        started = time.process_time()
-        model = _fit(candidate, fold.X, fold.y)
-        held[:, fold.slots] = raw_scores(model, fold.X_valid)
-        seconds += time.process_time() - started
-        by_fold.append(raw_scores(model, test))
+def _run(candidate: Candidate, folds: list[Fold], whole: Fold) -> dict[str, Any]:
+    held, started = np.zeros((1, len(whole.y)), dtype=np.float32), time.process_time()
+    for fold in folds:
+        held[:, fold.slots] = raw_scores(_fit(candidate, fold.X, fold.y), fold.X_valid)
+    seconds = time.process_time() - started
     refitted = raw_scores(_fit(candidate, whole.X, whole.y), whole.X_valid)
-    return {"held": held, "refitted": refitted, "by_fold": np.array(by_fold), "seconds": seconds}
+    return {"held": held, "refitted": refitted, "seconds": seconds}
 
 
 def measure(suite: str, name: str, outer: int) -> dict[str, Any]:
     """Out-of-fold scores on two thirds of a table, and scores of the third that is left."""
     X, y = tables.load(suite, name)
     train, test = list(StratifiedKFold(3, shuffle=True, random_state=7).split(X, y))[outer]
-    data = check_dataset(X.iloc[train], y[train], pos_label=1)
+    table = check_dataset(X, y, pos_label=1)
+    data = table.take(train)
     inner = list(StratifiedKFold(5, shuffle=True, random_state=0).split(data.y, data.y))
     folds = make_folds(data, plan_portions(data, 0), inner, 0).folds
-    tests = [
-        Encoder(data.schema).fit(data.frame.iloc[rows], data.y[rows]).transform(X.iloc[test])
-        for rows, _ in inner
-    ]
-    encoder = Encoder(data.schema)
-    rows = encoder.learn(data.frame, data.y)
-    whole = Fold(rows, data.y, encoder.transform(X.iloc[test]), y[test], test)
+    whole = Fold(data, table.take(test), test)
     runs = {}
     for index, config in enumerate(draw_pool()):
         candidate = candidate_of(config, balancing_percent(data.counts.values()))
         try:
             with collecting_warnings([]):
-                runs[index] = _run(candidate, folds, whole, tests)
+                runs[index] = _run(candidate, folds, whole)
         except ValueError:
             continue
     return {"table": name, "suite": suite, "y": data.y, "y_test": y[test], "runs": runs}

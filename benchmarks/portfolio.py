@@ -26,7 +26,7 @@ from autobalance.selection.ensemble import pick_members
 from autobalance.spaces.presets import FOLDER as PRESETS
 from benchmarks.pool import FOLDER, draw_pool
 
-SIZE = 24
+SIZE = 18
 
 
 @dataclass(frozen=True)
@@ -99,7 +99,7 @@ def check(data: Measurements, classifiers: list[str]) -> None:
         own = data.families == family
         orders = [("learned", learn(data.of(~own), classifiers))]
         orders += [("random", rng.permutation(len(classifiers)).tolist()) for _ in range(30)]
-        for (kind, order), length in product(orders, (4, 8, 16, SIZE)):
+        for (kind, order), length in product(orders, (4, 8, SIZE)):
             unseen, chosen = data.of(own), order[:length]
             found = zip(unseen.losses(chosen)[1], unseen.seconds[:, chosen].sum(1), strict=True)
             rows += [(length, kind, 1 - loss, seconds) for loss, seconds in found]

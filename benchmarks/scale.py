@@ -2,6 +2,7 @@
 
 python -m benchmarks.scale flights      the flights table in 120 s
 python -m benchmarks.scale rows N       10 trials and the refit on N synthetic rows
+python -m benchmarks.scale wide         10 trials on a sparse matrix of 100,000 by 50,000
 python -m benchmarks.scale workers      trials finished by one worker and by two
 python -m benchmarks.scale coordinator  the coordinator's cost a trial
 python -m benchmarks.scale startup      the time of `autobalance --help`
@@ -17,6 +18,7 @@ from typing import Any
 from unittest.mock import patch
 
 import numpy as np
+from scipy import sparse
 from sklearn.metrics import average_precision_score
 
 from autobalance import AutoBalanceClassifier
@@ -50,6 +52,16 @@ def rows(count: str) -> None:
     signal = X[:, 0] + X[:, 1] * X[:, 2] + rng.standard_normal(len(X), dtype=np.float32)
     _, seconds = _timed(X, signal > np.quantile(signal, 0.98), n_trials=10)
     print(f"{len(X):,} rows: {seconds:.1f} s, {_peak()}")
+
+
+def wide() -> None:
+    """One value in a thousand is set, and the first 500 columns carry the signal."""
+    rng = np.random.default_rng(0)
+    X = sparse.random_array((100_000, 50_000), density=0.001, format="csr", dtype="f4", rng=rng)
+    signal = X[:, :500].sum(axis=1) + rng.normal(0, 0.3, X.shape[0])
+    model, seconds = _timed(X, signal > np.quantile(signal, 0.95), n_trials=10)
+    print(f"ROC AUC {model.estimate_['roc_auc']['value']:.3f}, {seconds:.1f} s, {_peak()}")
+    print(model.leaderboard_[["sampler", "classifier", "roc_auc", "fit_seconds"]].to_string())
 
 
 def workers() -> None:
@@ -105,5 +117,5 @@ def startup() -> None:
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
-    commands = flights, rows, workers, coordinator, startup
+    commands = flights, rows, wide, workers, coordinator, startup
     {command.__name__: command for command in commands}[sys.argv[1]](*sys.argv[2:])

@@ -1,7 +1,7 @@
 """Can the estimate and the verdict be trusted?
 
 python -m benchmarks.trust coverage    how often the 90% interval holds the true value
-python -m benchmarks.trust noise       how often a sampler wins on pure noise
+python -m benchmarks.trust noise       how often a sampler wins, or a parameter matters, on noise
 python -m benchmarks.trust multiclass  macro F1 beside class-weighted default LightGBM
 """
 
@@ -48,13 +48,15 @@ def coverage() -> None:
 
 
 def noise() -> None:
-    winners = 0
+    winners, holds_zero = 0, []
     for seed in range(20):
         rng = np.random.default_rng(seed)
         X, y = rng.normal(size=(500, 8)), np.arange(500) < 50
-        model = AutoBalanceClassifier(n_trials=40, random_state=seed).fit(X, y)
+        model = AutoBalanceClassifier(random_state=seed).fit(X, y)
         winners += model.sampler_ranking_["outcome"].str.startswith("better").any()
+        holds_zero += model.effects_.eval("low <= 0 <= high").tolist()
     print(f"a sampler is named the winner in {winners} of 20 searches")
+    print(f"{np.mean(holds_zero):.0%} of {len(holds_zero):,} intervals of effects hold zero")
 
 
 def multiclass() -> None:

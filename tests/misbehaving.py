@@ -60,3 +60,9 @@ class OnlyOnFolds(LogisticRegression):
         if len(y) >= 300:
             raise ValueError("too many rows")
         return super().fit(X, y)
+
+
+class Slow(GaussianNB):
+    def fit(self, X, y):
+        time.sleep(0.2)
+        return super().fit(X, y)

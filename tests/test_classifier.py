@@ -22,6 +22,7 @@ NEW_X, NEW_Y = churn(3000, seed=1)
 EXEMPT = {
     "check_classifiers_train": "predict uses a tuned threshold, not the likeliest class",
     "check_sample_weight_equivalence_on_dense_data": "a weighted row is in one fold, not in many",
+    "check_sample_weight_equivalence_on_sparse_data": "the same",
 }
 
 
@@ -53,7 +54,6 @@ def test_a_default_search_is_quiet_good_and_writes_nothing(tmp_path, monkeypatch
     true_f1 = f1_score(NEW_Y, model.predict(NEW_X), pos_label="left")
     assert model.estimate_["f1"]["low"] < true_f1 < model.estimate_["f1"]["high"]
     assert "FAIL" not in set(model.leaderboard_["state"])
-    assert set(model.sampler_ranking_.dropna(subset="score")["trials"]) == {1}
     assert model.ensemble_["weight"].sum() == pytest.approx(1)
 
 
@@ -154,25 +154,6 @@ def test_a_table_without_numbers_and_with_six_positives():
     assert "k lowered to" in " ".join(model.leaderboard_["notes"])
 
 
-def test_a_large_table_is_sampled_yet_calibrated_and_wholly_used():
-    rng = np.random.default_rng(0)
-    rows = rng.normal(size=(80_000, 2))
-    y = rng.random(80_000) < 1 / (1 + np.exp(5 - 1.5 * rows[:, 0]))
-    model = fit(rows, y, n_trials=3)
-    assert model.predict_proba(rows)[:, 1].mean() == pytest.approx(y.mean(), rel=0.05)
-    assert model.estimate_["precision"]["value"] == pytest.approx(
-        precision_score(y, model.predict(rows)), abs=0.05
-    )
-
-
-def test_a_large_table_out_of_time_gives_a_model_and_says_what_it_left_out():
-    rows = np.random.default_rng(0).normal(size=(80_000, 4))
-    y = rows.sum(axis=1) > 4
-    model = fit(rows, y, time_budget=1e-3)
-    assert "1 of the table's 5 portions" in model._result.summary.notes[0]
-    assert roc_auc_score(y, model.predict_proba(rows)[:, 1]) > 0.99
-
-
 def test_clone_pickle_pipeline_and_cross_validation():
     model = fit()
     assert np.array_equal(pickle.loads(pickle.dumps(model)).predict(X), model.predict(X))
@@ -183,13 +164,14 @@ def test_clone_pickle_pipeline_and_cross_validation():
 
 @pytest.mark.parametrize("name", ["RandomSampler", "BruteForceSampler", "NSGAIISampler"])
 @pytest.mark.filterwarnings("ignore::optuna.exceptions.ExperimentalWarning")
-def test_any_optuna_optimizer_works_and_repeats_are_skipped(name):
+def test_any_optuna_optimizer_works_and_no_trial_is_a_repeat(name):
     space = {
         "samplers": {"none": {}},
         "classifiers": {"mine": {**LOGISTIC, "search": {"C": {"choice": [1, 2]}}}},
     }
     model = fit(space=space, optimizer=getattr(optuna.samplers, name)(seed=0), n_trials=8)
-    assert model.leaderboard_["state"].value_counts().to_dict() == {"SKIPPED": 6, "COMPLETE": 2}
+    assert sorted(model.leaderboard_["classifier.C"]) == [1, 2]
+    assert "nothing new to try after 2 trials" in model._result.summary.notes[0]
 
 
 @pytest.mark.parametrize(

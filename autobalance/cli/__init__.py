@@ -10,7 +10,18 @@ import typer
 from typer.core import TyperGroup
 
 from autobalance import memory
-from autobalance.cli import compare, evaluate, log, predict, report, search, spaces, threshold, ui
+from autobalance.cli import (
+    compare,
+    evaluate,
+    log,
+    predict,
+    report,
+    resample,
+    search,
+    spaces,
+    threshold,
+    ui,
+)
 from autobalance.errors import InputError
 from autobalance.version import __version__
 
@@ -34,6 +45,7 @@ for _command in (
     search.search,
     predict.predict,
     evaluate.evaluate,
+    resample.resample,
     compare.compare,
     threshold.threshold,
     report.report,

@@ -7,12 +7,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from autobalance.cli import options
-from autobalance.errors import InputError
 
 if TYPE_CHECKING:
     import pandas as pd
-
-    from autobalance.store.summary import Summary
 
 
 def evaluate(
@@ -22,9 +19,7 @@ def evaluate(
     against: Annotated[
         Path | None, typer.Option(help="Another search's model to compare with.", metavar="DIR")
     ] = None,
-    target: Annotated[
-        str | None, typer.Option(help="The labels; by default as in the search.", metavar="COL")
-    ] = None,
+    target: options.SearchedTarget = None,
     out: Annotated[Path | None, typer.Option(help="Also write the figures as CSV.")] = None,
     weight: options.Weight = None,
     encoding: options.Encoding = None,
@@ -53,7 +48,8 @@ def evaluate(
     cells = tables.read_new_rows(table, predictor.schema, formats, named, **reading)
     with tables.about(table):
         unused = [name for name in cells.frame if name not in (*predictor.schema.names, *named)]
-        rows, y = tables.labelled_rows(cells, target or _target(summary, unused))
+        target = target or tables.target_among(unused, summary.about.table.target)
+        rows, y = tables.labelled_rows(cells, target)
         scores = evaluation.evaluate(
             predictor,
             summary.assessment,
@@ -70,17 +66,6 @@ def evaluate(
     _print(scores, by)
     for caution in log_evaluation(summary, scores, Destination(folder.resolve())):
         output.warn(caution)
-
-
-def _target(summary: "Summary", unused: list[str]) -> str:
-    """The search's target or, if it had no name, the one column that the model does not know."""
-    name = summary.about.table.target
-    if name in unused:
-        return name
-    if name is None and len(unused) == 1:
-        return unused[0]
-    problem = f"there is no column {name!r}" if name else "it is not clear which column to predict"
-    raise InputError(f"{problem}. Name the column of labels with --target")
 
 
 def _print(scores: "pd.DataFrame", by: str | None) -> None:

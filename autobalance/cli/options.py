@@ -72,6 +72,9 @@ Register = Annotated[
     str | None, _in("Scale and tracking", "A name in MLflow's model registry.", metavar="NAME")
 ]
 Experiment = Annotated[str | None, _in("Scale and tracking", "The MLflow experiment's name.")]
+SearchedTarget = Annotated[
+    str | None, Option(help="The labels; by default as in the search.", metavar="COL")
+]
 
 
 def check_out(out: Path | None, table: Path) -> None:

@@ -61,6 +61,16 @@ def read_new_rows(
     return read_cells(path, required, schema.kinds, **reading)
 
 
+def target_among(unused: list[str], name: str | None) -> str:
+    """The search's target or, if it had no name, the one column that the model does not know."""
+    if name in unused:
+        return name
+    if name is None and len(unused) == 1:
+        return unused[0]
+    problem = f"there is no column {name!r}" if name else "it is not clear which column to predict"
+    raise InputError(f"{problem}. Name the column of labels with --target")
+
+
 def labelled_rows(table: Table, target: str, as_text: bool = False) -> tuple[Table, pd.Series]:
     """The rows that have a label in the column `target`, and those labels."""
     y, notes = read_labels(table.frame[target], table.source, as_text)

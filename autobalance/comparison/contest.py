@@ -1,11 +1,9 @@
 """One sampler's own search on one outer fold of one table: a comparison's unit of work."""
 
-import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from autobalance.data.dataset import Dataset
 from autobalance.data.folds import make_folds
@@ -15,13 +13,14 @@ from autobalance.errors import InputError
 from autobalance.model.predictor import Predictor, calibrated
 from autobalance.planning.budget import Budget, Limits
 from autobalance.search.conclude import completed
-from autobalance.search.loop import Loop
-from autobalance.search.refit import RefitError, refit
+from autobalance.search.loop import Loop, open_study
+from autobalance.search.refit import Allowance, RefitError, refit
 from autobalance.search.settings import Task
 from autobalance.selection.threshold import choose_rule
 from autobalance.spaces.build import takes_class_weight
 from autobalance.spaces.space import CLASS_WEIGHT, Space
-from autobalance.store.study import Study, quiet_optuna
+from autobalance.store.study import quiet_optuna
+from autobalance.trials.host_state import one_thread
 from autobalance.workers.pool import Workers
 
 _INNER_FOLDS = 3
@@ -76,12 +75,12 @@ def run_contest(
     task = replace(task, space=_alone(task.space, contest.sampler))
     portions = plan_portions(data, seed)
     folds = make_folds(data, portions, _inner_folds(data), seed)
-    with threadpool_limits(1), quiet_optuna():
-        study = Study(task.space, portions.balance)
+    with one_thread, quiet_optuna:
+        study = open_study(task, folds, portions.balance)
         Loop(task, folds, study, Budget(limits, 0.0), Workers()).run()
         try:
             best = completed(study.trials)[0]
-            members = refit([(best, 1.0)], data, portions, seed, math.inf).members
+            members = refit([(best, 1.0)], data, portions, seed, Allowance()).members
         except (InputError, RefitError) as error:
             return {"reason": np.array(str(error))}
         held = calibrated(best.scored.scores, best.scored.calibration)

@@ -14,8 +14,9 @@ from autobalance.errors import InputError
 from autobalance.search.settings import Task
 from autobalance.selection.bootstrap import draw
 from autobalance.selection.metrics import measure, row_losses
-from autobalance.selection.ranking import COLUMNS, rank_samplers, verdict
+from autobalance.selection.ranking import COLUMNS, Contender, rank_samplers
 from autobalance.selection.scoring import Scored, reported_metrics
+from autobalance.selection.verdict import verdict
 from autobalance.store.comparison_summary import ComparisonFacts, ComparisonSummary
 
 Results = Mapping[Contest, Mapping[str, np.ndarray]]
@@ -29,6 +30,8 @@ def table_standings(
     """One row a sampler, best first, scored on the pooled outer rows."""
     goal, rows = task.goal, np.concatenate([test for _, test in arena.splits])
     truth = truth_of(arena.data, rows, np.ones(len(arena.data.classes)))
+    count = int(np.clip(_MAX_DRAWN_CELLS // len(rows), _MIN_DRAWS, _MAX_DRAWS))
+    draws = draw(truth, count, task.seed or 0)
     entries, metrics, failed = {}, {}, []
     for sampler in task.space.samplers:
         parts = [results[Contest(name, sampler, fold)] for fold in range(len(arena.splits))]
@@ -40,13 +43,13 @@ def table_standings(
             np.hstack([part[key] for part in parts]) for key in ("risk", "decisions")
         )
         scored = Scored(risk, np.empty(0), decisions, row_losses("log_loss", risk, truth))
-        entries[sampler] = [(mode(str(part["classifier"]) for part in parts), scored)]
+        facts = {"classifier": mode(str(part["classifier"]) for part in parts)}
+        entries[sampler] = Contender([scored], np.zeros(len(draws.inside), dtype=int), facts)
         found = measure(reported_metrics(goal), risk, decisions, truth, truth.weight, goal.costs)
         metrics[sampler] = {metric: float(value) for metric, value in found.items()}
     if not entries:
         raise InputError(f"{name}: no sampler could run: {failed[0]['reason']}")
-    count = int(np.clip(_MAX_DRAWN_CELLS // len(rows), _MIN_DRAWS, _MAX_DRAWS))
-    ranking = rank_samplers(entries, truth, draw(truth, count, task.seed or 0), goal)
+    ranking = rank_samplers(entries, truth, draws, goal)
     extra = {"trials": n_trials, "reason": ""}
     return [{"table": name, **row, **metrics[row["sampler"]], **extra} for row in ranking] + failed
 

@@ -5,13 +5,13 @@ import pandas as pd
 from scipy.spatial.distance import cdist
 from scipy.stats import rankdata
 
+from autobalance.data.copies import find_copies
 from autobalance.data.dataset import Dataset
 
 _FEW_ROWS = 20
 _LEAK_AUC = 0.995
 _MIN_ROWS = 50
 _EXCESS = 0.25
-_DUPLICATES = 0.05
 _PROBES, _NEIGHBOURS, _MAX_REFERENCE = 60, 16, 3_000
 
 
@@ -25,17 +25,27 @@ def audit(sample: Dataset) -> list[str]:
     label, fewest = min(sample.counts.items(), key=lambda item: item[1])
     if fewest < _FEW_ROWS:
         found.append(f"class {label!r} has only {fewest} rows, so every score is very uncertain")
-    if len(sample.y) < _MIN_ROWS:
-        return found
+    if len(sample.y) < _MIN_ROWS or sample.is_sparse:
+        return found + _copied_rows(sample)
     for name, column in sample.frame.items():
         if _is_counter(column):
             found.append(f"column {name!r} looks like an identifier or row number; drop it if so")
-        if fewest >= _FEW_ROWS / 2 and _gives_away(column, sample.y):
+        if _gives_away(column, sample.y):
             found.append(
                 f"column {name!r} gives the target away almost by itself; drop it unless it is "
                 "known at prediction time"
             )
-    return found + _repeated_rows(sample)
+    return found + (_oversampled(sample) + _copied_rows(sample))
+
+
+def _copied_rows(sample: Dataset) -> list[str]:
+    copies = find_copies(sample)
+    if copies is None:
+        return []
+    return [
+        f"{len(copies) - copies.max() - 1:,} rows are copies of other rows, exactly or apart from "
+        "an identifier. Duplicates are kept in one fold, so the estimate is for rows that are new"
+    ]
 
 
 def _is_counter(column: pd.Series) -> bool:
@@ -46,18 +56,22 @@ def _is_counter(column: pd.Series) -> bool:
 
 
 def _gives_away(column: pd.Series, y: np.ndarray) -> bool:
-    target = y == np.bincount(y).argmin()
+    """Whether the column tells any one class from the rest, by its order or by its levels."""
     codes = pd.factorize(column, sort=True, use_na_sentinel=False)[0]
-    scores = [codes]
-    if codes.max() * 10 < min(len(y), 10 * target.sum()):
-        scores.append((np.bincount(codes, target) / np.bincount(codes))[codes])
-    positives = target.sum()
-    ranks = rankdata(scores, axis=1)[:, target].mean(axis=1)
-    auc = (ranks - (positives + 1) / 2) / (len(y) - positives)
-    return bool(np.abs(auc - 0.5).max() >= _LEAK_AUC - 0.5)
+    sizes, order = np.bincount(codes), rankdata(codes)
+    for target in (y == code for code in np.unique(y)[1 if y.max() == 1 else 0 :]):
+        positives = target.sum()
+        fewest = min(positives, len(y) - positives)
+        ranks = [order]
+        if len(sizes) <= min(len(y) / 10, fewest):
+            ranks.append(rankdata((np.bincount(codes, target) / sizes)[codes]))
+        auc = (np.array(ranks)[:, target].mean(axis=1) - (positives + 1) / 2) / (len(y) - positives)
+        if fewest >= _FEW_ROWS / 2 and np.abs(auc - 0.5).max() >= _LEAK_AUC - 0.5:
+            return True
+    return False
 
 
-def _repeated_rows(sample: Dataset) -> list[str]:
+def _oversampled(sample: Dataset) -> list[str]:
     found, numbers = [], sample.frame.select_dtypes(float).to_numpy()
     copies = pd.util.hash_pandas_object(sample.frame, index=False).duplicated().to_numpy()
     classes = range(len(sample.classes))
@@ -78,13 +92,6 @@ def _repeated_rows(sample: Dataset) -> list[str]:
                 f"{sign}, so the table looks already oversampled; that inflates every score, so "
                 "use the original rows"
             )
-    # Few distinct values make equal rows by chance; only in rich tables do they mean repeats.
-    rich = np.log(sample.frame.nunique().clip(lower=1)).sum() > 2 * np.log(len(sample.y))
-    if not found and rich and sample.groups is None and copies.mean() > _DUPLICATES:
-        found.append(
-            f"{copies.mean():.0%} of the rows repeat another row, and duplicates cross folds; "
-            "remove them or pass groups if they are the same case"
-        )
     return found
 
 

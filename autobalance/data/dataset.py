@@ -12,7 +12,9 @@ from autobalance.data.table import check_columns
 from autobalance.data.weights import check_weights
 from autobalance.errors import InputError
 from autobalance.model.columns import Schema
-from autobalance.model.encoder import MAX_ONE_HOT
+from autobalance.model.encode_levels import MAX_ONE_HOT
+from autobalance.model.encode_rows import Lesson, Rows
+from autobalance.model.sparse import PACKED, SPARSE, SparseSchema
 
 MAX_ENCODED_COLUMNS = 20_000
 
@@ -43,8 +45,14 @@ class Dataset:
         return dict(zip(self.labels, np.bincount(self.y).tolist(), strict=True))
 
     @property
+    def is_sparse(self) -> bool:
+        return isinstance(self.schema, SparseSchema)
+
+    @property
     def width(self) -> int:
-        """About how many columns the encoded matrix has."""
+        """About how many values a row of the encoded matrix stores."""
+        if self.is_sparse:
+            return int(self.frame[SPARSE].map(len).mean()) // PACKED.itemsize + 1
         levels = [len(c.cat.categories) for _, c in self.frame.select_dtypes("category").items()]
         wide = sum(n if n <= MAX_ONE_HOT else len(self.classes) - 1 for n in levels)
         return wide + self.frame.shape[1] - len(levels)
@@ -59,6 +67,9 @@ class Dataset:
             weights=None if self.weights is None else self.weights[rows],
         )
 
+    def lesson(self) -> Lesson:
+        return Lesson(Rows(self.frame), self.y, self.weights, self.groups, self.times)
+
     def fingerprint(self) -> str:
         """A digest of the values, the same whichever library or file format they came from."""
         digest = hashlib.sha256(repr((self.schema.kinds, self.classes.tolist())).encode())
@@ -68,6 +79,9 @@ class Dataset:
             if kind in ("category", "text"):
                 digest.update(repr(list(column.cat.categories)).encode())
                 values = column.cat.codes.to_numpy(dtype="i8")
+            elif kind == SPARSE:
+                digest.update(b"".join(column))
+                values = column.map(len).to_numpy(dtype="i8")
             elif kind == "date":
                 values = column.to_numpy(dtype="datetime64[ms]").view("i8")
             else:
@@ -103,7 +117,7 @@ def check_dataset(
         notes=columns.notes,
         weights=None if sample_weight is None else check_weights(sample_weight, classes, codes),
     )
-    if data.width > MAX_ENCODED_COLUMNS:
+    if data.width > MAX_ENCODED_COLUMNS and not data.is_sparse:
         raise InputError(
             f"the table encodes to {data.width:,} columns and the limit is "
             f"{MAX_ENCODED_COLUMNS:,}. Select columns first"

@@ -1,27 +1,47 @@
-"""Folds, split and encoded once."""
+"""Folds, split once, and encoded once for each block of columns that a trial asks for."""
 
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
+from autobalance.data.copies import find_copies
 from autobalance.data.dataset import Dataset
 from autobalance.data.portions import Portions
 from autobalance.data.splits import digest_of, make_splits
 from autobalance.data.truth import Truth, truth_of
-from autobalance.model.encoder import Encoder
+from autobalance.model.encode_rows import Lesson
+from autobalance.model.encode_table import BASIC, Blocks
+
+# From here on a fold can spare rows for early stopping, and gets the portfolio of large tables.
+_LARGE_ROWS, _LARGE_RARE_ROWS = 6_000, 200
 
 
-@dataclass(frozen=True)
 class Fold:
     """`slots` are the validation rows' positions in the `Truth`."""
 
-    X: np.ndarray
-    y: np.ndarray
-    X_valid: np.ndarray
-    y_valid: np.ndarray
-    slots: np.ndarray
-    neighbours: dict[Any, Any] = field(default_factory=dict)
+    def __init__(self, train: Dataset, valid: Dataset, slots: np.ndarray) -> None:
+        self.lesson: Lesson = train.lesson()
+        self.y, self.y_valid, self.slots = train.y, valid.y, slots
+        self.blocks = Blocks(self.lesson, train.schema)
+        self.neighbours: dict[Any, Any] = {}
+        self._frame = valid.frame
+        encoding, self.X = self.blocks.block(BASIC)
+        self.X_valid = encoding.encode(valid.frame)
+        self._valid = {BASIC: self.X_valid}
+
+    def matrices(self, switches: Sequence[str]) -> tuple[Any, Any]:
+        """The training and the validation rows, with the derived columns of `switches`."""
+        if not switches:
+            return self.X, self.X_valid
+        for name in switches:
+            if name not in self._valid:
+                encoding, matrix = self.blocks.block(name)
+                nothing = np.zeros((len(self.slots), 0), dtype=matrix.dtype)
+                self._valid[name] = encoding.encode(self._frame) if encoding.names else nothing
+        valid = np.hstack([self._valid[name] for name in (BASIC, *switches)])
+        return self.blocks.encoded(switches)[1], valid
 
 
 @dataclass(frozen=True)
@@ -33,18 +53,30 @@ class Folds:
     scheme: str
     fingerprint: str
 
+    @property
+    def is_large(self) -> bool:
+        y = self.folds[-1].y
+        return len(y) >= _LARGE_ROWS and len(y) - np.bincount(y).max() >= _LARGE_RARE_ROWS
+
+    @property
+    def switches(self) -> list[str]:
+        """The derived columns that this table allows."""
+        return self.folds[-1].blocks.survey.switches()
+
 
 def make_folds(data: Dataset, portions: Portions, cv: Any, seed: int) -> Folds:
+    """A row that several folds validate gets a score from each: their mean would not ship."""
     rows = portions.rows(0)
     splits, scheme = make_splits(data, rows, cv, seed)
     sample = data.take(rows)
-    validated = np.unique(np.concatenate([valid for _, valid in splits]))
-    folds = []
-    for train, valid in splits:
-        encoder = Encoder(data.schema)
-        X = encoder.learn(sample.frame.iloc[train], sample.y[train])
-        X_valid = encoder.encode(sample.frame.iloc[valid])
-        slots = np.searchsorted(validated, valid)
-        folds.append(Fold(X, sample.y[train], X_valid, sample.y[valid], slots))
-    truth = truth_of(data, rows[validated], portions.class_weights)
+    validated = np.concatenate([valid for _, valid in splits])
+    order = np.argsort(validated, kind="stable")
+    slots = np.split(np.argsort(order), np.cumsum([len(valid) for _, valid in splits]))
+    folds = [
+        Fold(sample.take(train), sample.take(valid), own)
+        for (train, valid), own in zip(splits, slots, strict=False)
+    ]
+    truth = truth_of(data, rows[validated[order]], portions.class_weights)
+    if data.groups is None and data.times is None and (copies := find_copies(sample)) is not None:
+        truth = replace(truth, unit=np.unique(copies[validated[order]], return_inverse=True)[1])
     return Folds(folds, truth, scheme, digest_of([(rows[a], rows[b]) for a, b in splits]))

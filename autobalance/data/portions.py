@@ -8,15 +8,14 @@ import numpy as np
 from autobalance.data.dataset import Dataset
 from autobalance.spaces.suggest import balancing_percent
 
-_MIN_ROWS, _MAX_ROWS = 20_000, 100_000
-_ROWS_PER_RARE_ROW = 8
+_MAX_ROWS = 100_000
 _MAX_CELLS, _CELLS_PER_CLASS = 10_000_000, 10
 _MIN_ROWS_WHEN_WIDE = 2_000
 
 
 @dataclass(frozen=True)
 class Portions:
-    """The search sees portion 0 and the refit all of them; a small table is a single portion.
+    """The search sees portion 0, and the refit as many as it can; most tables are one portion.
 
     Every portion has the same class sizes, so a calibration learned on one holds for the others.
     """
@@ -37,9 +36,10 @@ class Portions:
         """The N that evens the classes of a portion."""
         return balancing_percent(self.quotas.tolist())
 
-    def rows(self, index: int) -> np.ndarray:
+    def rows(self, index: int, span: int = 1) -> np.ndarray:
+        """The distinct rows of `span` portions, from portion `index` on."""
         taken = [
-            rows.take(np.arange(index * quota, (index + 1) * quota), mode="wrap")
+            rows.take(index * quota + np.arange(min(span * quota, len(rows))), mode="wrap")
             for rows, quota in zip(self.shuffled, self.quotas, strict=True)
         ]
         return np.sort(np.concatenate(taken))
@@ -47,9 +47,8 @@ class Portions:
 
 def plan_portions(data: Dataset, seed: int) -> Portions:
     counts = np.bincount(data.y)
-    size = np.clip(_ROWS_PER_RARE_ROW * (counts.sum() - counts.max()), _MIN_ROWS, _MAX_ROWS)
     width = max(data.width, _CELLS_PER_CLASS * len(counts))  # each trial keeps a score a class
-    size = min(size, max(_MAX_CELLS // width, _MIN_ROWS_WHEN_WIDE))
+    size = min(_MAX_ROWS, max(_MAX_CELLS // width, _MIN_ROWS_WHEN_WIDE))
     quotas = counts
     if counts.sum() > 1.25 * size:
         quotas = np.minimum(counts, size // (2 * len(counts)))

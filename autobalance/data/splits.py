@@ -5,12 +5,14 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from sklearn.model_selection import (
     RepeatedStratifiedKFold,
     StratifiedGroupKFold,
     check_cv,
 )
 
+from autobalance.data.copies import find_copies
 from autobalance.data.dataset import Dataset
 from autobalance.errors import InputError
 
@@ -26,12 +28,21 @@ _HOLDOUT_FROM_RARE = 3_000
 def make_splits(data: Dataset, rows: np.ndarray, cv: Any, seed: int) -> tuple[list[Split], str]:
     """Splits of `data.take(rows)`, and the scheme in words."""
     sample = data.take(rows)
+    copies = find_copies(sample)
     if cv is None or isinstance(cv, Integral):
-        splits, scheme = _built_in(sample, None if cv is None else int(cv), seed)
+        splits, scheme = _built_in(sample, None if cv is None else int(cv), seed, copies)
     else:
         splits, scheme = _from_splitter(data, rows, cv)
     _check(splits, sample)
-    return splits, scheme
+    if copies is None:
+        return splits, scheme
+    splits = [(train[~np.isin(copies[train], copies[valid])], valid) for train, valid in splits]
+    if any(_absent_class(sample, train) for train, _ in splits):
+        raise InputError(
+            "a class consists of copies of so few rows that no fold can both learn and validate "
+            "it. It needs more distinct rows"
+        )
+    return splits, f"{scheme}, with copies of a row kept on one side"
 
 
 def digest_of(splits: list[Split]) -> str:
@@ -41,7 +52,9 @@ def digest_of(splits: list[Split]) -> str:
     return digest.hexdigest()[:16]
 
 
-def _built_in(data: Dataset, asked: int | None, seed: int) -> tuple[list[Split], str]:
+def _built_in(
+    data: Dataset, asked: int | None, seed: int, copies: np.ndarray | None
+) -> tuple[list[Split], str]:
     rarest = int(np.bincount(data.y).min())
     plenty = len(data.y) >= _THREE_FOLDS_FROM_ROWS and rarest >= _THREE_FOLDS_FROM_RARE
     folds = asked if asked is not None else 3 if plenty else min(_FOLDS, rarest)
@@ -59,6 +72,8 @@ def _built_in(data: Dataset, asked: int | None, seed: int) -> tuple[list[Split],
         kind = "forward" if data.groups is None else "forward, grouped"
     elif data.groups is not None:
         splits, kind = _grouped(data, folds, asked is None, seed), "grouped"
+    elif copies is not None:
+        splits, kind = _by_original(data.y, copies, folds, seed), "stratified"
     else:
         repeats = 2 if asked is None and rarest < _REPEAT_BELOW else 1
         splitter = RepeatedStratifiedKFold(n_splits=folds, n_repeats=repeats, random_state=seed)
@@ -67,6 +82,17 @@ def _built_in(data: Dataset, asked: int | None, seed: int) -> tuple[list[Split],
         return splits[-1:], f"a {kind} holdout of a quarter of the rows"
     scheme = f"{kind} {len(splits) // repeats}-fold cross-validation"
     return splits, scheme + (", repeated twice" if repeats > 1 else "")
+
+
+def _by_original(y: np.ndarray, copies: np.ndarray, folds: int, seed: int) -> list[Split]:
+    """Deal the distinct rows of each class to the folds in turn, with their copies."""
+    rarity = np.argsort(np.argsort(-np.bincount(y)))
+    rarest_class = pd.Series(rarity[y]).groupby(copies).max().to_numpy()
+    folds = int(np.clip(np.bincount(rarest_class)[-1], 2, folds))
+    shuffled = np.random.default_rng(seed).permutation(len(rarest_class))
+    dealt = shuffled[np.argsort(rarest_class[shuffled], kind="stable")]
+    fold = np.argsort(dealt)[copies] % folds
+    return [(np.flatnonzero(fold != n), np.flatnonzero(fold == n)) for n in range(folds)]
 
 
 def _grouped(data: Dataset, folds: int, may_lower: bool, seed: int) -> list[Split]:

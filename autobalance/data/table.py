@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from autobalance.errors import InputError
 from autobalance.memory import check_memory
@@ -14,6 +15,7 @@ from autobalance.model.drift import Profile
 from autobalance.model.kinds import Decision, decide
 from autobalance.model.levels import Coded
 from autobalance.model.reading import Reading
+from autobalance.model.sparse import SparseSchema
 from autobalance.model.tables import as_frame, view
 
 _BYTES_PER_CELL = 12
@@ -32,6 +34,9 @@ class Columns:
 
 
 def check_columns(X: Any) -> Columns:
+    if sparse.issparse(X) and X.ndim == 2 and 0 not in X.shape:
+        packing = SparseSchema.of(X)
+        return Columns(packing.conform(X), packing, {})
     table, raw = view(X), as_frame(X)
     if 0 in raw.shape:
         what = "sample(s)" if raw.empty and raw.shape[1] else "feature(s)"

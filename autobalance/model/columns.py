@@ -61,6 +61,10 @@ class Schema:
             warnings.warn(message, UserWarning, stacklevel=2)
         return list(columns.values())
 
+    def positions(self, X: Any) -> list[int]:
+        """Where each of the model's columns is in `X`."""
+        return self._positions(view(X))
+
     def describe(self) -> dict[str, str]:
         """How each column is read, in a few words."""
         return {name: reading.describe() for name, reading in self._readings.items()}

@@ -1,148 +1,88 @@
-"""From a raw table to the finite, scaled matrix that samplers and classifiers work on."""
+"""The encoding of a table as a step of a scikit-learn pipeline."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
-import pandas as pd
 from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.utils.validation import check_is_fitted
 
 from autobalance.model.columns import Schema
+from autobalance.model.encode_levels import Constant, lookup_of_texts
+from autobalance.model.encode_numbers import DATE_ASPECTS, Number, Scale
+from autobalance.model.encode_rows import Lesson, Part, Rows
+from autobalance.model.encode_table import Blocks
+from autobalance.model.encoding import Encoding
 
-MAX_ONE_HOT = 24
-_RATE_PRIOR_ROWS = 30
-_RATE_FOLDS = 5
-_MAX_DEVIATIONS = 1e4
-
-
-def _numbers(frame: pd.DataFrame, kinds: dict[str, str]) -> list[np.ndarray]:
-    """The columns that are not categories, a date as its time, month, weekday and hour."""
-    columns = []
-    for name, kind in kinds.items():
-        column = frame[name]
-        if kind == "date":
-            # Milliseconds reach the year 9999, which often stands for "no end".
-            since = column.to_numpy(dtype="datetime64[ms]") - np.datetime64(0, "ms")
-            columns.append(since / np.timedelta64(1, "D"))
-            parts = column.dt.month, column.dt.day_of_week, column.dt.hour
-            columns += [part.to_numpy(dtype=float, na_value=np.nan) for part in parts]
-        elif kind not in ("category", "text"):
-            columns.append(column.to_numpy())
-    return columns
-
-
-@dataclass(frozen=True)
-class Scale:
-    """One numeric column: two values become 0 and 1, more are centred and scaled."""
-
-    fill: float
-    low: float
-    high: float
-    centre: float
-    spread: float
-    has_gaps: bool
-
-    @classmethod
-    def learn(cls, values: np.ndarray) -> Self:
-        finite = np.sort(values[np.isfinite(values)])
-        has_gaps = 0 < len(finite) < len(values)
-        if not len(finite):
-            return cls(0.0, 0.0, 0.0, 0.0, 0.0, has_gaps)
-        low, fill, high = finite[[0, len(finite) // 2, -1]].tolist()
-        if ((finite == low) | (finite == high)).all():
-            return cls(fill, low, high, low, high - low, has_gaps)
-        largest = max(-low, high)  # squares of values near the float limit would overflow
-        return cls(fill, low, high, fill, float((finite / largest).std()) * largest, has_gaps)
-
-    def apply(self, values: np.ndarray) -> list[np.ndarray]:
-        columns = [~np.isfinite(values)] if self.has_gaps else []
-        if self.spread > 0:
-            filled = np.nan_to_num(values, nan=self.fill, neginf=self.low, posinf=self.high)
-            scaled = (filled - self.centre) / self.spread
-            columns.append(scaled.clip(-_MAX_DEVIATIONS, _MAX_DEVIATIONS))
-        return columns
-
-
-def _codes(column: pd.Series, levels: list[str]) -> np.ndarray:
-    """Positions in `levels`, where "" stands for a missing value; -1 for an unseen level."""
-    known = pd.Index(levels, dtype=object).get_indexer([*column.cat.categories, ""])
-    return known[column.cat.codes.to_numpy()]
-
-
-def _seen_levels(column: pd.Series) -> list[str]:
-    names = [*column.cat.categories, ""]
-    return sorted(names[code] for code in np.unique(column.cat.codes))
-
-
-def _class_rates(codes: np.ndarray, targets: np.ndarray, size: int) -> np.ndarray:
-    """Each level's log rate of each class over the base rate, shrunk to 0; last, an unseen one."""
-    base = (targets.sum(axis=1, keepdims=True) + 0.5) / (targets.shape[1] + 1)
-    hits = np.array([np.bincount(codes, target, size + 1) for target in targets])
-    rows = np.bincount(codes, minlength=size + 1)
-    return np.log((hits + _RATE_PRIOR_ROWS * base) / (rows + _RATE_PRIOR_ROWS) / base)
+# Models of format 1 name `Scale` by this module's path.
+__all__ = ["Encoder", "Scale"]
 
 
 class Encoder(TransformerMixin, BaseEstimator):
     """Impute, scale and encode a table, learning from the rows given to `fit` alone.
 
-    Categories of up to `MAX_ONE_HOT` levels become 0/1 columns. Larger ones become their class
-    rates, which `fit_transform` computes out of fold so that no row sees its own label.
+    `switches` names the derived columns that follow the basic ones. Whatever depends on labels is
+    computed out of fold by `fit_transform`, so that no row sees its own label.
     """
 
-    def __init__(self, schema: Schema) -> None:
+    def __init__(self, schema: Schema, switches: Sequence[str] = ()) -> None:
         self.schema = schema
+        self.switches = switches
 
-    def fit(self, X: Any, y: Any) -> Self:
-        self.fit_transform(X, y)
+    def fit(self, X: Any, y: Any, groups: Any = None, times: Any = None) -> Self:
+        self.fit_transform(X, y, groups=groups, times=times)
         return self
 
-    def fit_transform(self, X: Any, y: Any = None, **_: Any) -> np.ndarray:
-        return self.learn(self.schema.conform(X), np.asarray(y))
+    def fit_transform(
+        self, X: Any, y: Any = None, groups: Any = None, times: Any = None, **_: Any
+    ) -> np.ndarray:
+        order = (None if given is None else np.asarray(given) for given in (groups, times))
+        lesson = Lesson(Rows(self.schema.conform(X)), np.asarray(y), None, *order)
+        self.encoding_, matrix = Blocks(lesson, self.schema).encoded(self.switches)
+        return matrix
 
     def transform(self, X: Any) -> np.ndarray:
+        check_is_fitted(self)
         return self.encode(self.schema.conform(X))
 
-    def learn(self, frame: pd.DataFrame, y: np.ndarray) -> np.ndarray:
-        """`fit_transform` for a frame that the schema has already conformed."""
-        kinds = self.schema.kinds
-        self.scales_ = [Scale.learn(values) for values in _numbers(frame, kinds)]
-        self.levels_ = {
-            n: _seen_levels(frame[n]) for n in kinds if kinds[n] in ("category", "text")
-        }
-        classes, counts = np.unique(y, return_counts=True)
-        targets = y == np.delete(classes, counts.argmax())[:, None]
-        fold = np.random.default_rng(0).permutation(len(y)) % _RATE_FOLDS
-        self.rates_, held_out = {}, {}
-        for name, levels in self.levels_.items():
-            if len(levels) > MAX_ONE_HOT:
-                codes = _codes(frame[name], levels)
-                self.rates_[name] = _class_rates(codes, targets, len(levels))
-                held_out[name] = np.empty(targets.shape)
-                for held in (fold == part for part in range(_RATE_FOLDS)):
-                    rates = _class_rates(codes[~held], targets[:, ~held], len(levels))
-                    held_out[name][:, held] = rates[:, codes[held]]
-        return self._matrix(frame, held_out)
+    def encode(self, columns: Any) -> np.ndarray:
+        """`transform` for rows that the schema has already conformed."""
+        return self.encoding_.encode(columns)
 
-    def encode(self, frame: pd.DataFrame) -> np.ndarray:
-        """`transform` for a frame that the schema has already conformed."""
-        rates = {
-            name: table[:, _codes(frame[name], self.levels_[name])]
-            for name, table in self.rates_.items()
-        }
-        return self._matrix(frame, rates)
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        check_is_fitted(self)
+        return np.array(self.encoding_.names, dtype=object)
 
-    def _matrix(self, frame: pd.DataFrame, rates: dict[str, np.ndarray]) -> np.ndarray:
-        columns = []
-        for scale, values in zip(self.scales_, _numbers(frame, self.schema.kinds), strict=True):
-            columns += scale.apply(values)
-        for name, levels in self.levels_.items():
-            if name in rates:
-                columns += list(rates[name])
-            else:
-                codes = _codes(frame[name], levels)
-                first = 0 if len(levels) > 2 else 1
-                columns += [codes == code for code in range(first, len(levels))]
-        matrix = np.zeros((len(frame), max(len(columns), 1)), dtype=np.float32)
-        for position, column in enumerate(columns):
-            matrix[:, position] = column
-        return matrix
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        state = {"switches": (), **state}
+        if "scales_" in state:
+            learned = [state.pop(name) for name in ("scales_", "levels_", "rates_")]
+            state["encoding_"] = _from_format_1(state["schema"].kinds, *learned)
+        super().__setstate__(state)
+
+
+def _from_format_1(
+    kinds: dict[str, str],
+    scales: list[Scale],
+    levels: dict[str, list[str]],
+    rates: dict[str, np.ndarray],
+) -> Encoding:
+    """Parts that give the same matrix as the one class of the first release did."""
+    numbers = [
+        (name, aspect)
+        for name, kind in kinds.items()
+        if name not in levels
+        for aspect in (DATE_ASPECTS if kind == "date" else ("",))
+    ]
+    parts: list[Part] = [Number(*n, scale) for n, scale in zip(numbers, scales, strict=True)]
+    for column, texts in levels.items():
+        if column in rates:
+            table = rates[column]
+            names = [f"rate__{column}"] * len(table)
+        else:
+            first = 0 if len(texts) > 2 else 1
+            table = np.eye(len(texts), len(texts) + 1)[first:]
+            names = [f"{column}_{text or 'missing'}" for text in texts[first:]]
+        parts.append(lookup_of_texts(column, names, texts, table, column not in rates))
+    has_outputs = any(part.names for part in parts)
+    return Encoding(parts if has_outputs else [Constant(next(iter(kinds)))])

@@ -24,7 +24,8 @@ class Features(TransformerMixin, BaseEstimator):
     def __init__(self, kind: str = "quantile") -> None:
         self.kind = kind
 
-    def fit(self, X: np.ndarray, y: Any = None) -> Self:
+    def fit(self, X: Any, y: Any = None) -> Self:
+        X = np.asarray(X)
         self.numeric_ = ((X != 0) & (X != 1)).any(axis=0)
         values = X[:, self.numeric_].astype(float)
         self.kind_ = self.kind
@@ -41,7 +42,8 @@ class Features(TransformerMixin, BaseEstimator):
             self.curves_ = [_curve(column) for column in np.sort(values, axis=0)[ranks].T]
         return self
 
-    def transform(self, X: np.ndarray) -> np.ndarray:
+    def transform(self, X: Any) -> np.ndarray:
+        X = np.asarray(X)
         values = X[:, self.numeric_]
         if self.kind_ == "whiten":
             values = (values - self.mean_) @ self.axes_
@@ -52,6 +54,17 @@ class Features(TransformerMixin, BaseEstimator):
             ramps = (values[:, :, None] - _SPLINE_KNOTS[:-1]) / np.diff(_SPLINE_KNOTS)
             values = np.hstack([values / 2, (ramps.clip(0, 1) - 0.5).reshape(len(X), -1)])
         return np.hstack([values, X[:, ~self.numeric_]], dtype=np.float32)
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        numbered = [f"x{position}" for position in range(len(self.numeric_))]
+        given = np.array(numbered if input_features is None else input_features, dtype=object)
+        names = given[self.numeric_].tolist()
+        if self.kind_ == "whiten":
+            names = [f"whitened{axis}" for axis in range(len(names))]
+        if self.kind_ == "spline":
+            ramps = range(len(_SPLINE_KNOTS) - 1)
+            names += [f"{name}_ramp{ramp}" for name in names for ramp in ramps]
+        return np.array([*names, *given[~self.numeric_]], dtype=object)
 
 
 def _curve(quantiles: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

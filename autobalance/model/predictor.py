@@ -11,9 +11,11 @@ from scipy.special import expit
 
 from autobalance.errors import InputError
 from autobalance.model.columns import Schema
-from autobalance.model.encoder import Encoder
+from autobalance.model.encoding import Encoding
+from autobalance.model.layout import bare
 from autobalance.model.reasons import importances, reasons
 from autobalance.model.rule import Rule, check_threshold, describe_gaps
+from autobalance.model.sparse import SparseSchema
 from autobalance.model.typical import Typical
 
 # Models of the first release name `Rule` by this module's path.
@@ -32,12 +34,13 @@ _NO_REASONS = (
 
 def raw_scores(estimator: Any, X: np.ndarray) -> np.ndarray:
     """Log-odds-like scores of shape (classes, rows); for two classes, of class 1 alone."""
+    X = bare(X)
     if hasattr(estimator, "predict_proba"):
         share = np.asarray(estimator.predict_proba(X), dtype=float)
         scores = np.log((share + _ODDS_FLOOR) / (1 - share + _ODDS_FLOOR))
         scores[share == 0.5] = _TIE_SCORE
     else:
-        scores = np.asarray(estimator.decision_function(X)).reshape(len(X), -1)
+        scores = np.asarray(estimator.decision_function(X)).reshape(X.shape[0], -1)
     return (scores.T[1:] if scores.shape[1] == 2 else scores.T).astype(np.float32)
 
 
@@ -55,7 +58,7 @@ def calibrated(scores: np.ndarray, calibration: np.ndarray) -> np.ndarray:
 class Member:
     """One fitted classifier. Members that were trained on the same rows share an encoder."""
 
-    encoder: Encoder
+    encoder: Encoding
     estimator: Any
     calibration: np.ndarray
     weight: float
@@ -132,7 +135,7 @@ class Predictor:
 
     def _reasons(self, frame: pd.DataFrame) -> pd.DataFrame:
         if self.typical is None:
-            raise InputError(_NO_REASONS)
+            raise InputError(self._why_no_reasons())
         parts, baselines = reasons(self.risk_of, self.typical, self.schema.kinds, frame)
         chosen = np.zeros(len(frame), dtype=int)
         if self.positive is None:
@@ -148,10 +151,14 @@ class Predictor:
     def feature_importances_(self) -> np.ndarray:
         """Each training column's share in telling the classes apart. Computed on first use."""
         if self.typical is None:
-            raise AttributeError(_NO_REASONS)
+            raise AttributeError(self._why_no_reasons())
         shares = importances(self.risk_of, self.typical, self.schema.kinds)
         used = pd.Series(shares, list(self.schema.kinds))
         return used.reindex(list(self.schema.names), fill_value=0.0).to_numpy(copy=True)
+
+    def _why_no_reasons(self) -> str:
+        is_sparse = isinstance(self.schema, SparseSchema)
+        return "a model of a sparse matrix gives no reasons" if is_sparse else _NO_REASONS
 
     def decide(self, risk: np.ndarray, frame: pd.DataFrame) -> np.ndarray:
         """The rule's class codes for conformed rows, with a warning for gaps in a cost column."""

@@ -34,7 +34,7 @@ class View(NamedTuple):
 def view(X: Any, numeric: bool = False) -> View:
     """Reach the columns without converting them. `numeric` says that only numbers are wanted."""
     if type(X).__module__.startswith("scipy.sparse"):
-        raise InputError("sparse input is not supported: pass X.toarray() or a DataFrame")
+        raise InputError("this needs a dense table, not a sparse matrix: pass X.toarray()")
     if isinstance(X, Table):
         return view(X.frame)._replace(source=X.source)
     if isinstance(X, Mapping):

@@ -17,7 +17,7 @@ _DRAW_SECONDS, _CELL_SECONDS = 1.5e-3, 2.5e-8
 _ROW_CELLS = 15
 _ANALYSIS_SHARE, _ANALYSIS_SECONDS = 0.04, 1.5
 _MAX_REFIT_SHARE = 0.45
-_TRIAL_SHARE = 0.2
+_TRIAL_SHARE, _BOOSTING_SHARE = 0.2, 0.8
 _LAST_CHANCE_SECONDS = 5.0
 
 
@@ -36,7 +36,9 @@ class Limits:
 
 
 class Budget:
-    """`refit_ratio` is a refit's time over its trial's; `closing` is kept for the outputs."""
+    """`refit_ratio` is a refit's time over its trial's, and `encoding` the time that the folds'
+    basic columns took. `closing` is kept for the outputs.
+    """
 
     def __init__(
         self, limits: Limits, started: float, clock: Callable[[], float] = time.monotonic
@@ -45,6 +47,7 @@ class Budget:
         self._trial_timeout = limits.trial_timeout or math.inf
         self._started, self._clock = started, clock
         self.refit_ratio = 0.0
+        self.encoding = 0.0
         self.closing = 0.0
 
     def elapsed(self) -> float:
@@ -74,8 +77,24 @@ class Budget:
         ranked = best_first(trials)
         leaders = {trial.candidate.classifier.name: trial for trial in reversed(ranked)}
         likely = {trial.number: trial.seconds for trial in (*ranked[:6], *leaders.values())}
-        refit = min(self.refit_ratio * sum(likely.values()), _MAX_REFIT_SHARE * self.seconds)
+        work = sum(likely.values()) + self.encoding_seconds(trials)
+        refit = min(self.refit_ratio * work, _MAX_REFIT_SHARE * self.seconds)
         return self.left_for_refit(ranked) - refit
+
+    def encoding_seconds(self, trials: Sequence[Trial]) -> float:
+        """What encoding the folds took, derived columns included. Each worker does it once."""
+        return self.encoding + max((t.outcome.encoding_seconds for t in trials), default=0.0)
+
+    def boosting_limit(self, trials: Sequence[Trial]) -> float:
+        """When a booster should stop adding trees, so that its trial ends with a result."""
+        limit = _BOOSTING_SHARE * self.trial_limit(trials)
+        if self.seconds is None or best_first(trials):
+            return limit
+        return min(limit, _BOOSTING_SHARE * self.left_for_trials(trials) / (1 + self.refit_ratio))
+
+    def is_overrun(self) -> bool:
+        """A budget allows a tenth and a second more."""
+        return self.seconds is not None and self.elapsed() > 1.1 * self.seconds + 1
 
     def trial_limit(self, trials: Sequence[Trial]) -> float:
         """Until a trial has completed there is no model to fall back on, so limits are loose."""

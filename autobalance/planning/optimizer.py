@@ -6,8 +6,10 @@ from contextlib import suppress
 from typing import Any
 
 import numpy as np
-from optuna.samplers import BaseSampler, TPESampler
+from optuna.samplers import BaseSampler, RandomSampler, TPESampler
 from optuna.trial import TrialState
+
+_GUIDED_ATTEMPTS = 3
 
 
 class _TPEByEntry(BaseSampler):
@@ -55,12 +57,17 @@ class _TPEByEntry(BaseSampler):
 class Optimizer:
     """By default TPE, seeded afresh for each trial, so that a resumed search proposes the same."""
 
-    def __init__(self, custom: BaseSampler | None, seed: int, resumed: bool) -> None:
-        self._custom, self._seed = custom, seed
+    def __init__(self, custom: BaseSampler | None, resumed: bool) -> None:
+        self._custom = custom
         with suppress(TypeError):  # one that holds a lock cannot be copied, and is used as it is
             self._custom = copy.deepcopy(custom)
         if self._custom is not None and resumed:
             self._custom.reseed_rng()  # or it would repeat its first trials
 
-    def for_trial(self, position: int, banned: Set[str]) -> BaseSampler:
-        return self._custom or _TPEByEntry(np.random.default_rng([self._seed, position]), banned)
+    def for_trial(self, rng: np.random.Generator, banned: Set[str], attempt: int) -> BaseSampler:
+        """When TPE keeps proposing what has been tried, chance finds what has not."""
+        if self._custom is not None:
+            return self._custom
+        if attempt < _GUIDED_ATTEMPTS:
+            return _TPEByEntry(rng, banned)
+        return RandomSampler(int(rng.integers(2**31)))

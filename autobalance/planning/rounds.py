@@ -1,61 +1,80 @@
-"""Comparison rounds: the trials that give every sampler the same chance.
+"""Comparison rounds: the trials that give every sampler a fair tuning.
 
-The optimizer feeds early leaders, so its trials cannot rank samplers. In a round each sampler is
-run once with the same classifier, hyperparameters, k, N and r. Rounds take that classifier in
-turn from the best trial without a sampler and the best with one, so neither side plays only on
-the other's ground.
+A round keeps one classifier with its hyperparameters, its host, and changes only the sampler. The
+optimizer feeds early leaders, so its trials alone could not rank the samplers.
 """
 
 from collections.abc import Sequence
-from typing import Any
 
-from autobalance.planning.portfolio import planned_values, sampler_setting
-from autobalance.selection.record import COMPLETE, Seat, Trial, best_first
+from autobalance.planning.tuning import spread_setting, turns
+from autobalance.selection.record import COMPARISON, COMPLETE, Trial, best_first
 from autobalance.spaces.build import takes_class_weight
-from autobalance.spaces.space import NONE, Space
+from autobalance.spaces.space import CLASS_WEIGHT, NONE, Candidate, Choice, Entry
 
 
-def choose_host(
-    trials: Sequence[Trial], number: int, n_rows: int, seconds: float | None
-) -> Trial | None:
-    """The trial whose classifier round `number` uses; within `seconds`, if any is that quick."""
-    used = [trial.candidate.classifier for trial in trials if trial.seat]
-    hosts = [trial for trial in best_first(trials) if trial.candidate.classifier not in used]
-    if not hosts:
+def hosts(trials: Sequence[Trial]) -> list[Candidate]:
+    """One candidate of each round, in the rounds' order."""
+    return list({t.candidate.host: t.candidate for t in trials if t.origin == COMPARISON}.values())
+
+
+def peers(trials: Sequence[Trial], host: Candidate) -> list[Trial]:
+    """All trials with the host's classifier, whatever their origin."""
+    return [trial for trial in trials if trial.candidate.host == host.host]
+
+
+def choose_host(trials: Sequence[Trial], n_rows: int, seconds: float | None) -> Candidate | None:
+    """The best classifier that has had no round; within `seconds`, if any is that quick.
+
+    Rounds take it in turn from a trial without a sampler and from one with a sampler, so that
+    neither side plays only on the other's ground.
+    """
+    used = {host.host for host in hosts(trials)}
+    free = [trial for trial in best_first(trials) if trial.candidate.host not in used]
+    if not free:
         return None
-    seconds = None if seconds is None else max(seconds, min(host.seconds for host in hosts))
+    seconds = None if seconds is None else max(seconds, min(trial.seconds for trial in free))
 
-    def drawbacks(host: Trial) -> tuple[bool, ...]:
-        entry = host.candidate.classifier.entry
+    def drawbacks(trial: Trial) -> tuple[bool, ...]:
+        entry = trial.candidate.classifier.entry
         return (
-            seconds is not None and host.seconds > seconds,
+            seconds is not None and trial.seconds > seconds,
             entry.max_rows is not None and entry.max_rows < 2 * n_rows,
             not takes_class_weight(entry),
-            (host.candidate.sampler.name == NONE) == bool(number % 2),
+            (trial.candidate.sampler.name == NONE) == bool(len(used) % 2),
         )
 
-    return min(hosts, key=drawbacks)
+    return min(free, key=drawbacks).candidate
 
 
-def seat_plan(space: Space, sampler: str, host: Trial, number: int, balance: int) -> dict[str, Any]:
-    values = planned_values(space.samplers[sampler], sampler_setting(number), balance)
-    return {"sampler": sampler, **values, **host.candidate.classifier.keyed("classifier")}
+def usable(entries: Sequence[Entry], host: Candidate) -> list[Entry]:
+    """Without class weights, if the host takes none."""
+    has_weights = takes_class_weight(host.classifier.entry)
+    return [entry for entry in entries if has_weights or entry.name != CLASS_WEIGHT]
 
 
-def seated(trials: Sequence[Trial], seat: Seat) -> dict[str, Trial]:
-    """A round's trials by sampler. A host without a sampler is its round's baseline."""
-    host = trials[seat.host]
-    baseline = {NONE: host} if host.candidate.sampler.name == NONE else {}
-    return baseline | {t.candidate.sampler.name: t for t in trials if t.seat == seat}
+def next_seat(entries: Sequence[Entry], host: Candidate, trials: Sequence[Trial]) -> Choice | None:
+    """The next setting of the round. Every sampler has its first turn before any has a second."""
+    taken = [trial.candidate.sampler for trial in peers(trials, host)]
+    seats = [(entry, turn) for entry in usable(entries, host) for turn in range(turns(entry))]
+    seats.sort(key=lambda seat: (seat[1] / turns(seat[0]), seat[0].name != NONE))
+    for entry, turn in seats:
+        setting = spread_setting(entry, turn, host.classifier.name, host.sampler.balance)
+        if not any(s.name == entry.name and s.values == setting.values for s in taken):
+            return setting
+    return None
 
 
-def equal_chances(trials: Sequence[Trial], space: Space) -> dict[str, list[Trial]]:
-    """Each sampler's trials in the finished rounds, or in the first round while none is."""
-    seats = sorted({trial.seat for trial in trials if trial.seat}, key=lambda seat: seat.round)
-    rounds = [seated(trials, seat) for seat in seats]
-    able = {t.candidate.sampler.name for t in trials if t.outcome.state == COMPLETE}
-    finished = [found for found in rounds if able <= found.keys()]
-    return {
-        sampler: [found[sampler] for found in finished or rounds[:1] if sampler in found]
-        for sampler in space.samplers
-    }
+def has_seen_all(entries: Sequence[Entry], host: Candidate, trials: Sequence[Trial]) -> bool:
+    seen = {trial.candidate.sampler.name for trial in peers(trials, host)}
+    return all(entry.name in seen for entry in usable(entries, host))
+
+
+def deciding_round(trials: Sequence[Trial]) -> list[Trial]:
+    """The trials that the ranking is made from: the latest round that is as wide as any."""
+
+    def width(group: list[Trial]) -> int:
+        return len({t.candidate.sampler.name for t in group if t.outcome.state == COMPLETE})
+
+    groups = [peers(trials, host) for host in hosts(trials)]
+    # Without a round, the best trial stands alone.
+    return max(reversed(groups or [peers(trials, best_first(trials)[0].candidate)]), key=width)

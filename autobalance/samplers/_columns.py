@@ -13,8 +13,14 @@ from sklearn.utils import check_array
 _MAX_INDICATORS = 32
 
 
+def is_polars(table: Any) -> bool:
+    return type(table).__module__.startswith("polars")
+
+
 def to_matrix(X: Any) -> np.ndarray:
     """Finite floats. A frame's numeric columns come first, then indicators of its categories."""
+    if is_polars(X):
+        X = X.to_pandas()
     if isinstance(X, pd.DataFrame):
         X = _encode(X.infer_objects())
     matrix = check_array(X, accept_sparse="csr", dtype=[np.float64, np.float32], input_name="X")
@@ -30,6 +36,8 @@ def two_valued(X: np.ndarray) -> np.ndarray:
 
 def restore_rows(X: Any, matrix: np.ndarray, sources: np.ndarray, frozen: np.ndarray) -> Any:
     """`matrix` in the container of `X`; `sources` are the rows of `X` that give the categories."""
+    if is_polars(X):
+        return type(X)(_decode(X.to_pandas(), matrix, sources, frozen))
     if isinstance(X, pd.DataFrame):
         return _decode(X, matrix, sources, frozen)
     if sparse.issparse(X):
@@ -41,6 +49,8 @@ def restore_labels(y: Any, sources: np.ndarray) -> Any:
     """The labels of the rows `sources`, in the container and coding of `y`."""
     if isinstance(y, pd.Series | pd.DataFrame):
         return y.iloc[sources].reset_index(drop=True)
+    if is_polars(y):
+        return y[sources]
     labels = np.asarray(y)[sources]
     if labels.shape[1:] == (1,):
         labels = labels.ravel()

@@ -39,7 +39,9 @@ def assemble(
     return predictor, assessment, evidence
 
 
-def _typical(data: Dataset) -> Typical:
+def _typical(data: Dataset) -> Typical | None:
+    if data.is_sparse:
+        return None
     rows = np.arange(len(data.y)) if data.weights is None else np.flatnonzero(data.weights)
     common = 0 if data.positive is not None else np.bincount(data.y, data.weights).argmax()
     return Typical.learn(data.frame, rows[data.y[rows] == common], rows[data.y[rows] != common])

@@ -3,24 +3,36 @@
 import math
 from collections.abc import Callable, Sequence
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from autobalance.data.folds import Folds
+from autobalance.model.encode_table import RAW
 from autobalance.planning.budget import Budget
 from autobalance.planning.optimizer import Optimizer
-from autobalance.planning.planner import Plan, Planner, banned
+from autobalance.planning.planner import Plan, Planner, Style, banned
+from autobalance.planning.rounds import hosts
 from autobalance.search.settings import Task
-from autobalance.selection.record import COMPLETE, FAIL, SKIPPED, Outcome, Trial
+from autobalance.selection.record import (
+    COMPLETE,
+    FAIL,
+    OPTIMIZER,
+    RUNNING,
+    SKIPPED,
+    Outcome,
+    Trial,
+)
+from autobalance.spaces.boosting import is_lightgbm
 from autobalance.spaces.space import Candidate
+from autobalance.store.journal import Journal
 from autobalance.store.study import Study
 from autobalance.trials.evaluate import Job, evaluate
 from autobalance.workers.contract import Lost, Pool
 from autobalance.workers.pool import Workers
 
-_MAX_IDLE_TRIALS, _LAST_CHANCES, _MAX_ATTEMPTS, _MAX_PROPOSALS = 30, 3, 3, 20
+_MAX_IDLE_TRIALS, _LAST_CHANCES, _MAX_ATTEMPTS, _MAX_PROPOSALS = 30, 3, 3, 100
 _HANG_GRACE_SECONDS = 2.0
 _FIRST_HANG_SECONDS, _MIN_HANG_SECONDS, _HANG_FACTOR = 600.0, 60.0, 30
 
@@ -28,11 +40,23 @@ _FIRST_HANG_SECONDS, _MIN_HANG_SECONDS, _HANG_FACTOR = 600.0, 60.0, 30
 @dataclass(frozen=True, eq=False)
 class _Ticket:
     asked: Any
-    plan: Plan
-    candidate: Candidate
+    trial: Trial
+
+
+def open_study(task: Task, folds: Folds, balance: int, journal: Journal | None = None) -> Study:
+    truth = folds.truth
+    return Study(
+        task.space,
+        balance,
+        journal,
+        once_per_host=task.optimizer is None,
+        objective=lambda scored: float(scored.objective(truth, truth.weight, task.goal)),
+    )
 
 
 class Loop:
+    """After `run`, `is_used_up` says that it ended for want of a candidate that is new."""
+
     def __init__(
         self,
         task: Task,
@@ -45,10 +69,12 @@ class Loop:
         self._folds, self._study, self._budget = folds, study, budget
         self._goal, self._seed = task.goal, task.seed or 0
         self._workers, self._listeners = workers, listeners
-        self._planner = Planner(task.space, folds, study.balance, budget)
-        self._optimizer = Optimizer(task.optimizer, self._seed, resumed=bool(study.trials))
+        style = Style(task.optimizer is None, task.goal.is_plain, study.reruns)
+        self._planner = Planner(task.space, folds, study.balance, budget, style)
+        self._optimizer = Optimizer(task.optimizer, resumed=bool(study.trials))
         self._running: list[_Ticket] = []
         self._before = len(study.trials)
+        self.is_used_up = False
 
     def run(self) -> None:
         """Add trials to the study until the count or the time is reached."""
@@ -74,43 +100,50 @@ class Loop:
 
     def _wants_more(self) -> bool:
         trials, wanted = self._study.trials, self._budget.n_trials
+        if self.is_used_up:
+            return False
         if wanted is not None:
             return len(trials) + len(self._running) < wanted and self._has_time()
-        # With only a clock to stop it, a space that is used up or broken must end the search.
+        # With only a clock to stop it, a space that is broken must end the search.
         recent = trials[self._before :][-_MAX_IDLE_TRIALS:]
         idle = sum(trial.outcome.state in (SKIPPED, FAIL) for trial in recent)
         return idle < _MAX_IDLE_TRIALS and self._has_time()
 
     def _start(self, pool: Pool) -> None:
         trials = self._study.trials
-        plan = self._planner.next(trials, [ticket.plan for ticket in self._running])
-        asked, candidate = self._propose(plan)
-        ticket = _Ticket(asked, plan, candidate)
+        ticket = self._propose([*trials, *(ticket.trial for ticket in self._running)])
+        if ticket is None:
+            self.is_used_up = True
+            return
         self._running.append(ticket)
-        free = plan.origin == "optimizer"
-        if free and (twin := next((t for t in trials if t.candidate == candidate), None)):
-            reason = f"the same as trial {twin.number}"
-            self._finish(ticket, Outcome(SKIPPED, reason, twin.outcome.culprits))
-        elif self._workers.is_serial and self._study.count_attempt() > _MAX_ATTEMPTS:
+        if self._workers.is_serial and self._study.count_attempt() > _MAX_ATTEMPTS:
             self._finish(ticket, Lost(f"the process died {_MAX_ATTEMPTS} times while running it"))
-        else:
-            limit = self._budget.trial_limit(trials)
-            seconds = None if limit == math.inf else limit
-            bars = self._planner.bars(trials) if free else []
-            job = Job(candidate, self._goal, self._seed, bars, seconds)
-            pool.submit(ticket, job, self._hang_seconds(seconds))
+            return
+        candidate, limit = ticket.trial.candidate, self._budget.trial_limit(trials)
+        seconds = None if limit == math.inf else limit
+        # The smooth model of a round needs the poor scores too.
+        is_in_round = any(host.host == candidate.host for host in hosts(trials))
+        may_prune = ticket.trial.origin == OPTIMIZER and not is_in_round
+        bars = self._planner.bars(trials) if may_prune else []
+        boosting = self._budget.boosting_limit(trials)
+        job = Job(candidate, self._goal, self._seed, bars, seconds, boosting)
+        pool.submit(ticket, job, self._hang_seconds(seconds))
 
-    def _propose(self, plan: Plan) -> tuple[Any, Candidate]:
-        """An optimizer of the user's own does not know what is banned, so it is asked again."""
-        barred = banned(self._study.trials)
-        position = len(self._study.trials) + len(self._running)
-        optimizer = self._optimizer.for_trial(position, barred)
-        for _ in range(_MAX_PROPOSALS):
+    def _propose(self, known: list[Trial]) -> _Ticket | None:
+        """Ask again while the proposal is a repeat or, as far as can be helped, is banned."""
+        barred, tried = banned(known), {trial.candidate.identity for trial in known}
+        rng = np.random.default_rng([self._seed, len(known)])
+        plan = self._planner.next(known, rng)
+        for attempt in range(_MAX_PROPOSALS):
+            optimizer = self._optimizer.for_trial(rng, barred, attempt)
             asked, candidate = self._study.ask(plan.values, optimizer)
-            if plan.values or not barred & {candidate.sampler.name, candidate.classifier.name}:
-                return asked, candidate
+            candidate = _with_switches(candidate, plan)
+            is_barred = barred & {candidate.sampler.name, candidate.classifier.name}
+            if candidate.identity not in tried and not (is_barred and attempt < _MAX_PROPOSALS / 2):
+                return _Ticket(asked, Trial(-1, candidate, plan.origin, Outcome(RUNNING)))
             self._study.withdraw(asked)
-        return self._study.ask(plan.values, optimizer)
+            plan = Plan(OPTIMIZER, {}, plan.switches)
+        return None
 
     def _hang_seconds(self, limit: float | None) -> float:
         if limit is not None:
@@ -121,12 +154,19 @@ class Loop:
         return max(_MIN_HANG_SECONDS, _HANG_FACTOR * float(np.max(seconds)))
 
     def _finish(self, ticket: _Ticket, result: Outcome | Lost) -> None:
-        candidate, plan = ticket.candidate, ticket.plan
+        candidate = ticket.trial.candidate
         if isinstance(result, Lost):
             suspects = [candidate.sampler.name, candidate.classifier.name]
             result = Outcome(FAIL, result.reason, suspects)
-        trial = Trial(len(self._study.trials), candidate, plan.origin, plan.seat, result)
+        trial = replace(ticket.trial, number=len(self._study.trials), outcome=result)
         self._study.tell(ticket.asked, trial)
         self._running.remove(ticket)
         for listener in self._listeners:
             listener(trial)
+
+
+def _with_switches(candidate: Candidate, plan: Plan) -> Candidate:
+    switches = dict(plan.switches)
+    if RAW in switches and not is_lightgbm(candidate.classifier.entry):
+        switches[RAW] = False
+    return replace(candidate, switches=switches)

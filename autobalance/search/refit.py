@@ -2,31 +2,49 @@
 
 import math
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
-from functools import lru_cache, partial
-from itertools import product
+from functools import partial
+from threading import Lock
+from typing import Any
 
 import numpy as np
 
 from autobalance.data.dataset import Dataset
 from autobalance.data.folds import Folds
 from autobalance.data.portions import Portions
-from autobalance.model.encoder import Encoder
+from autobalance.model.encode_table import Blocks
 from autobalance.model.predictor import Member
 from autobalance.selection.record import Trial
-from autobalance.trials.fitting import collecting_warnings, fit_classifier, resample
+from autobalance.spaces.boosting import is_lightgbm
+from autobalance.trials.fitting import Examples, fit_classifier, resample
+from autobalance.trials.host_state import collecting_warnings
 from autobalance.workers.deadline import Overdue, run_within
 
-_MAX_COPIES = 5
+_PORTIONS_TO_PLAN_FOR = 4
+_MAX_CELLS = 60_000_000
+# What a fit takes beyond its share of a trial's time, and what derived columns add to a row.
+_OVERHEAD, _DERIVED_COLUMNS = 1.15, 25
+
+
+@dataclass(frozen=True)
+class Allowance:
+    """What a refit may use. `ratio` is a fit's time on one portion over its trial's time."""
+
+    seconds: float = math.inf
+    ratio: float = 1.0
+    encoding_seconds: float = 0.0
+    threads: int = 1
 
 
 @dataclass(frozen=True)
 class Refit:
-    """`shares` holds the weights of the trials that were fitted, by trial number."""
+    """`shares` holds the fitted trials' weights by number, and `rows` the most that one saw."""
 
     members: list[Member]
     shares: dict[int, float]
+    rows: int
     notes: list[str]
     interrupted: bool
 
@@ -39,30 +57,59 @@ class RefitError(Exception):
         self.number = trial.number
 
 
+def portion_ratio(folds: Folds, portions: Portions) -> float:
+    return _OVERHEAD * portions.quotas.sum() / sum(len(fold.y) for fold in folds.folds)
+
+
 def refit_ratio(folds: Folds, portions: Portions) -> float:
     """About how long a member's refit takes, as a multiple of its trial's time."""
-    trained = sum(len(fold.y) for fold in folds.folds)
-    copies = max(min(len(portions), _MAX_COPIES), len(portions) / _MAX_COPIES)
-    return 1.1 * copies * portions.quotas.sum() / trained
+    return portion_ratio(folds, portions) * min(len(portions), _PORTIONS_TO_PLAN_FOR)
 
 
-def _schedule(shares: list[float], n_portions: int) -> list[tuple[int, int]]:
-    """(member, portion) pairs, weightiest first: each member a few times, each portion once.
+def _takes_more_rows(trial: Trial) -> bool:
+    """A booster's time grows only in step with the rows, and weights can stand for a portion."""
+    candidate = trial.candidate
+    return is_lightgbm(candidate.classifier.entry) and candidate.sampler.entry.path is None
 
-    A copy takes the least used portion, so a refit that ends early has seen the most rows it could.
-    """
-    copies = max(min(n_portions, _MAX_COPIES), math.ceil(n_portions / len(shares)))
-    turns = sorted(
-        product(range(len(shares)), range(copies)), key=lambda p: (p[1] + 1) / shares[p[0]]
-    )
-    unseen = [list(range(n_portions)) for _ in shares]
-    uses, pairs = [0] * n_portions, []
-    for member, _ in turns:
-        portion = min(unseen[member], key=uses.__getitem__)
-        unseen[member].remove(portion)
-        uses[portion] += 1
-        pairs.append((member, portion))
-    return pairs
+
+def _span(trials: Sequence[Trial], data: Dataset, portions: Portions, allowed: Allowance) -> int:
+    """How many portions the boosters get: as many as the time and the memory allow."""
+    boosters = [trial for trial in trials if _takes_more_rows(trial)]
+    each = allowed.ratio * (sum(trial.seconds for trial in boosters) + allowed.encoding_seconds)
+    others = allowed.ratio * sum(trial.seconds for trial in trials if not _takes_more_rows(trial))
+    derived = max((len(trial.candidate.switched_on) for trial in boosters), default=0)
+    width = data.width + _DERIVED_COLUMNS * derived
+    for span in range(len(portions), 1, -1):
+        rows = np.minimum(span * portions.quotas, np.bincount(data.y)).sum()
+        seconds = (others + each * rows / portions.quotas.sum()) / allowed.threads
+        if rows * width <= _MAX_CELLS and seconds <= allowed.seconds:
+            return span
+    return 1
+
+
+class _Training:
+    """Some portions of the table, weighted so that the classes stand as they do in one."""
+
+    def __init__(self, data: Dataset, portions: Portions, span: int) -> None:
+        self._data = data.take(portions.rows(0, span))
+        lesson = self._data.lesson()
+        self._blocks, self._lock = Blocks(lesson, data.schema), Lock()
+        self._encodings: dict[tuple[str, ...], Any] = {}
+        self.rows = len(lesson.y)
+        self._weights = None if data.weights is None else lesson.weight
+        if span > 1:
+            self._weights = lesson.weight * (portions.quotas / np.bincount(lesson.y))[lesson.y]
+
+    def fit(self, trial: Trial, share: float, seed: int, threads: int) -> Member:
+        candidate, rounds = trial.candidate, trial.outcome.metrics.get("rounds")
+        with self._lock:
+            encoding, X = self._blocks.encoded(candidate.switched_on)
+            encoding = self._encodings.setdefault(candidate.switched_on, encoding)
+        real = Examples(X, self._data.y, self._weights, self._data.labels)
+        with collecting_warnings([]):
+            rows = resample(candidate.sampler, real, seed)
+            estimator = fit_classifier(candidate, rows, seed, rounds=rounds, threads=threads)
+        return Member(encoding, estimator, trial.scored.calibration, share)
 
 
 def refit(
@@ -70,61 +117,63 @@ def refit(
     data: Dataset,
     portions: Portions,
     seed: int,
-    seconds: float,
+    allowed: Allowance,
 ) -> Refit:
-    """Fit trials with their shares. A large table is covered by copies, one on each portion."""
-    deadline, interrupted = time.monotonic() + seconds, False
-    schedule = _schedule([share for _, share in chosen], len(portions))
-    fitted: dict[int, list[tuple[int, Member]]] = {}
+    """Fit trials with their shares, heaviest first. The first is fitted however long it takes."""
+    deadline = time.monotonic() + allowed.seconds
+    span = _span([trial for trial, _ in chosen], data, portions, allowed)
+    spans = [span if _takes_more_rows(trial) else 1 for trial, _ in chosen]
+    training = {each: _Training(data, portions, each) for each in set(spans)}
+    threads_each = max(allowed.threads // len(chosen), 1)
 
-    @lru_cache(maxsize=_MAX_COPIES)
-    def encoded(portion: int) -> tuple[Encoder, np.ndarray, np.ndarray]:
-        encoder, rows = Encoder(data.schema), data.take(portions.rows(portion))
-        return encoder, encoder.learn(rows.frame, rows.y), rows.y
-
-    for index, portion in schedule:
-        trial, share = chosen[index]
-        left = deadline - time.monotonic() if fitted else math.inf
-        if left <= 0:
-            break
+    def fit(index: int) -> Member | None:
+        (trial, share), left = chosen[index], deadline - time.monotonic() if index else math.inf
+        work = partial(training[spans[index]].fit, trial, share, seed, threads_each)
         try:
-            encoder, X, y = encoded(portion)
-            with collecting_warnings([]):
-                work = partial(_fit, trial, X, y, (seed + portion) % 2**32)
-                estimator = run_within(None if left == math.inf else left, work)
-        except (Overdue, KeyboardInterrupt) as stop:
-            if not fitted:
-                raise
-            interrupted = isinstance(stop, KeyboardInterrupt)
-            break
+            return run_within(None if left == math.inf else left, work) if left > 0 else None
+        except Overdue:
+            return None
+        except MemoryError:
+            raise
         except Exception as error:
-            if index not in fitted:  # otherwise its other copies stand in
-                raise RefitError(trial, error) from error
-        else:
-            member = Member(encoder, estimator, trial.scored.calibration, share)
-            fitted.setdefault(index, []).append((portion, member))
-    done = [portion for copies in fitted.values() for portion, _ in copies]
+            raise RefitError(trial, error) from error
+
+    fitted, interrupted = {}, False
+    try:
+        for index, member in enumerate(_in_order(fit, len(chosen), allowed.threads)):
+            if member is not None:
+                fitted[index] = member
+    except KeyboardInterrupt:
+        if not fitted:
+            raise
+        interrupted = True
+    rows = max(training[spans[index]].rows for index in fitted)
     notes = []
-    if len(done) < len(schedule):
+    if len(fitted) < len(chosen):
         notes.append(f"the refit ended early, with {len(fitted)} of {len(chosen)} members")
-        if len(portions) > 1:
-            notes[0] += f" and {len(set(done))} of the table's {len(portions)} portions"
-    return Refit(*_reweighted(chosen, fitted), notes, interrupted)
+    if rows < len(data.y):
+        notes.append(f"the final model learned from {rows:,} of the {len(data.y):,} rows")
+    return Refit(*_reweighted(chosen, fitted), rows, notes, interrupted)
 
 
-def _fit(trial: Trial, X: np.ndarray, y: np.ndarray, seed: int) -> object:
-    return fit_classifier(trial.candidate, resample(trial.candidate.sampler, X, y, seed), seed)
+def _in_order(fit: Callable[[int], Any], count: int, threads: int) -> Iterator[Any]:
+    """Threads will do, as the classifiers spend their time outside Python."""
+    if min(threads, count) == 1:
+        yield from map(fit, range(count))
+        return
+    pool = ThreadPoolExecutor(threads)
+    try:
+        yield from pool.map(fit, range(count))
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)
 
 
 def _reweighted(
-    chosen: Sequence[tuple[Trial, float]], fitted: dict[int, list[tuple[int, Member]]]
+    chosen: Sequence[tuple[Trial, float]], fitted: dict[int, Member]
 ) -> tuple[list[Member], dict[int, float]]:
-    total = sum(chosen[index][1] for index in fitted)
-    members = [
-        (portion, replace(member, weight=member.weight / total / len(copies)))
-        for copies in fitted.values()
-        for portion, member in copies
-    ]
-    members.sort(key=lambda pair: pair[0])  # neighbours share an encoder, which then runs once
-    shares = {chosen[index][0].number: chosen[index][1] / total for index in fitted}
-    return [member for _, member in members], shares
+    total = sum(member.weight for member in fitted.values())
+    members = [replace(member, weight=member.weight / total) for member in fitted.values()]
+    encoders = [id(member.encoder) for member in members]
+    # Neighbours then share an encoder, which runs once.
+    members.sort(key=lambda member: encoders.index(id(member.encoder)))
+    return members, {chosen[index][0].number: chosen[index][1] / total for index in fitted}

@@ -2,6 +2,7 @@
 
 import platform
 import secrets
+import time
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from dataclasses import asdict, replace
@@ -10,19 +11,18 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from threadpoolctl import threadpool_limits
-
 from autobalance.data.audit import audit
 from autobalance.data.dataset import Dataset
 from autobalance.data.folds import Folds, make_folds
 from autobalance.data.portions import Portions, plan_portions
 from autobalance.errors import InputError
 from autobalance.host import without_autolog
+from autobalance.model.uses import column_uses
 from autobalance.outputs.progress import progress_bar
 from autobalance.outputs.views import Views
-from autobalance.planning.budget import Budget
+from autobalance.planning.budget import Budget, Limits
 from autobalance.search.conclude import Conclusion, conclude
-from autobalance.search.loop import Loop
+from autobalance.search.loop import Loop, open_study
 from autobalance.search.refit import refit_ratio
 from autobalance.search.settings import Settings, Task
 from autobalance.selection.names import metric_title, title
@@ -34,10 +34,13 @@ from autobalance.store.journal import Journal, stored_identity
 from autobalance.store.result import Result
 from autobalance.store.study import Study, quiet_optuna
 from autobalance.store.summary import About, SearchFacts, Summary, TableFacts
+from autobalance.trials.host_state import one_thread
 from autobalance.version import __version__
 
 _LIBRARIES = "numpy", "pandas", "scikit-learn", "imbalanced-learn", "lightgbm", "optuna"
 _OUTPUTS = files.SUMMARY, files.TRIALS, files.MODEL, files.REPORT
+_HURRY = "interrupted: fitting the best trial alone, unless you press Ctrl-C again"
+_RESUME = ". The trials are stored, and the same call or command fits the whole model from them"
 
 
 @without_autolog()
@@ -55,21 +58,25 @@ def run_search(
     folder = settings.destination.output_dir
     task, seed = _as_resumed(settings.task, folder)
     with ExitStack() as stack:
-        stack.enter_context(threadpool_limits(1))
-        stack.enter_context(quiet_optuna())
+        stack.enter_context(one_thread)
+        stack.enter_context(quiet_optuna)
         portions = plan_portions(data, seed)
+        before_folds = time.monotonic()
         folds = make_folds(data, portions, task.cv, seed)
+        encoding_seconds = time.monotonic() - before_folds
         cautions = [*data.notes, *audit(data.take(portions.rows(0)))]
         for caution in cautions:
             on_warning(caution)
         table = _table_facts(data, source)
         stack.enter_context(files.locked(folder, files.STUDY, _OUTPUTS))
-        journal = Journal(folder, _terms(table, task, folds), task.space.name) if folder else None
-        study = Study(task.space, portions.balance, journal)
+        terms = _terms(table, task, folds)
+        journal = Journal(folder, terms, task.space.name, table) if folder else None
+        study = open_study(task, folds, portions.balance, journal)
         about = About(table, _search_facts(study, task, folds, portions), _versions())
         views = stack.enter_context(Views(settings.destination, study, about))
         budget = Budget(settings.limits, started)
         budget.refit_ratio, budget.closing = refit_ratio(folds, portions), views.closing_seconds
+        budget.encoding = encoding_seconds
 
         reminders = _reminders(folder, budget)
         with progress_bar(settings.destination.verbose) as show:
@@ -78,14 +85,41 @@ def run_search(
             loop = Loop(task, folds, study, budget, settings.workers, listeners)
             interrupted = _search(loop, study)
             show(1, f"{len(study.trials)} trials done; fitting the final model")
-            found = conclude(data, portions, folds.truth, study.trials, task, budget)
-        about = replace(about, search=replace(about.search, trials=len(study.trials)))
+            finish = partial(conclude, data, portions, folds, study.trials)
+            try:
+                found = finish(task, budget, settings.workers.n_jobs)
+            except KeyboardInterrupt:
+                on_warning(_HURRY + (_RESUME if folder else ""))
+                task, interrupted = replace(task, ensemble_size=1), True
+                found = finish(
+                    task, Budget(Limits(time_budget=0.0), started), settings.workers.n_jobs
+                )
+        if loop.is_used_up:
+            found.notes.append(f"the space has nothing new to try after {len(study.trials)} trials")
+        if budget.is_overrun() and not reminders and not interrupted:
+            found.warnings.append(_overrun(budget))
+        about = _completed(about, found, task, len(study.trials))
         summary = _summarise(about, found, cautions, interrupted, views.model_uri)
         result = Result(found.predictor, summary, leaderboard(study.trials), found.evidence)
         unmet = filter(None, [found.assessment.unmet_floor])
         for caution in (*reminders, *found.warnings, *unmet, *views.publish(result)):
             on_warning(caution)
     return result
+
+
+def _overrun(budget: Budget) -> str:
+    return (
+        f"the search took {budget.elapsed():.0f} s, beyond its time budget of {budget.seconds:g} s"
+        ": encoding this table and fitting one model need that long"
+    )
+
+
+def _completed(about: About, found: Conclusion, task: Task, trials: int) -> About:
+    """With what is known only at the end."""
+    encodings = [member.encoder for member in found.predictor.members]
+    table = replace(about.table, uses=column_uses(found.predictor.schema, encodings))
+    search = replace(about.search, trials=trials, ensemble_size=task.ensemble_size)
+    return replace(about, table=table, search=search)
 
 
 def _summarise(
@@ -180,6 +214,7 @@ def _terms(table: TableFacts, task: Task, folds: Folds) -> dict[str, Any]:
         "positive class": table.positive,
         "seed": task.seed,
         "folds": folds.fingerprint,
+        "scores": len(folds.truth.y),
         **asdict(task.goal),
         "space": task.space.source,
     }

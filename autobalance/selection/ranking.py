@@ -1,6 +1,7 @@
-"""Rank samplers that had equal chances, and say in one sentence whether resampling helped."""
+"""Rank the samplers, each at its tuned values, by their difference from no resampling."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -8,112 +9,116 @@ from scipy import stats
 
 from autobalance.data.truth import Truth
 from autobalance.selection.bootstrap import LEVEL, Draws, interval
-from autobalance.selection.estimate import best_in_each_draw
 from autobalance.selection.goal import Goal
-from autobalance.selection.names import metric_title, title
+from autobalance.selection.record import Trial, standings
 from autobalance.selection.scoring import Scored
-from autobalance.spaces.space import NONE
+from autobalance.selection.surface import Surface
+from autobalance.spaces.space import NONE, Choice
 
+TUNED = "k", "N", "r", "alpha_enh"
 COLUMNS = (
     *("rank", "sampler", "classifier", "trials", "score", "low", "high"),
     *("difference", "difference_low", "difference_high", "outcome"),
     *("auc_difference", "auc_difference_low", "auc_difference_high"),
+    *(*TUNED, "trial"),
 )
 BETTER, BETTER_IN_AUC = "better", "better in AUC"
 _AUC = Goal("roc_auc")
 
 
-def rank_samplers(
-    entries: Mapping[str, Sequence[tuple[str, Scored]]], truth: Truth, draws: Draws, goal: Goal
-) -> list[dict[str, Any]]:
-    """One row a sampler, best first, from each one's `(classifier, trial)` pairs.
+def tuned_values(choice: Choice) -> dict[str, Any]:
+    return {name: choice.arguments.get(name) for name in TUNED}
 
-    In every draw a sampler fields its best trial, which is scored on the rows left out. ROC AUC
-    is compared too, since a tuned threshold can hide that a sampler orders the rows far better.
-    All intervals of differences hold together (Bonferroni), so trying many samplers does not
-    manufacture a winner.
+
+def tuned_trials(trials: Sequence[Trial]) -> dict[str, Trial]:
+    """Each sampler's best trial, by the smoothed objective."""
+    return {trial.candidate.sampler.name: trial for trial in reversed(standings(trials))}
+
+
+@dataclass(frozen=True)
+class Contender:
+    """A sampler's scores, which of them it fields in each draw, and `facts` for its row."""
+
+    scores: Sequence[Scored]
+    fielded: np.ndarray
+    facts: Mapping[str, Any]
+
+
+def contenders(
+    trials: Sequence[Trial], truth: Truth, draws: Draws, goal: Goal
+) -> dict[str, Contender]:
+    """From completed trials that differ only in the sampler. Each draw tunes the samplers anew."""
+    choices = [trial.candidate.sampler for trial in trials]
+    objectives = np.array([trial.scored.objective(truth, draws.inside, goal) for trial in trials])
+    expected = Surface(choices).weights(choices) @ objectives
+    found = {}
+    for sampler, best in reversed(tuned_trials(trials).items()):
+        own = [position for position, choice in enumerate(choices) if choice.name == sampler]
+        facts = {"classifier": best.candidate.classifier.name, "trials": len(own)}
+        facts |= tuned_values(best.candidate.sampler) | {"trial": best.number}
+        scores = [trials[position].scored for position in own]
+        found[sampler] = Contender(scores, expected[own].argmax(axis=0), facts)
+    return found
+
+
+def rank_samplers(
+    samplers: Mapping[str, Contender], truth: Truth, draws: Draws, goal: Goal
+) -> list[dict[str, Any]]:
+    """One row a sampler, best first.
+
+    What a sampler fields in a draw is scored on the rows left out, so more trials do not flatter
+    it. ROC AUC is compared too, since a tuned threshold can hide that a sampler orders the rows far
+    better. All intervals of differences hold together (Bonferroni), so trying many samplers does
+    not manufacture a winner.
     """
     goals = {"difference": goal, "auc_difference": goal if goal.metric == "roc_auc" else _AUC}
-    held: dict[tuple[str, Goal], np.ndarray] = {}
+    held = {each: _left_out(samplers, truth, draws, each) for each in {*goals.values()}}
     rows: list[dict[str, Any]] = []
-    for sampler, pairs in entries.items():
-        trials = [scored for _, scored in pairs]
-        winners = best_in_each_draw(trials, truth, draws, goal)
-        held |= {
-            (sampler, g): _left_out(trials, winners, truth, draws, g) for g in {*goals.values()}
-        }
-        score = interval(held[sampler, goal])
-        classifier = pairs[int(np.bincount(winners).argmax())][0]
-        row: dict[str, Any] = {"sampler": sampler, "classifier": classifier, "trials": len(trials)}
-        rows.append(dict.fromkeys(COLUMNS) | row | {"score": score.pop("value"), **score})
+    for sampler, contender in samplers.items():
+        score = interval(held[goal][sampler])
+        row = {"sampler": sampler, "score": score.pop("value"), **score, **contender.facts}
+        rows.append(dict.fromkeys(COLUMNS) | row)
     rows.sort(key=lambda row: (-goal.sign * row["score"], row["sampler"] != NONE))
-    comparisons = max(len(rows) - 1, 1) * len({*goals.values()})
+    comparisons = max(len(rows) - 1, 1) * len(held)
     reach = stats.norm.isf((1 - LEVEL) / 2 / comparisons)
     for rank, row in enumerate(rows, start=1):
         row["rank"] = rank
-        if row["sampler"] == NONE or NONE not in entries:
+        if row["sampler"] == NONE or NONE not in samplers:
             row["outcome"] = "baseline" if row["sampler"] == NONE else "no baseline"
             continue
         for name, each in goals.items():
-            gaps = held[row["sampler"], each] - held[NONE, each]
-            gap, margin = float(gaps.mean()), float(max(reach * gaps.std(), _one_row(truth, each)))
+            gaps = held[each][row["sampler"]] - held[each][NONE]
+            gap, margin = float(gaps.mean()), float(max(reach * gaps.std(), one_row(truth, each)))
             row |= {name: gap, f"{name}_low": gap - margin, f"{name}_high": gap + margin}
         row["outcome"] = _outcome(row, goal)
     return rows
 
 
 def _left_out(
-    trials: Sequence[Scored], winners: np.ndarray, truth: Truth, draws: Draws, goal: Goal
-) -> np.ndarray:
-    values = np.empty(len(winners))
-    for winner in np.unique(winners):
-        won = winners == winner
-        values[won] = trials[winner].metric(truth, draws.outside[won], goal)
-    if len(trials) == 1:  # nothing was selected, so the draws are needed only for the spread
-        values += trials[0].metric(truth, truth.weight, goal) - values.mean()
-    return values
+    samplers: Mapping[str, Contender], truth: Truth, draws: Draws, goal: Goal
+) -> dict[str, np.ndarray]:
+    values = {sampler: np.empty(len(draws.outside)) for sampler in samplers}
+    for sampler, contender in samplers.items():
+        for winner in np.unique(contender.fielded):
+            won = contender.fielded == winner
+            values[sampler][won] = contender.scores[winner].metric(truth, draws.outside[won], goal)
+    # Some metrics run high on few rows. A sampler that had nothing to choose shows by how much.
+    offsets = {
+        sampler: contender.scores[0].metric(truth, truth.weight, goal) - values[sampler].mean()
+        for sampler, contender in samplers.items()
+        if len(contender.scores) == 1
+    }
+    return {name: own + offsets.get(name, offsets.get(NONE, 0)) for name, own in values.items()}
 
 
-def _one_row(truth: Truth, goal: Goal) -> float:
+def one_row(truth: Truth, goal: Goal) -> float:
     """A gap below the worth of one rare row is no evidence, however steady it is."""
     if goal.costs is not None and goal.metric == "cost":
         return max(goal.costs) / truth.weight.sum()
-    return 1 / np.bincount(truth.y).min()
+    return 1 / truth.rare_rows
 
 
 def _outcome(row: Mapping[str, Any], goal: Goal) -> str:
     if row["difference_low"] <= 0 <= row["difference_high"]:
         return BETTER_IN_AUC if row["auc_difference_low"] > 0 else "tied"
     return BETTER if goal.sign * row["difference"] > 0 else "worse"
-
-
-def _figures(row: Mapping[str, Any], metric: str, name: str = "difference") -> str:
-    ends = f"{row[f'{name}_low']:+.3f} to {row[f'{name}_high']:+.3f}"
-    return f"{metric_title(metric)} {row[name]:+.3f}, interval {ends}"
-
-
-def verdict(ranking: Sequence[Mapping[str, Any]], metric: str) -> str:
-    others = [row for row in ranking if row["difference"] is not None]
-    if not others:
-        return (
-            "Whether resampling helps is unknown: no sampler was compared with no resampling on "
-            "equal terms, which takes more trials, or a space with both."
-        )
-    best = min(others, key=lambda row: (row["outcome"] != BETTER, row["outcome"] != BETTER_IN_AUC))
-    name, figures = (
-        f"{title(best['sampler'])} with {title(best['classifier'])}",
-        _figures(best, metric),
-    )
-    if best["outcome"] == BETTER:
-        sentence = f"{name} beats no resampling: {figures}."
-    elif best["outcome"] == BETTER_IN_AUC:
-        sentence = (
-            f"{name} beats no resampling at ordering the rows "
-            f"({_figures(best, 'roc_auc', 'auc_difference')}), though not clearly in {figures}."
-        )
-    elif ranking[0]["sampler"] != NONE:
-        sentence = f"{name} leads, but is tied with no resampling: {figures}."
-    else:
-        standing = "tied with" if best["outcome"] == "tied" else "worse than"
-        sentence = f"No sampler helped: the best, {name}, is {standing} no resampling: {figures}."
-    return sentence[0].upper() + sentence[1:]

@@ -34,12 +34,12 @@ class Scored:
     def objective(self, truth: Truth, weight: np.ndarray, goal: Goal) -> np.ndarray:
         """The mean of the metric and of the share of log loss removed; higher is better.
 
-        The metric alone is so noisy with few positives that the luckiest trial would win. A plain
-        goal asks for just that, and gets it. A trial that misses a floor scores below -1, and
-        one that meets the floors does not.
+        The metric alone is so noisy with few positives that the luckiest trial would win. ROC AUC
+        is steady enough alone, and a plain goal asks for just the metric. A trial that misses a
+        floor scores below -1, and one that meets the floors does not.
         """
         value = self.metric(truth, weight, goal)
-        if not goal.is_plain:
+        if not goal.is_plain and goal.metric != "roc_auc":
             total = weight.sum(axis=-1, dtype=float)
             prior = np.bincount(truth.y, truth.weight, truth.n_classes) / truth.weight.sum()
             skill = 1 - (weight @ self.losses / total) / entr(prior).sum()

@@ -1,6 +1,7 @@
 """One adapter that gives every sampler, ours or not, the same k, N and r and valid categories."""
 
 from collections.abc import Mapping
+from functools import cache
 from inspect import signature
 from typing import Any
 
@@ -8,10 +9,22 @@ import numpy as np
 import pandas as pd
 from imblearn.combine import SMOTEENN, SMOTETomek
 from imblearn.over_sampling import SMOTE
+from imblearn.under_sampling import CondensedNearestNeighbour, NearMiss, OneSidedSelection
 from imblearn.under_sampling.base import BaseCleaningSampler, BaseUnderSampler
+from scipy import sparse
 from sklearn.base import BaseEstimator
-from sklearn.neighbors import NearestNeighbors
+from sklearn.neighbors import KNeighborsClassifier, NearestNeighbors
 
+from autobalance.model.layout import kinds_of, named
+from autobalance.samplers._base import Sampler
+from autobalance.samplers._columns import is_polars
+from autobalance.spaces.amounts import (
+    as_the_class_reads,
+    count_classes,
+    grown_counts,
+    shrunk_counts,
+)
+from autobalance.spaces.lineage import Lineage, trace
 from autobalance.spaces.space import BALANCE
 
 MAX_SYNTHETIC_ROWS = 200_000
@@ -21,26 +34,6 @@ _NEIGHBOUR_ARGUMENTS = ("k_neighbors", "n_neighbors")
 
 class NotApplicable(ValueError):
     """A sampler or classifier cannot run on these rows, or would change nothing."""
-
-
-def count_classes(y: Any) -> dict[Any, int]:
-    labels, counts = np.unique(y, return_counts=True)
-    return dict(zip(labels.tolist(), counts.tolist(), strict=True))
-
-
-def grown_counts(counts: Mapping[Any, int], N: Any) -> dict[Any, int]:
-    """Each class grown by N percent, at least by one row, and at most to the largest's size."""
-    largest = max(counts.values())
-    if N in (None, BALANCE):
-        return dict.fromkeys(counts, largest)
-    return {c: min(largest, n + max(1, int(n * N / 100))) for c, n in counts.items()}
-
-
-def _shrunk_counts(counts: Mapping[Any, int], N: Any) -> dict[Any, int]:
-    """The larger classes cut to the class ratio that growing the rarest by N percent gives."""
-    smallest = min(counts.values())
-    limit = round(max(counts.values()) * smallest / min(grown_counts(counts, N).values()))
-    return {label: min(count, limit) for label, count in counts.items()}
 
 
 def _flag_groups(X: np.ndarray) -> list[slice]:
@@ -72,6 +65,9 @@ def _restore_flags(X: np.ndarray, resampled: np.ndarray) -> np.ndarray:
 class Resampler(BaseEstimator):
     """Run `sampler_class` with the class counts and the k that fit the rows it is given.
 
+    The sampler measures distances in the basic columns alone. A new row takes every derived
+    column from its parent: a value between two class rates would mark it as one of the rare class.
+
     After `fit_resample`, `sampler_` is the fitted sampler, `rows_requested_` the number of new
     rows asked of it, and `notes_` says what was clamped. Raises `NotApplicable` if the sampler
     fails or changes nothing.
@@ -87,47 +83,81 @@ class Resampler(BaseEstimator):
         return self
 
     def fit_resample(self, X: Any, y: Any) -> tuple[Any, np.ndarray]:
-        rows = np.asarray(X.toarray() if hasattr(X, "toarray") else X)
+        rows, labels, _ = self.traced(X, y, always=False)
+        if isinstance(X, pd.DataFrame):
+            return pd.DataFrame(np.asarray(rows), columns=X.columns), labels
+        if is_polars(X):
+            return type(X)(np.asarray(rows), schema=X.columns, orient="row"), labels
+        return rows, labels
+
+    def traced(self, X: Any, y: Any, always: bool) -> tuple[Any, np.ndarray, Lineage | None]:
+        """The rows, their labels and, `always` or only if it was needed, where they came from."""
+        kinds, labels, rows = kinds_of(X), np.asarray(y), self._numbers(X)
+        is_derived, is_seen = kinds != "", (kinds == "") | (kinds == "rate")
+        seen = rows if is_seen.all() else np.ascontiguousarray(rows[:, is_seen])
+        new_rows, new_labels = self._run(seen, labels)
+        if not always and not is_derived.any():
+            return new_rows, new_labels, None
+        copied = getattr(self.sampler_, "sample_indices_", None)
+        lineage = trace(seen, labels, new_rows, new_labels, copied)
+        if is_derived.any():
+            whole = rows[lineage.parents]
+            whole[:, ~is_derived] = new_rows[:, ~is_derived[is_seen]]
+            new_rows = named(whole, list(X.columns))
+        return new_rows, new_labels, lineage
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        numbered = [f"x{position}" for position in range(self.n_features_in_)]
+        return np.array(numbered if input_features is None else input_features, dtype=object)
+
+    def _numbers(self, X: Any) -> Any:
+        if not sparse.issparse(X):
+            rows = np.asarray(X)
+        else:
+            rows = X.tocsr() if takes_sparse(self.sampler_class) else X.toarray()
+        self.n_features_in_ = rows.shape[1]
         # imbalanced-learn would truncate new rows to an integer input's type.
-        rows = rows if rows.dtype.kind == "f" else rows.astype(float)
-        labels = np.asarray(y)
+        return rows if rows.dtype.kind == "f" else rows.astype(float)
+
+    def _run(self, rows: Any, labels: np.ndarray) -> tuple[Any, np.ndarray]:
         self.notes_: list[str] = []
         self.rows_requested_ = 0
+        is_sparse = sparse.issparse(rows)
+        width = 2 * rows.nnz // len(labels) + 1 if is_sparse else rows.shape[1]
         try:
-            self.sampler_ = self._configure(count_classes(labels), rows.shape[1])
+            self.sampler_ = self._configure(count_classes(labels), width)
             # The copy protects the fold, which later trials share, from a careless sampler.
             new_rows, new_labels = self.sampler_.fit_resample(rows.copy(), labels.copy())
         except (ValueError, RuntimeError) as error:
             raise NotApplicable(f"{self.sampler_class.__name__}: {error}") from error
-        new_rows, new_labels = np.array(new_rows, dtype=rows.dtype), np.asarray(new_labels)
-        self._check(rows, labels, new_rows, new_labels)
-        new_rows = _restore_flags(rows, new_rows)
-        if isinstance(X, pd.DataFrame):
-            return pd.DataFrame(new_rows, columns=X.columns), new_labels
-        return new_rows, new_labels
+        new_labels = np.asarray(new_labels)
+        self._check(labels, new_labels)
+        if is_sparse:
+            return type(rows)(new_rows, dtype=rows.dtype), new_labels
+        return _restore_flags(rows, np.array(new_rows, dtype=rows.dtype)), new_labels
 
-    def _check(self, X: np.ndarray, y: np.ndarray, new_X: np.ndarray, new_y: np.ndarray) -> None:
-        name = self.sampler_class.__name__
-        if np.array_equal(X, new_X) or count_classes(y) == count_classes(new_y):
+    def _check(self, y: np.ndarray, new_y: np.ndarray) -> None:
+        name, before, after = self.sampler_class.__name__, count_classes(y), count_classes(new_y)
+        if before == after:
             raise NotApplicable(f"{name} added and removed no rows")
-        if len(np.unique(new_y)) < len(np.unique(y)):
+        if len(after) < len(before):
             raise NotApplicable(f"{name} removed every row of a class")
 
     def _configure(self, counts: dict[Any, int], width: int) -> Any:
         cls, arguments = self.sampler_class, dict(self.arguments)
-        accepted = signature(cls).parameters
+        accepted = parameters_of(cls)
         if "random_state" in accepted:
             arguments.setdefault("random_state", self.random_state)
-        N = arguments.pop("N", None)
+        N = as_the_class_reads(arguments.pop("N", None), cls)
         if issubclass(cls, BaseUnderSampler):
-            arguments.setdefault("sampling_strategy", _shrunk_counts(counts, N))
+            arguments.setdefault("sampling_strategy", shrunk_counts(counts, N))
         elif "sampling_strategy" in accepted and not issubclass(cls, BaseCleaningSampler):
             if "sampling_strategy" not in arguments:
-                arguments["sampling_strategy"] = self._capped(counts, N, width)
+                arguments |= self._amount(counts, N, width)
         elif N is not None:
             arguments["N"] = N
-        if "k_neighbors" in accepted.keys() - arguments.keys():
-            arguments.setdefault("k", 5)
+        if "k" not in accepted:
+            self._adopt_own_k(arguments, accepted)
         if "k" in arguments and arguments["k"] >= min(counts.values()) > 1:
             arguments["k"] = min(counts.values()) - 1
             self.notes_.append(f"k lowered to {arguments['k']} to fit the rarest class")
@@ -135,23 +165,59 @@ class Resampler(BaseEstimator):
             self._translate_neighbours(arguments, accepted)
         return cls(**arguments)
 
-    def _capped(self, counts: dict[Any, int], N: Any, width: int) -> dict[Any, int]:
+    def _amount(self, counts: dict[Any, int], N: Any, width: int) -> dict[str, Any]:
+        """Our own samplers get N as it is, unless a class would outgrow the largest or a limit."""
         added = {label: size - counts[label] for label, size in grown_counts(counts, N).items()}
         self.rows_requested_ = sum(added.values())
         limit = min(MAX_SYNTHETIC_ROWS, MAX_SYNTHETIC_CELLS // width)
         if self.rows_requested_ > limit:
             self.notes_.append(f"synthetic rows capped at {limit}")
             added = {label: n * limit // self.rows_requested_ for label, n in added.items()}
-        return {label: counts[label] + n for label, n in added.items() if n}
+        elif issubclass(self.sampler_class, Sampler) and N not in (None, BALANCE):
+            smaller = sorted(counts, key=counts.__getitem__)[:-1]
+            if all(added[label] == int(counts[label] * N / 100 + 1e-9) for label in smaller):
+                return {"N": N}
+        return {"sampling_strategy": {label: counts[label] + n for label, n in added.items() if n}}
+
+    def _adopt_own_k(self, arguments: dict[str, Any], accepted: Mapping[str, Any]) -> None:
+        """A count under the class's own name for it becomes k, so that r and clamping apply."""
+        name = _neighbour_argument(accepted)
+        if name is None or "k" in arguments:
+            return
+        own = arguments.get(name, accepted[name].default)
+        if isinstance(own, int) and (name == "k_neighbors" or "r" in arguments):
+            arguments["k"] = own
 
     def _translate_neighbours(self, arguments: dict[str, Any], accepted: Mapping[str, Any]) -> None:
-        # imbalanced-learn counts the row itself among a neighbours object's neighbours.
-        search = NearestNeighbors(n_neighbors=arguments.pop("k", 5) + 1, p=arguments.pop("r", 2))
-        if issubclass(self.sampler_class, SMOTEENN | SMOTETomek):
+        cls, name = self.sampler_class, _neighbour_argument(accepted)
+        takes_classifier = issubclass(cls, CondensedNearestNeighbour | OneSidedSelection)
+        k, r = arguments.pop("k", 1 if takes_classifier else 5), arguments.pop("r", 2)
+        # Most of imbalanced-learn counts the row itself among a neighbours object's neighbours.
+        search = NearestNeighbors(n_neighbors=k + (not issubclass(cls, NearMiss)), p=r)
+        if issubclass(cls, SMOTEENN | SMOTETomek):
             shared = {key: arguments[key] for key in ("sampling_strategy", "random_state")}
             arguments["smote"] = SMOTE(k_neighbors=search, **shared)
-        elif name := next((name for name in _NEIGHBOUR_ARGUMENTS if name in accepted), None):
-            is_imblearn = any(c.__module__.startswith("imblearn") for c in self.sampler_class.mro())
-            arguments[name] = search if is_imblearn else search.n_neighbors - 1
-        else:
+        elif name is None:
             raise ValueError("it has no neighbour argument for k and r to set")
+        elif takes_classifier:
+            arguments[name] = KNeighborsClassifier(n_neighbors=k, p=r)
+        else:
+            arguments[name] = search if _is_imblearn(cls) else k
+
+
+def _neighbour_argument(accepted: Mapping[str, Any]) -> str | None:
+    return next((name for name in _NEIGHBOUR_ARGUMENTS if name in accepted), None)
+
+
+def _is_imblearn(cls: type) -> bool:
+    return any(parent.__module__.startswith("imblearn") for parent in cls.mro())
+
+
+def takes_sparse(sampler_class: type) -> bool:
+    """Our own samplers accept a sparse matrix only by making it dense."""
+    return _is_imblearn(sampler_class) and not issubclass(sampler_class, Sampler)
+
+
+@cache
+def parameters_of(function: Any) -> Mapping[str, Any]:
+    return signature(function).parameters

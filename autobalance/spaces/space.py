@@ -1,12 +1,15 @@
 """A checked search space, and one point in it."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 NONE = "none"
 CLASS_WEIGHT = "class_weight"
 BALANCE = "balance"
+ENCODING = "encoding."
 
 
 @dataclass(frozen=True)
@@ -28,6 +31,37 @@ class Range:
         low, high = self.bounds(balance)
         wanted = int if self.kind == "int" else int | float
         return isinstance(value, wanted) and low <= value <= high
+
+    @cached_property
+    def tokens(self) -> tuple[Any, ...]:
+        """The choices as Optuna gets them. It takes 1.0 for 1, so a later such twin is text."""
+        return tuple(
+            repr(value) if value in self.values[:position] else value
+            for position, value in enumerate(self.values)
+        )
+
+    def token(self, value: Any) -> Any:
+        if self.kind != "choice":
+            return value
+        alike = [at for at, choice in enumerate(self.values) if choice == value]
+        exact = [at for at in alike if type(self.values[at]) is type(value)]
+        return self.tokens[(exact or alike)[0]]
+
+    def place(self, value: Any, balance: int) -> float:
+        """Where a value lies in the range, from 0 to 1."""
+        if self.kind == "choice":
+            return self.tokens.index(self.token(value)) / max(len(self.values) - 1, 1)
+        low, high, value = map(math.log if self.log else float, (*self.bounds(balance), value))
+        return (value - low) / (high - low) if high > low else 1.0
+
+    def at(self, place: float, balance: int) -> Any:
+        """The value that lies at `place`."""
+        if self.kind == "choice":
+            return self.values[min(int(place * len(self.values)), len(self.values) - 1)]
+        low, high = self.bounds(balance)
+        value = low * (high / low) ** place if self.log else low + (high - low) * place
+        value = round(value) if self.kind == "int" else float(f"{value:.3g}")
+        return min(max(value, low), high)
 
 
 @dataclass(frozen=True)
@@ -67,10 +101,16 @@ class Space:
 
 @dataclass(frozen=True)
 class Choice:
-    """An entry with a value for each of its searched parameters."""
+    """An entry with a value for each of its searched parameters, on a table with this `balance`."""
 
     entry: Entry
     values: Mapping[str, Any]
+    balance: int = 100
+
+    @cached_property
+    def places(self) -> dict[str, float]:
+        search = self.entry.search
+        return {name: search[name].place(v, self.balance) for name, v in self.values.items()}
 
     @property
     def name(self) -> str:
@@ -82,13 +122,31 @@ class Choice:
 
     def keyed(self, role: str) -> dict[str, Any]:
         """As Optuna parameters, where each entry has keys of its own."""
-        return {role: self.name, **{f"{self.name}.{k}": v for k, v in self.values.items()}}
+        search = self.entry.search
+        own = {f"{self.name}.{name}": search[name].token(v) for name, v in self.values.items()}
+        return {role: self.name, **own}
 
 
 @dataclass(frozen=True)
 class Candidate:
+    """`switches` says which of the derived columns that the table allows are in use."""
+
     sampler: Choice
     classifier: Choice
+    switches: Mapping[str, bool] = field(default_factory=dict)
+
+    @property
+    def switched_on(self) -> tuple[str, ...]:
+        return tuple(name for name, is_on in self.switches.items() if is_on)
+
+    @cached_property
+    def host(self) -> tuple[Any, ...]:
+        """All but the sampler. Trials with the same host show what their samplers do."""
+        return *self.classifier.keyed("classifier").items(), *self.switched_on
+
+    @cached_property
+    def identity(self) -> tuple[Any, ...]:
+        return *self.sampler.keyed("sampler").items(), *self.host
 
     @property
     def params(self) -> dict[str, Any]:
@@ -98,8 +156,14 @@ class Candidate:
             "classifier": self.classifier.name,
             **self.sampler.arguments,
             **{f"classifier.{name}": value for name, value in self.classifier.values.items()},
+            **self._switch_params,
         }
 
-    @property
+    @cached_property
     def keyed(self) -> dict[str, Any]:
-        return self.sampler.keyed("sampler") | self.classifier.keyed("classifier")
+        chosen = self.sampler.keyed("sampler") | self.classifier.keyed("classifier")
+        return chosen | self._switch_params
+
+    @property
+    def _switch_params(self) -> dict[str, bool]:
+        return {ENCODING + name: is_on for name, is_on in self.switches.items()}

@@ -1,9 +1,14 @@
-"""From an Optuna trial to a candidate. A finished trial gives its own candidate back."""
+"""From an Optuna trial, or from stored parameters, to a candidate."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
-from autobalance.spaces.space import Candidate, Choice, Entry, Space
+import pandas as pd
+
+from autobalance.model.encode_table import SWITCHES
+from autobalance.spaces.space import ENCODING, Candidate, Choice, Entry, Range, Space
+
+Pick = Callable[[str, Range], Any]
 
 
 def balancing_percent(counts: Iterable[int]) -> int:
@@ -12,23 +17,29 @@ def balancing_percent(counts: Iterable[int]) -> int:
     return max(1, int(100 * (max(sizes) - min(sizes)) / min(sizes)))
 
 
-def suggest_choice(trial: Any, entry: Entry, balance: int, names: dict[str, str]) -> Choice:
+def choose(entry: Entry, pick: Pick, balance: int, names: Mapping[str, str]) -> Choice:
     """Values for `entry`. `names` holds the trial's sampler and classifier, for conditions."""
     values: dict[str, Any] = {}
     for name, span in entry.search.items():
-        known = names | values
-        if not all(key in known and known[key] in span.when[key] for key in span.when):
-            continue
+        known = {**names, **values}
+        if all(key in known and known[key] in span.when[key] for key in span.when):
+            values[name] = pick(name, span)
+    return Choice(entry, values, balance)
+
+
+def suggest_choice(trial: Any, entry: Entry, balance: int, names: Mapping[str, str]) -> Choice:
+    def pick(name: str, span: Range) -> Any:
         key = f"{entry.name}.{name}"
         if span.kind == "choice":
-            values[name] = trial.suggest_categorical(key, span.values)
-        else:
-            suggest = trial.suggest_int if span.kind == "int" else trial.suggest_float
-            values[name] = suggest(key, *span.bounds(balance), log=span.log)
-    return Choice(entry, values)
+            return span.values[span.tokens.index(trial.suggest_categorical(key, span.tokens))]
+        suggest = trial.suggest_int if span.kind == "int" else trial.suggest_float
+        return suggest(key, *span.bounds(balance), log=span.log)
+
+    return choose(entry, pick, balance, names)
 
 
 def suggest_candidate(trial: Any, space: Space, balance: int) -> Candidate:
+    """A finished trial gives its own candidate back, without its switches."""
     names = {
         "sampler": trial.suggest_categorical("sampler", list(space.samplers)),
         "classifier": trial.suggest_categorical("classifier", list(space.classifiers)),
@@ -37,3 +48,32 @@ def suggest_candidate(trial: Any, space: Space, balance: int) -> Candidate:
         suggest_choice(trial, space.samplers[names["sampler"]], balance, names),
         suggest_choice(trial, space.classifiers[names["classifier"]], balance, names),
     )
+
+
+def stored_candidate(params: Mapping[str, Any], space: Space, balance: int) -> Candidate:
+    """The candidate of Optuna's parameters (`smote.k`), or of a leaderboard's row (`k`)."""
+    names = {role: str(params[role]) for role in ("sampler", "classifier")}
+
+    def restore(entry: Entry, flat_prefix: str) -> Choice:
+        def pick(name: str, span: Range) -> Any:
+            key = f"{entry.name}.{name}"
+            return _stored_value(params[key if key in params else flat_prefix + name], span)
+
+        return choose(entry, pick, balance, names)
+
+    stored = {name: params.get(ENCODING + name) for name in SWITCHES}
+    return Candidate(
+        restore(space.samplers[names["sampler"]], ""),
+        restore(space.classifiers[names["classifier"]], "classifier."),
+        {name: str(value) == "True" for name, value in stored.items() if pd.notna(value)},
+    )
+
+
+def _stored_value(value: Any, span: Range) -> Any:
+    """A table's column turns whole numbers into floats and None into NaN; a CSV, some into text."""
+    if span.kind != "choice":
+        return int(float(value)) if span.kind == "int" else float(value)
+    value = None if pd.isna(value) else value
+    if value in span.tokens:
+        return span.values[span.tokens.index(value)]
+    return next(choice for choice in span.values if str(choice) == str(value))

@@ -16,7 +16,10 @@ Rows = list[dict[str, Any]]
 
 @dataclass(frozen=True)
 class TableFacts:
-    """`columns` gives each used column's kind, and `dropped` the reason for each unused one."""
+    """`columns` gives each used column's kind, and `dropped` the reason for each unused one.
+
+    `uses` says how each column was read, and then what the final model makes of it.
+    """
 
     name: str
     fingerprint: str
@@ -28,6 +31,7 @@ class TableFacts:
     positive: Any
     formats: dict[str, str | None] = field(default_factory=dict)
     target: str | None = None
+    uses: dict[str, list[str]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -69,7 +73,11 @@ class TrialBrief:
 
 @dataclass(frozen=True)
 class Findings:
-    """What the trials showed, whatever the operating point."""
+    """What the trials showed, whatever the operating point.
+
+    The ranking and the `effects` come from `compared_trials`, which differ only in the sampler.
+    `origins` counts the completed trials by where they came from.
+    """
 
     verdict: str
     best_params: dict[str, Any]
@@ -77,6 +85,9 @@ class Findings:
     best_without_sampler: TrialBrief | None
     ensemble: Rows
     sampler_ranking: Rows
+    effects: Rows = field(default_factory=list)
+    compared_trials: list[int] = field(default_factory=list)
+    origins: dict[str, int] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

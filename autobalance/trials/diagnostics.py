@@ -3,10 +3,10 @@
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from scipy.spatial.distance import cdist
 
 from autobalance.errors import InputError
+from autobalance.spaces.lineage import equal_rows
 
 _MAX_QUERIES = 128
 _MAX_REFERENCE_CELLS = 400_000
@@ -61,13 +61,15 @@ def _labelled(X: Any, y: Any, name: str) -> Rows:
 
 
 def describe(real: Rows, new: Rows, held: Rows | None, r: float = 2) -> dict[str, float]:
-    added = _added(real, new)
+    added = np.flatnonzero(equal_rows(*real, *new) < 0)
     counts = np.unique(new[1], return_counts=True)[1]
     values = {
         "rows_added": len(added),
         "rows_removed": len(real[1]) + len(added) - len(new[1]),
         "class_ratio": counts.min() / counts.max(),
     }
+    if not isinstance(real[0], np.ndarray):  # distances would need a sparse matrix made dense
+        added = added[:0]
     labels, sizes = np.unique(new[1][added], return_counts=True)
     by_class = [
         _describe_class(real, new[0][added[new[1][added] == label]], label, held, r, len(labels))
@@ -77,19 +79,6 @@ def describe(real: Rows, new: Rows, held: Rows | None, r: float = 2) -> dict[str
         known = [(f[name], size) for f, size in zip(by_class, sizes, strict=True) if name in f]
         values[name] = np.average([v for v, _ in known], weights=[size for _, size in known])
     return {name: float(value) for name, value in values.items()}
-
-
-def _added(real: Rows, new: Rows) -> np.ndarray:
-    """Positions in `new` of the rows that `real` does not account for."""
-    n = len(real[1])
-    if np.array_equal(real[1], new[1][:n]) and np.array_equal(real[0], new[0][:n]):
-        return np.arange(n, len(new[1]))
-    both = np.ascontiguousarray(np.vstack([real[0], new[0]]))
-    rows = both.view(np.dtype((np.void, both[0].nbytes))).ravel()
-    labels = pd.factorize(np.concatenate([real[1], new[1]]))[0]
-    key = np.unique(rows, return_inverse=True)[1] * (labels.max() + 1) + labels
-    copy_number = pd.Series(key[n:]).groupby(key[n:]).cumcount().to_numpy()
-    return np.flatnonzero(copy_number >= np.bincount(key[:n], minlength=key.max() + 1)[key[n:]])
 
 
 def _some(n: int, limit: int) -> np.ndarray:

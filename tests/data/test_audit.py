@@ -28,7 +28,7 @@ def test_a_clean_table_gets_no_warning():
         ((X.assign(why=np.where(Y == "left", "m", X["plan"])), Y), "'why' gives the target away"),
         (SMOTE(random_state=0).fit_resample(NUMBERS, Y), "lie on a line"),
         (RandomOverSampler(random_state=0).fit_resample(NUMBERS, Y), "are copies"),
-        ((pd.concat([X, X]), pd.concat([Y, Y])), "duplicates cross folds"),
+        ((pd.concat([X, X]), pd.concat([Y, Y])), "Duplicates are kept in one fold"),
     ],
 )
 def test_warnings(table, message):

@@ -60,11 +60,11 @@ def test_validation_rows_do_not_touch_the_encoding():
 
 
 def test_portions_keep_the_rare_rows_and_cover_the_table():
-    y = np.arange(90_000) < 900
+    y = np.arange(300_000) < 3000
     data = check_dataset(RNG.normal(size=(len(y), 1)), y)
     portions = plan_portions(data, 0)
     parts = [portions.rows(index) for index in range(len(portions))]
-    assert all(y[part].sum() == 900 and len(part) <= 20_000 for part in parts)
+    assert all(y[part].sum() == 3000 and len(part) <= 100_000 for part in parts)
     assert len(np.unique(np.concatenate(parts))) == len(y)
     truth = make_folds(data, portions, None, 0).truth
     assert np.average(truth.y, weights=truth.weight) == pytest.approx(0.01)

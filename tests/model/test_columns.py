@@ -6,7 +6,6 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
-from scipy import sparse
 
 from autobalance import InputError
 from autobalance.data.dataset import check_dataset
@@ -130,11 +129,6 @@ def test_pandas_polars_and_numpy_encode_alike():
     expected = encoder_for(X, y).transform(X)
     for other in (pl.from_pandas(X), X.to_numpy()):
         assert np.array_equal(encoder_for(other, y).transform(other), expected)
-
-
-def test_sparse_input_is_refused_by_name():
-    with pytest.raises(InputError, match="sparse"):
-        check_dataset(sparse.eye(10), [0, 1] * 5)
 
 
 def test_awkward_columns_encode_to_finite_numbers():

@@ -7,6 +7,8 @@ from autobalance.selection.record import COMPLETE, Outcome, Trial
 from autobalance.spaces.parse import load_space
 from autobalance.spaces.space import Candidate, Choice
 
+BALANCE = 500
+
 
 class Clock:
     """Time that passes only when a test says so."""
@@ -36,16 +38,16 @@ def trials():
 def finish(space, trials, clock):
     """Add a trial that took `seconds` to `trials`, without fitting anything."""
 
-    def finish(values, objective=0.5, seconds=1.0, origin="portfolio", seat=None, **outcome):
+    def finish(values, objective=0.5, seconds=1.0, origin="portfolio", **outcome):
         def choice(entry):
             own = {key.partition(".")[2]: v for key, v in values.items() if entry.name + "." in key}
-            return Choice(entry, own)
+            return Choice(entry, own, BALANCE)
 
         sampler = choice(space.samplers[values.get("sampler", "none")])
         classifier = choice(space.classifiers[values.get("classifier", "logistic")])
         outcome = {"state": COMPLETE, "scored": SimpleNamespace(scores=np.zeros(100))} | outcome
         found = Outcome(metrics={"objective": objective, "fit_seconds": seconds}, **outcome)
-        trials.append(Trial(len(trials), Candidate(sampler, classifier), origin, seat, found))
+        trials.append(Trial(len(trials), Candidate(sampler, classifier), origin, found))
         clock.now += seconds
         return trials[-1]
 

@@ -2,6 +2,7 @@ import pytest
 from optuna.samplers import RandomSampler
 
 from autobalance import AutoBalanceClassifier, InputError
+from autobalance.search.refit import refit
 from tests.support import LOGISTIC, QUICK, churn, with_classifier
 
 X, Y = churn()
@@ -38,7 +39,7 @@ def test_a_bad_trial_costs_that_trial_only(name, arguments, reason):
 def test_a_search_with_no_working_trial_gives_the_reasons():
     space = with_classifier("Raises")
     del space["classifiers"]["logistic"]
-    with pytest.raises(InputError, match=r"none of \d+ trials completed.*ZeroDivisionError"):
+    with pytest.raises(InputError, match=r"no trial completed.*ZeroDivisionError"):
         trials_of(space, time_budget=600)
 
 
@@ -71,7 +72,7 @@ def test_a_winner_that_fails_on_all_the_rows_gives_way_to_the_next():
 def test_a_folder_whose_trials_all_failed_takes_a_mended_space(tmp_path):
     broken = with_classifier("Raises")
     del broken["classifiers"]["logistic"]
-    with pytest.raises(InputError, match="none of 2 trials"):
+    with pytest.raises(InputError, match="no trial completed"):
         trials_of(broken, n_trials=2, output_dir=tmp_path)
     assert set(trials_of(QUICK, n_trials=2, output_dir=tmp_path)["state"]) == {"COMPLETE"}
 
@@ -85,3 +86,26 @@ def test_a_conditional_parameter_does_not_stall_the_portfolio():
 def test_even_classes_leave_nothing_for_a_sampler_to_win():
     model = AutoBalanceClassifier("fast", n_trials=14).fit(X, X.index % 2)
     assert set(model.leaderboard_.query("state == 'COMPLETE'")["sampler"]) == {"none"}
+
+
+def test_ctrl_c_after_the_last_trial_still_gives_the_best_model(monkeypatch):
+    fits = []
+
+    def interrupted_once(*arguments):
+        fits.append(arguments)
+        if len(fits) == 1:
+            raise KeyboardInterrupt
+        return refit(*arguments)
+
+    monkeypatch.setattr("autobalance.search.conclude.refit", interrupted_once)
+    model = AutoBalanceClassifier(QUICK, n_trials=4)
+    with pytest.warns(UserWarning, match="best trial alone"), pytest.raises(KeyboardInterrupt):
+        model.fit(X, Y)
+    assert len(model.ensemble_) == 1 and (model.predict(X) == Y).mean() > 0.8
+
+
+def test_a_budget_that_is_overrun_gives_a_warning():
+    space = with_classifier("Slow")
+    del space["classifiers"]["logistic"]
+    with pytest.warns(UserWarning, match="beyond its time budget of 0.01 s"):
+        trials_of(space, time_budget=0.01)

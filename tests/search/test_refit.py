@@ -1,12 +1,37 @@
+import numpy as np
 import pytest
+from sklearn.metrics import precision_score, roc_auc_score
 
-from autobalance.search.refit import _schedule
+from autobalance import AutoBalanceClassifier
+from autobalance.data import portions
+from tests.support import QUICK, churn
+
+RNG = np.random.default_rng(0)
+ROWS = RNG.normal(size=(40_000, 2))
+Y = RNG.random(40_000) < 1 / (1 + np.exp(4 - 1.5 * ROWS[:, 0]))
 
 
-@pytest.mark.parametrize("n_portions", [1, 2, 5, 8, 31])
-@pytest.mark.parametrize("shares", [[1.0], [0.5, 0.3, 0.2], [1 / 6] * 6])
-def test_a_refit_covers_every_portion_before_it_repeats_one(shares, n_portions):
-    pairs = _schedule(shares, n_portions)
-    assert {portion for _, portion in pairs[:n_portions]} == set(range(n_portions))
-    assert {member for member, _ in pairs} == set(range(len(shares)))
-    assert len(set(pairs)) == len(pairs)
+@pytest.fixture
+def small_portions(monkeypatch):
+    monkeypatch.setattr(portions, "_MAX_ROWS", 10_000)
+
+
+@pytest.mark.parametrize(("classifier", "notes"), [("lightgbm", 0), ("logistic", 1)])
+def test_a_table_that_the_search_thins_gives_a_calibrated_model(small_portions, classifier, notes):
+    model = AutoBalanceClassifier("fast", classifiers=[classifier], n_trials=2).fit(ROWS, Y)
+    assert model.predict_proba(ROWS)[:, 1].mean() == pytest.approx(Y.mean(), rel=0.05)
+    precision = precision_score(Y, model.predict(ROWS))
+    assert model.estimate_["precision"]["value"] == pytest.approx(precision, abs=0.05)
+    assert sum("learned from" in note for note in model._result.summary.notes) == notes
+
+
+def test_a_large_table_out_of_time_gives_a_model_and_says_what_it_left_out(small_portions):
+    model = AutoBalanceClassifier("fast", time_budget=1e-3).fit(ROWS, Y)
+    assert "learned from 10,000 of the 40,000 rows" in " ".join(model._result.summary.notes)
+    assert roc_auc_score(Y, model.predict_proba(ROWS)[:, 1]) > 0.8
+
+
+def test_the_final_fit_is_the_same_on_several_threads():
+    X, y = churn()
+    one, two = (AutoBalanceClassifier(QUICK, n_trials=1, n_jobs=n).fit(X, y) for n in (1, 2))
+    assert np.array_equal(one.predict_proba(X), two.predict_proba(X))

@@ -8,9 +8,10 @@ from autobalance.selection.bootstrap import draw
 from autobalance.selection.ensemble import greedy_shares
 from autobalance.selection.estimate import bootstrap_risks, estimate
 from autobalance.selection.goal import Goal
-from autobalance.selection.ranking import rank_samplers, verdict
+from autobalance.selection.ranking import Contender, rank_samplers
 from autobalance.selection.scoring import score_trial
 from autobalance.selection.threshold import choose_rule
+from autobalance.selection.verdict import verdict
 
 
 def truth_of(y, unit=None):
@@ -78,12 +79,16 @@ def test_draws_keep_groups_whole():
 def test_the_verdict_names_a_real_winner_and_rarely_a_lucky_one():
     truth, lucky = truth_of(np.arange(400) < 50), 0
     draws = draw(truth, 100, 0)
+
+    def alone(scored):
+        return Contender([scored], np.zeros(100, dtype=int), {"classifier": "svm"})
+
     for seed in range(20):
         found = trials(truth, 8, 1, np.random.default_rng(seed))
-        entries = {n: [("svm", s)] for n, (s, _) in zip(["none", *"abcdefg"], found, strict=True)}
+        entries = {n: alone(s) for n, (s, _) in zip(["none", *"abcdefg"], found, strict=True)}
         lucky += "beats" in verdict(rank_samplers(entries, truth, draws, Goal()), "f1")
     assert lucky <= 2
-    entries["smote"] = [("svm", trials(truth, 1, 4, np.random.default_rng(0))[0][0])]
+    entries["smote"] = alone(trials(truth, 1, 4, np.random.default_rng(0))[0][0])
     ranking = rank_samplers(entries, truth, draws, Goal())
     assert verdict(ranking, "f1").startswith("SMOTE with SVM beats no resampling: F1 +")
 

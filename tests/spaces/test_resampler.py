@@ -1,13 +1,20 @@
 import numpy as np
+import polars as pl
 import pytest
 from imblearn.over_sampling import ADASYN, SMOTE, BorderlineSMOTE, RandomOverSampler
-from imblearn.under_sampling import RandomUnderSampler
+from imblearn.under_sampling import (
+    CondensedNearestNeighbour,
+    NearMiss,
+    OneSidedSelection,
+    RandomUnderSampler,
+)
 
+from autobalance import samplers
 from autobalance.data.dataset import check_dataset
 from autobalance.model.encoder import Encoder
-from autobalance.planning.portfolio import sampler_setting
 from autobalance.spaces import resampler
-from autobalance.spaces.build import build_sampler
+from autobalance.spaces.amounts import count_classes
+from autobalance.spaces.build import Classes, build_sampler
 from autobalance.spaces.parse import load_space
 from autobalance.spaces.resampler import NotApplicable, Resampler
 from autobalance.spaces.space import Choice
@@ -25,10 +32,12 @@ def blobs(common, rare, gap=1.0):
 def test_every_sampler_of_the_presets_changes_the_rows_and_keeps_categories_valid(name):
     X, y = churn()
     data = check_dataset(X[["calls", "plan", "paperless", "spend"]].fillna(50), y)
-    rows = Encoder(data.schema).learn(data.frame, data.y)
-    wanted = sampler_setting(0) | {"N": 200, "cluster_balance_threshold": 0.1}
+    rows = Encoder(data.schema).fit_transform(data.frame, data.y)
+    wanted = {"k": 5, "N": 200, "cluster_balance_threshold": 0.1}
     values = {key: value for key, value in wanted.items() if key in THOROUGH[name].search}
-    new_rows, new_y = build_sampler(Choice(THOROUGH[name], values), 0).fit_resample(rows, data.y)
+    classes = Classes(count_classes(data.y), data.labels)
+    sampler = build_sampler(Choice(THOROUGH[name], values), classes, 0)
+    new_rows, new_y = sampler.fit_resample(rows, data.y)
     assert new_y.mean() > data.y.mean()
     assert np.isin(new_rows[:, [1, 3, 4, 5]], [0, 1]).all()
     assert (new_rows[:, 3:].sum(axis=1) == 1).all()
@@ -70,3 +79,23 @@ def test_integers_are_not_truncated():
     X, y = blobs(100, 10)
     new, _ = Resampler(SMOTE, {}, 0).fit_resample((X * 5).astype(int), y)
     assert (new[110:] % 1 != 0).any()
+
+
+def test_a_count_under_the_classes_own_name_is_kept_beside_r():
+    search = Resampler(SMOTE, {"k_neighbors": 3, "r": 1}, 0).fit(*blobs(100, 20)).sampler_.nn_k_
+    assert (search.n_neighbors, search.p) == (4, 1)
+
+
+@pytest.mark.parametrize("sampler", [CondensedNearestNeighbour, OneSidedSelection, NearMiss])
+def test_k_means_what_an_undersamplers_own_argument_means(sampler):
+    seed = {} if sampler is NearMiss else {"random_state": 0}
+    expected, _ = sampler(n_neighbors=3, **seed).fit_resample(*blobs(60, 15))
+    kept, _ = Resampler(sampler, {"k": 3}, 0).fit_resample(*blobs(60, 15))
+    assert sorted(kept.tolist()) == sorted(expected.tolist())
+
+
+@pytest.mark.parametrize("sampler", [samplers.BDASMOTE(), Resampler(SMOTE, {}, 0)])
+def test_a_polars_frame_comes_back_as_one(sampler):
+    X, y = blobs(100, 20)
+    made, _ = sampler.fit_resample(pl.DataFrame(X, schema=["a", "b", "c"]), y)
+    assert isinstance(made, pl.DataFrame) and made.columns == ["a", "b", "c"] and len(made) == 200

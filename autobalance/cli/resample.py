@@ -1,0 +1,51 @@
+"""`autobalance resample`"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from autobalance.cli import options
+
+
+def resample(
+    folder: options.Folder,
+    table: Annotated[Path, typer.Argument(help="The rows to resample, with their labels.")],
+    out: Annotated[Path, typer.Option(help="The CSV file to write.")],
+    trial: Annotated[
+        int | None, typer.Option(help="By default the best trial with a sampler.", metavar="N")
+    ] = None,
+    target: options.SearchedTarget = None,
+    encoding: options.Encoding = None,
+    decimal: options.Decimal = None,
+    date_format: options.DateFormat = None,
+    sheet: options.Sheet = None,
+) -> None:
+    """Write a table as a search's sampler resamples it, with a column `synthetic`."""
+    from autobalance.cli import tables
+    from autobalance.model.tables import Table
+    from autobalance.search.rebuild import SYNTHETIC, resampled_table, sampling_candidate
+    from autobalance.selection.names import title
+    from autobalance.store.result import load_result
+    from autobalance.store.spreadsheet import csv_text
+    from autobalance.store.writing import write_text
+
+    result = load_result(folder)
+    options.check_out(out, table)
+    sampler = sampling_candidate(result, trial).sampler
+    schema, facts = result.predictor.schema, result.summary.about.table
+    reading = {"encoding": encoding, "decimal": decimal, "date_format": date_format, "sheet": sheet}
+    cells = tables.read_new_rows(
+        table, schema, facts.formats, [target] if target else [], **reading
+    )
+    with tables.about(table):
+        unused = [name for name in cells.frame if name not in schema.names]
+        rows, y = tables.labelled_rows(cells, target or tables.target_among(unused, facts.target))
+        X = Table(rows.frame.drop(columns=y.name), rows.source)
+        resampled = resampled_table(result, X, y, trial)
+    write_text(out, csv_text(resampled))
+    values = ", ".join(f"{name} = {value}" for name, value in sampler.values.items())
+    print(
+        f"Wrote {out}: {len(resampled):,} rows, {resampled[SYNTHETIC].sum():,} of them synthetic, "
+        f"from {title(sampler.name)} ({values or 'no parameters'})"
+    )

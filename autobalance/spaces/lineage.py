@@ -1,0 +1,58 @@
+"""Which real row each row of a sampler's output is, or descends from."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from sklearn.metrics import pairwise_distances_argmin
+
+
+@dataclass(frozen=True)
+class Lineage:
+    """`parents` are positions in the sampler's input. A new row's is its class's nearest row."""
+
+    parents: np.ndarray
+    is_new: np.ndarray
+
+
+def equal_rows(X: Any, y: np.ndarray, new_X: Any, new_y: np.ndarray) -> np.ndarray:
+    """For each output row the input row that it is, or -1. Each input row is taken once."""
+    size = len(y)
+    found = np.full(len(new_y), -1)
+    if np.array_equal(y, new_y[:size]) and _are_equal(X, new_X[:size]):
+        found[:size] = np.arange(size)
+        return found
+    contents = [*_contents(X), *_contents(new_X)]
+    both = pd.DataFrame({"row": pd.factorize(np.array(contents, dtype=object))[0]})
+    both["label"] = pd.factorize(np.concatenate([y, new_y]))[0]
+    is_output = np.arange(len(both)) >= size
+    both["copy"] = both.groupby([is_output, "row", "label"]).cumcount()
+    keys = pd.MultiIndex.from_frame(both)
+    return keys[:size].get_indexer(keys[size:])
+
+
+def trace(X: Any, y: np.ndarray, new_X: Any, new_y: np.ndarray, copied: Any = None) -> Lineage:
+    """`copied` are the input rows that the output consists of, if the sampler says so."""
+    if copied is not None and len(copied) == len(new_y) and _are_equal(X[copied], new_X):
+        return Lineage(np.asarray(copied), pd.Series(copied).duplicated().to_numpy())
+    parents = equal_rows(X, y, new_X, new_y)
+    is_new = parents < 0
+    for label in np.unique(new_y[is_new]):
+        real, made = np.flatnonzero(y == label), np.flatnonzero(is_new & (new_y == label))
+        parents[made] = real[pairwise_distances_argmin(new_X[made], X[real])]
+    return Lineage(parents, is_new)
+
+
+def _are_equal(a: Any, b: Any) -> bool:
+    if sparse.issparse(a):
+        return a.shape == b.shape and not (a != b).nnz
+    return np.array_equal(a, b)
+
+
+def _contents(X: Any) -> list[bytes]:
+    if not sparse.issparse(X):
+        return [row.tobytes() for row in X]
+    ends = zip(X.indptr[:-1], X.indptr[1:], strict=True)
+    return [X.indices[a:b].astype("i4").tobytes() + X.data[a:b].tobytes() for a, b in ends]
