@@ -116,8 +116,11 @@ def test_an_output_folder_of_format_1_opens_whole(tmp_path, cli, monkeypatch):
     search = "search", "churn.csv", "--target", "status", "--space", FIXTURES / "space-1.toml"
     assert cli(*search, "--trials", len(before) + 2).code == 0
     after = pd.read_csv("run/trials.csv").set_index("number").loc[before["number"]]
-    assert np.allclose(after["f1"], before["f1"], equal_nan=True)
-    assert len(mlflow_runs(tmp_path / "run")[1]) == len(before) + 2
+    # Format 1 averaged the scores of repeated folds, so its trials run again and are also kept.
+    settings = ["sampler", "classifier", "N", "k", "alpha_enh"]
+    assert after[settings].equals(before.set_index("number")[settings])
+    assert len(list(tmp_path.glob("run/study-format-1/?.npz"))) == len(before)
+    assert len(mlflow_runs(tmp_path / "run")[1]) == 2 * len(before) + 2
 
 
 def test_a_space_file_of_format_1_opens():
