@@ -3,37 +3,34 @@
 import sys
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager
+from contextlib import AbstractContextManager, ContextDecorator, ExitStack, contextmanager
 from typing import Any
 
 
-def shared(change: Callable[[], Iterator[None]]) -> Callable[[], Any]:
-    """Like `contextmanager`, for blocks that overlap on several threads.
+class Shared(ContextDecorator):
+    """A context that the first thread to come enters, and the last to go leaves.
 
-    The first block to start makes the change, and the last one to end undoes it.
+    If each thread saved and restored the state itself, the last could restore another's changes.
     """
-    make: Callable[[], AbstractContextManager[None]] = contextmanager(change)
-    lock, undo, blocks = threading.Lock(), ExitStack(), 0
 
-    @contextmanager
-    def block() -> Iterator[None]:
-        nonlocal blocks
-        with lock:
-            if not blocks:
-                undo.enter_context(make())
-            blocks += 1
-        try:
-            yield
-        finally:
-            with lock:
-                blocks -= 1
-                if not blocks:
-                    undo.close()
+    def __init__(self, make: Callable[[], AbstractContextManager[Any]]) -> None:
+        self._make, self._lock, self._stack, self._users = make, threading.Lock(), ExitStack(), 0
 
-    return block
+    def __enter__(self) -> None:
+        with self._lock:
+            if not self._users:
+                self._stack.enter_context(self._make())
+            self._users += 1
+
+    def __exit__(self, *_: Any) -> None:
+        with self._lock:
+            self._users -= 1
+            if not self._users:
+                self._stack.close()
 
 
-@shared
+@Shared
+@contextmanager
 def without_autolog() -> Iterator[None]:
     """Keep `mlflow.autolog()` from logging each inner fit as a run and a model.
 

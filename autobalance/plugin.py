@@ -138,7 +138,7 @@ class Objective:
         """For `optuna.create_study`: "maximize" for each metric but `cost`."""
         return ["maximize" if goal.sign > 0 else "minimize" for goal in self._goals]
 
-    @without_autolog()
+    @without_autolog
     def __call__(self, trial: optuna.Trial) -> Any:
         may_prune = self._fits_its_study(trial) and len(self._goals) == 1
         referee = partial(self._report, trial) if may_prune else None

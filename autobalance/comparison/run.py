@@ -33,7 +33,7 @@ _OUTPUTS = files.SUMMARY, files.REPORT, _SCORES, "best.csv", "ranks.csv", "pairs
 _HANG_SECONDS_A_TRIAL = 600
 
 
-@without_autolog()
+@without_autolog
 def run_comparison(
     tables: Mapping[str, Dataset], settings: Settings, on_warning: Callable[[str], None]
 ) -> tuple[ComparisonSummary, pd.DataFrame]:

@@ -62,7 +62,7 @@ def send_again(destination: Destination) -> tuple[str | None, list[str]]:
     assert folder is not None
     result = load_result(folder)
     about, where = result.summary.about, _where(destination)
-    with files.locked(folder, files.STUDY, ()), quiet_optuna():
+    with files.locked(folder, files.STUDY, ()), quiet_optuna:
         space = parse_space(about.search.space_source, about.search.space)
         study = Study(space, about.search.balance, reopen(folder, about.search.id))
         resolved = Destination(folder, where.uri, where.experiment, register=where.register)

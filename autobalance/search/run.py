@@ -43,7 +43,7 @@ _HURRY = "interrupted: fitting the best trial alone, unless you press Ctrl-C aga
 _RESUME = ". The trials are stored, and the same call or command fits the whole model from them"
 
 
-@without_autolog()
+@without_autolog
 def run_search(
     data: Dataset,
     settings: Settings,

@@ -17,12 +17,12 @@ from optuna.distributions import CategoricalDistribution
 from optuna.samplers import BaseSampler
 from optuna.trial import FixedTrial, FrozenTrial, TrialState
 
+from autobalance.host import Shared
 from autobalance.selection.record import COMPLETE, FAIL, Outcome, Trial
 from autobalance.selection.scoring import Scored
 from autobalance.spaces.space import ENCODING, Candidate, Space
 from autobalance.spaces.suggest import stored_candidate, suggest_candidate
 from autobalance.store.journal import Journal, new_id
-from autobalance.trials.host_state import Shared
 
 _STATES = {COMPLETE: TrialState.COMPLETE, FAIL: TrialState.FAIL}
 _NOT_ATTRIBUTES = "number", "state", "smoothed"

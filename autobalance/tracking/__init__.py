@@ -5,5 +5,5 @@ from importlib import import_module
 
 from autobalance.tracking.settings import private_mlflow, without_collection
 
-with private_mlflow(), without_collection(), warnings.catch_warnings(action="ignore"):
+with private_mlflow, without_collection, warnings.catch_warnings(action="ignore"):
     import_module("mlflow.pyfunc")

@@ -46,14 +46,14 @@ def connect(
     """The store at `uri`, or else the one in `folder`. `run_id` goes before `experiment`."""
     with (
         explained(folder, uri),
-        short_timeout(),
-        settings_for_mlflow(),
-        without_collection(),
+        short_timeout,
+        settings_for_mlflow,
+        without_collection,
         warnings.catch_warnings(action="ignore"),
     ):
         place = _find_place(open_store(folder, uri), folder, uri, experiment, run_id)
     try:
-        with settings_for_mlflow():
+        with settings_for_mlflow:
             yield place
     finally:
         release(place.client)

@@ -17,7 +17,7 @@ from autobalance.tracking.settings import PRIVATE, settings_for_mlflow
 
 def store_uri(folder: Path, uri: str | None) -> str:
     """The URI of the store at `uri` or in `folder`, once that is known to open."""
-    with explained(folder, uri), settings_for_mlflow():
+    with explained(folder, uri), settings_for_mlflow:
         client = open_store(folder, uri)
     release(client)
     return client.tracking_uri

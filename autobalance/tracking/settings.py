@@ -4,8 +4,9 @@ import gc
 import logging
 import os
 from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 
-from autobalance.host import shared
+from autobalance.host import Shared
 
 # MLflow also reads these when it is imported.
 PRIVATE = {"MLFLOW_DISABLE_TELEMETRY": "true", "MLFLOW_DISABLE_AGENT_HINT": "1"}
@@ -28,23 +29,27 @@ def _defaults(values: Mapping[str, str]) -> Iterator[None]:
         os.environ.pop(name, None)
 
 
-@shared
+@Shared
+@contextmanager
 def private_mlflow() -> Iterator[None]:
     yield from _defaults(PRIVATE)
 
 
-@shared
+@Shared
+@contextmanager
 def short_timeout() -> Iterator[None]:
     """For the first request, so that a server that hangs is reported soon."""
     yield from _defaults({"MLFLOW_HTTP_REQUEST_TIMEOUT": "5"})
 
 
-@shared
+@Shared
+@contextmanager
 def no_retries() -> Iterator[None]:
     yield from _defaults({"MLFLOW_HTTP_REQUEST_MAX_RETRIES": "0"})
 
 
-@shared
+@Shared
+@contextmanager
 def settings_for_mlflow() -> Iterator[None]:
     """Quiet logs, and retries that give up within seconds."""
     levels = {log: log.level for log in map(logging.getLogger, ("mlflow", "alembic", "urllib3"))}
@@ -55,7 +60,8 @@ def settings_for_mlflow() -> Iterator[None]:
         log.setLevel(level)
 
 
-@shared
+@Shared
+@contextmanager
 def without_collection() -> Iterator[None]:
     """Loading MLflow makes many objects that last, and the collector would scan them repeatedly."""
     was_on = gc.isenabled()

@@ -44,10 +44,10 @@ class StudyRuns:
 
     def update(self, study: Study) -> None:
         if self._has_failed:  # while the store is down, a trial must not wait for retries
-            with no_retries():
+            with no_retries:
                 self._connect()
         self._has_failed = True
-        with settings_for_mlflow():
+        with settings_for_mlflow:
             for attempts_left in reversed(range(_ATTEMPTS)):
                 try:
                     if self._try(study):

@@ -1,39 +1,18 @@
 """Process-wide settings that a trial changes, shared safely by trials in several threads."""
 
-import threading
 import warnings
-from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager
+from collections.abc import Iterator
+from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any
 
 import sklearn
 from threadpoolctl import threadpool_limits
 
+from autobalance.host import Shared
+
 _NOTES: ContextVar[list[str] | None] = ContextVar("notes", default=None)
 _DISTANCE_MEGABYTES = 64
-
-
-class Shared:
-    """A context that the first thread to come enters, and the last to go leaves.
-
-    If each thread saved and restored the state itself, the last could restore another's changes.
-    """
-
-    def __init__(self, make: Callable[[], AbstractContextManager[Any]]) -> None:
-        self._make, self._lock, self._stack, self._users = make, threading.Lock(), ExitStack(), 0
-
-    def __enter__(self) -> None:
-        with self._lock:
-            if not self._users:
-                self._stack.enter_context(self._make())
-            self._users += 1
-
-    def __exit__(self, *_: Any) -> None:
-        with self._lock:
-            self._users -= 1
-            if not self._users:
-                self._stack.close()
 
 
 @contextmanager
