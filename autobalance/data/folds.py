@@ -21,8 +21,8 @@ _LARGE_ROWS, _LARGE_RARE_ROWS = 6_000, 200
 class Fold:
     """`slots` are the validation rows' positions in the `Truth`."""
 
-    def __init__(self, train: Dataset, valid: Dataset, slots: np.ndarray) -> None:
-        self.lesson: Lesson = train.lesson()
+    def __init__(self, train: Dataset, valid: Dataset, slots: np.ndarray, is_large: bool) -> None:
+        self.lesson: Lesson = train.lesson().with_watched_rows() if is_large else train.lesson()
         self.y, self.y_valid, self.slots = train.y, valid.y, slots
         self.blocks = Blocks(self.lesson, train.schema)
         self.neighbours: dict[Any, Any] = {}
@@ -55,13 +55,16 @@ class Folds:
 
     @property
     def is_large(self) -> bool:
-        y = self.folds[-1].y
-        return len(y) >= _LARGE_ROWS and len(y) - np.bincount(y).max() >= _LARGE_RARE_ROWS
+        return _is_large(self.folds[-1].y)
 
     @property
     def switches(self) -> list[str]:
         """The derived columns that this table allows."""
         return self.folds[-1].blocks.survey.switches()
+
+
+def _is_large(y: np.ndarray) -> bool:
+    return len(y) >= _LARGE_ROWS and len(y) - np.bincount(y).max() >= _LARGE_RARE_ROWS
 
 
 def make_folds(data: Dataset, portions: Portions, cv: Any, seed: int) -> Folds:
@@ -72,8 +75,9 @@ def make_folds(data: Dataset, portions: Portions, cv: Any, seed: int) -> Folds:
     validated = np.concatenate([valid for _, valid in splits])
     order = np.argsort(validated, kind="stable")
     slots = np.split(np.argsort(order), np.cumsum([len(valid) for _, valid in splits]))
+    is_large = _is_large(sample.y[splits[-1][0]])
     folds = [
-        Fold(sample.take(train), sample.take(valid), own)
+        Fold(sample.take(train), sample.take(valid), own, is_large)
         for (train, valid), own in zip(splits, slots, strict=False)
     ]
     truth = truth_of(data, rows[validated[order]], portions.class_weights)

@@ -57,6 +57,25 @@ def learn_amount(rows: Rows, columns: list[str]) -> Amount:
     return Amount(columns, units)
 
 
+def explained(rows: Rows, pairs: list[tuple[Amount, str]]) -> np.ndarray:
+    """How much of each amount's variance its category explains, in rows that it has not seen.
+
+    Only where that is much does a category have a typical value that a row can depart from.
+    """
+    keys = {key for _, key in pairs}
+    levels = {key: np.unique(rows.keys(key), return_inverse=True)[1] for key in keys}
+    shares = np.zeros(len(pairs))
+    for index, (amount, key) in enumerate(pairs):
+        values = amount.logarithms(rows)
+        values, level = values[~np.isnan(values)], levels[key][~np.isnan(values)]
+        if len(values) and values.std():
+            values = values - values.mean()
+            others = np.bincount(level)[level] - 1
+            guesses = (np.bincount(level, values)[level] - values) / (others + 1)
+            shares[index] = 1 - np.mean((values - guesses) ** 2) / values.var()
+    return shares
+
+
 def learn_deviation(lesson: Lesson, amount: Amount, column: str) -> Learned:
     """A training row is set against other rows of its level, as a new row is."""
     values = amount.logarithms(lesson.rows)

@@ -1,7 +1,7 @@
 """What the encoders of single columns are given, and what they give back."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from hashlib import blake2b
 from typing import Any, NamedTuple, Protocol
@@ -10,7 +10,7 @@ import numpy as np
 
 from autobalance.model.levels import Coded
 
-_INNER_FOLDS = 10
+_INNER_FOLDS, _PARTS_TO_WATCH_ONE = 5, 10
 _MIX = np.uint64(0x9E3779B97F4A7C15)
 
 
@@ -87,13 +87,18 @@ class Learned(NamedTuple):
 
 @dataclass(frozen=True)
 class Lesson:
-    """The training rows, and all that may be learned from."""
+    """The training rows, and all that may be learned from.
+
+    The `watched` rows, if any, stop a booster. Their labels reach no other row's columns, or the
+    booster could work them out and would seem to gain long after it has ceased to.
+    """
 
     rows: Rows
     y: np.ndarray
     weights: np.ndarray | None = None
     groups: np.ndarray | None = None
     times: np.ndarray | None = None
+    watched: np.ndarray | None = None
 
     @cached_property
     def targets(self) -> np.ndarray:
@@ -121,7 +126,13 @@ class Lesson:
             others = ~held if self.times is None else fold < number
             if self.times is not None and self.groups is not None:
                 others &= ~np.isin(self.groups, self.groups[held])
+            if self.watched is not None:
+                others &= ~self.watched
             yield np.flatnonzero(others), np.flatnonzero(held)
+
+    def with_watched_rows(self) -> "Lesson":
+        *_, (_, held) = self.inner_folds(_PARTS_TO_WATCH_ONE)
+        return replace(self, watched=np.isin(np.arange(len(self.y)), held))
 
     @cached_property
     def usual_folds(self) -> list[tuple[np.ndarray, np.ndarray]]:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from autobalance.model.columns import Schema
-from autobalance.model.encode_amounts import Amount, learn_amount, learn_deviation
+from autobalance.model.encode_amounts import Amount, explained, learn_amount, learn_deviation
 from autobalance.model.encode_levels import (
     MAX_ONE_HOT,
     Constant,
@@ -25,7 +25,8 @@ from autobalance.model.layout import named
 from autobalance.model.sparse import SPARSE, SparseEncoding, SparseSchema
 
 BASIC, RAW, WORDS = "basic", "raw", "words"
-_MAX_KEYS, _PAIRED_KEYS, _TYPICAL_KEYS = 30, 7, 3
+_MAX_KEYS, _PAIRED_KEYS = 30, 7
+_DEVIATIONS, _MIN_EXPLAINED = 8, 0.05
 _AMOUNTS, _RATIOS, _RELATED = 4, 2, 0.5
 _MIN_ROWS_FOR_CODES = 1_000
 
@@ -134,10 +135,11 @@ def _typical(lesson: Lesson, survey: Survey) -> Iterator[Learned]:
     ratios = _ratios(lesson.rows, amounts)
     yield from (Learned(ratio, ratio.apply(lesson.rows)) for ratio in ratios)
     keys = [name for name in survey.large_keys if name not in survey.texts]
-    for key in _strongest(lesson, keys, _TYPICAL_KEYS):
-        for amount in (*amounts, *ratios):
-            if key not in amount.columns:
-                yield learn_deviation(lesson, amount, key)
+    pairs = [(a, key) for a in (*amounts, *ratios) for key in keys if key not in a.columns]
+    shares = explained(lesson.rows, pairs)
+    for index in np.argsort(-shares, kind="stable")[:_DEVIATIONS]:
+        if shares[index] > _MIN_EXPLAINED:
+            yield learn_deviation(lesson, *pairs[index])
 
 
 def _words(lesson: Lesson, survey: Survey) -> Iterator[Learned]:

@@ -15,7 +15,7 @@ _MAX_CHARACTERS = 2_000
 # A word of fewer texts teaches little, and may be a person's name or number.
 _MIN_TEXTS = 3
 _MAX_TERMS, _MAX_SHOWN, _ROWS_PER_SHOWN = 20_000, 200, 20
-_SCORE_FOLDS, _SCORE_C = 5, 5.0
+_SCORE_C = 5.0
 
 
 def _terms(text: str) -> list[str]:
@@ -97,7 +97,7 @@ def learn_words(lesson: Lesson, column: str) -> Learned:
 
     part = Words(column, common, shown, weights(np.arange(len(positions))))
     outputs = part.outputs(texts, positions, at)
-    for others, held in lesson.inner_folds(_SCORE_FOLDS):
+    for others, held in lesson.usual_folds:
         for index, own in enumerate(weights(others)):
             outputs[index][held] = matrix[held] @ own
     return Learned(part, outputs)

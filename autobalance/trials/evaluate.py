@@ -24,7 +24,6 @@ from autobalance.trials.host_state import collecting_warnings
 from autobalance.workers.deadline import Overdue, run_within
 
 EARLY_FOLDS = 2
-_WATCHED_PARTS = 10
 # The final fit has more rows than a fold, and no rows kept back, so it bears more trees.
 _MORE_ROUNDS = 1.25
 
@@ -153,8 +152,9 @@ class _Evaluation:
         """The rows to train on, and any that are kept back from them to stop a booster."""
         weights = None if fold.lesson.weights is None else fold.lesson.weight
         real = Examples(X, fold.y, weights, self.folds.truth.labels)
-        if self.folds.is_large and stops_early(self.job.candidate.classifier.entry):
-            *_, parts = fold.lesson.inner_folds(_WATCHED_PARTS)
+        is_watched = fold.lesson.watched
+        if is_watched is not None and stops_early(self.job.candidate.classifier.entry):
+            parts = np.flatnonzero(~is_watched), np.flatnonzero(is_watched)
             kept, watched = (real.take(rows).counted() for rows in parts)
             if len(np.unique(kept.y)) == len(np.unique(watched.y)) == len(real.labels):
                 return kept, watched
