@@ -27,7 +27,7 @@ from autobalance.selection.record import (
 )
 from autobalance.spaces.space import NONE, Candidate, Choice, Entry, Space
 
-_OPENING_BY_COUNT, _OPENING_BY_TIME, _OPENING_TIME_SHARE = 8, 20, 0.4
+_OPENING_BY_COUNT, _OPENING_BY_TIME, _OPENING_TIME_SHARE = 8, 20, 0.3
 _ROUND_TIME_SHARE, _HOST_TIME_SHARE = 0.2, 0.25
 _HOST_TRIAL_SHARE = 0.6
 _TRIALS_PER_SEAT_BEFORE_NEXT_ROUND = 4

@@ -32,6 +32,8 @@ def choose_host(trials: Sequence[Trial], n_rows: int, seconds: float | None) -> 
     free = [trial for trial in best_first(trials) if trial.candidate.host not in used]
     if not free:
         return None
+    # A classifier without the derived columns that matter would say little about the model.
+    free = [trial for trial in free if trial.candidate.switches == free[0].candidate.switches]
     seconds = None if seconds is None else max(seconds, min(trial.seconds for trial in free))
 
     def drawbacks(trial: Trial) -> tuple[bool, ...]:
