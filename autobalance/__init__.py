@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from autobalance.comparison import Comparison, compare
     from autobalance.errors import InputError
     from autobalance.logger import MLflowLogger
+    from autobalance.model.loading import load
     from autobalance.plugin import Objective, suggest_pipeline, suggest_sampler
     from autobalance.trials.diagnostics import diagnose
 
@@ -26,6 +27,7 @@ __all__ = [
     "Objective",
     "compare",
     "diagnose",
+    "load",
     "samplers",
     "suggest_pipeline",
     "suggest_sampler",
@@ -39,6 +41,7 @@ _HOMES = {
     "Objective": "plugin",
     "compare": "comparison",
     "diagnose": "trials.diagnostics",
+    "load": "model.loading",
     "suggest_pipeline": "plugin",
     "suggest_sampler": "plugin",
 }

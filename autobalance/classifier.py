@@ -63,6 +63,8 @@ class AutoBalanceClassifier(FittedMixin, ClassifierMixin, BaseEstimator):
         By default chosen from the table's size, its groups and its times.
     ensemble_size : int, default=12
         Picks for the ensemble, with repeats. 1 gives the single best pipeline.
+    compact : bool, default=False
+        Keep one small LightGBM in the place of the ensemble, saved as `model.json`.
     optimizer : Optuna sampler, optional
         By default TPE.
     output_dir : path, optional
@@ -107,7 +109,7 @@ class AutoBalanceClassifier(FittedMixin, ClassifierMixin, BaseEstimator):
     best_params_ : dict
         The best single trial.
     ensemble_ : DataFrame
-        The members' trial numbers, weights and parameters.
+        The members' trial numbers, weights and parameters; with `compact`, of its teacher.
     leaderboard_ : DataFrame
         One row a trial, best first. Its metrics are selection scores, which are optimistic.
     """
@@ -130,6 +132,7 @@ class AutoBalanceClassifier(FittedMixin, ClassifierMixin, BaseEstimator):
         trial_timeout: float | None = None,
         cv: Any = None,
         ensemble_size: int = 12,
+        compact: bool = False,
         optimizer: Any = None,
         output_dir: str | os.PathLike[str] | None = None,
         tracking_uri: str | None = None,
@@ -156,6 +159,7 @@ class AutoBalanceClassifier(FittedMixin, ClassifierMixin, BaseEstimator):
         self.trial_timeout = trial_timeout
         self.cv = cv
         self.ensemble_size = ensemble_size
+        self.compact = compact
         self.optimizer = optimizer
         self.output_dir = output_dir
         self.tracking_uri = tracking_uri

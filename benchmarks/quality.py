@@ -25,7 +25,7 @@ from benchmarks import tables
 from benchmarks.peers import PEERS
 
 RESULTS = Path(__file__).parent / "results" / "quality.jsonl"
-OURS = "autobalance", "no_samplers", "no_ensemble", "no_portfolio"
+OURS = "autobalance", "compact", "no_samplers", "no_ensemble", "no_portfolio"
 
 
 def _ours(system: str, X: pd.DataFrame, y: np.ndarray, seconds: float, seed: int) -> Any:
@@ -33,6 +33,7 @@ def _ours(system: str, X: pd.DataFrame, y: np.ndarray, seconds: float, seed: int
     from autobalance.spaces.parse import load_space
 
     model = AutoBalanceClassifier(metric="f1", time_budget=seconds, random_state=seed)
+    model.set_params(compact=system == "compact")
     if system == "no_samplers":
         model.set_params(space={**load_space("default").source, "samplers": {"none": {}}})
     if system == "no_ensemble":

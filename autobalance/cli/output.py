@@ -57,12 +57,20 @@ def print_result(summary: Summary, folder: Path) -> None:
         [(text, *map(trial.selection_scores.get, metrics)) for text, trial in leaders.items()],
     )
     threshold = summary.assessment.threshold
-    print(f"\nThe model{'' if threshold is None else f' (threshold {threshold:.3g})'}:")
+    compact, at = (
+        summary.findings.compact,
+        "" if threshold is None else f" (threshold {threshold:.3g})",
+    )
+    if compact:
+        print(f"\n{compact.describe()}")
+    print(f"\nThe model{at}{' was made from' if compact else ''}:")
     for member in summary.findings.ensemble:
         pair = _pair(member["classifier"], member["sampler"])
         print(f"  {member['weight']:4.0%}  {pair} (trial {member['number']})")
     quoted = shlex.quote(str(folder))
     print(f"\nReport: {folder / 'report.html'}")
+    if compact:
+        print(f"Model:  {folder / 'model.json'}")
     where = recall(folder) or Whereabouts()
     print(f"MLflow: {summary.model_uri}")
     if where.uri and is_server(where.uri):

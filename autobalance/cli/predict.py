@@ -11,7 +11,9 @@ from autobalance.errors import InputError
 
 
 def predict(
-    folder: options.Folder,
+    folder: Annotated[
+        Path, typer.Argument(help="A search's folder, or a model.json.", metavar="DIR")
+    ],
     table: Annotated[Path, typer.Argument(help="New rows, with the training columns.")],
     out: Annotated[Path | None, typer.Option(help="A CSV file; else standard output.")] = None,
     keep: Annotated[
@@ -36,7 +38,7 @@ def predict(
     from autobalance.store.spreadsheet import csv_text
     from autobalance.store.writing import write_text
 
-    formats = files.read_search_summary(folder).about.table.formats
+    formats = {} if folder.is_file() else files.read_search_summary(folder).about.table.formats
     options.check_out(out, table)
     predictor = files.read_model(folder)
     if threshold is not None:

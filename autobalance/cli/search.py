@@ -21,6 +21,9 @@ def search(
     classifiers: options.Classifiers = None,
     cv: Annotated[int | None, typer.Option(help="Folds; by default chosen to suit.")] = None,
     ensemble_size: Annotated[int, typer.Option(help="1 gives the single best pipeline.")] = 12,
+    compact: Annotated[
+        bool, typer.Option("--compact", help="Keep one small LightGBM, as model.json.")
+    ] = False,
     seed: options.Seed = 0,
     metric: options.Metric = "f1",
     positive: options.Positive = None,
@@ -78,6 +81,7 @@ def search(
         trial_timeout=trial_timeout,
         cv=cv,
         ensemble_size=ensemble_size,
+        compact=compact,
         output_dir=out,
         tracking_uri=tracking_uri,
         experiment=experiment,

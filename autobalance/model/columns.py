@@ -9,7 +9,7 @@ from typing import Any, Self
 import pandas as pd
 
 from autobalance.errors import InputError
-from autobalance.model.cells import Source, Unreadable
+from autobalance.model.cells import FRAME, Source, Unreadable
 from autobalance.model.drift import Profile, Watch
 from autobalance.model.levels import Coded
 from autobalance.model.numerals import shown_mark
@@ -43,12 +43,19 @@ class Schema:
         """
         table = view(X, self._is_numeric)
         raw = dict(zip(self.kinds, map(table.column, self._positions(table)), strict=True))
-        context = context_of(raw, table.source, self._readings)
+        return list(self._read(raw, table.source, check).values())
+
+    def read_cells(self, row: Mapping[str, Any], names: list[str]) -> dict[str, Values]:
+        """`read` for some cells of one row."""
+        return self._read({name: [row[name]] for name in names}, FRAME, check=True)
+
+    def _read(self, raw: Mapping[str, Any], source: Source, check: bool) -> dict[str, Values]:
+        context = context_of(raw, source, self._readings)
         columns, problems, changes = {}, {}, {}
-        for name, reading in self._readings.items():
+        for name, cells in raw.items():
             written: list[str] = []
             try:
-                columns[name] = reading.read(raw[name], context, written)
+                columns[name] = self._readings[name].read(cells, context, written)
             except Unreadable as error:
                 problems[name] = str(error)
             if written:
@@ -58,8 +65,8 @@ class Schema:
         if check and (changes := self._watch.changes(columns) | changes):
             listing = "; ".join(f"{name!r} {change}" for name, change in changes.items())
             message = f"The new rows differ from the training rows: {listing}."
-            warnings.warn(message, UserWarning, stacklevel=2)
-        return list(columns.values())
+            warnings.warn(message, UserWarning, stacklevel=3)
+        return columns
 
     def positions(self, X: Any) -> list[int]:
         """Where each of the model's columns is in `X`."""

@@ -68,15 +68,19 @@ class Watch:
         self.low, self.high = limits[:, :1], limits[:, 1:]
 
     def changes(self, columns: Mapping[str, Values]) -> dict[str, str]:
-        """For each column that has changed, the rest of a sentence that starts with its name."""
+        """For each column that has changed, the rest of a sentence that starts with its name.
+
+        A single row may come without its numbers, and without some of its other columns.
+        """
         rows = _length(next(iter(columns.values())))
         if not rows:
             return {}
         if rows > _SAMPLE:
             chosen = np.random.default_rng(0).choice(rows, _SAMPLE, replace=False)
             columns = {name: _take(values, chosen) for name, values in columns.items()}
-        found = {name: self._new_levels(name, columns[name]) for name in self.categories}
-        if self.bounded:
+        categories = [name for name in self.categories if name in columns]
+        found = {name: self._new_levels(name, columns[name]) for name in categories}
+        if self.bounded and self.bounded[0] in columns:
             found |= self._far_values(np.array([columns[name] for name in self.bounded]))
         if rows >= _MIN_ROWS:
             for name, profile in self.profiles.items():

@@ -1,6 +1,7 @@
 """The fitted model: calibrated members, their weighted mean and the rule that decides."""
 
 import warnings
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NoReturn
@@ -13,13 +14,14 @@ from autobalance.errors import InputError
 from autobalance.model.columns import Schema
 from autobalance.model.encoding import Encoding
 from autobalance.model.layout import bare
+from autobalance.model.one_row import Columns, OneRow
 from autobalance.model.reasons import importances, reasons
 from autobalance.model.rule import Rule, check_threshold, describe_gaps
 from autobalance.model.sparse import SparseSchema
 from autobalance.model.typical import Typical
 
 # Models of the first release name `Rule` by this module's path.
-__all__ = ["Member", "Predictor", "Rule", "calibrated", "raw_scores"]
+__all__ = ["Member", "Predictor", "Rule", "calibrated", "log_odds", "raw_scores"]
 
 # Forests and KNN give probabilities of exactly 0 and 1, whose log odds would be infinite.
 _ODDS_FLOOR = 1e-3
@@ -32,13 +34,17 @@ _NO_REASONS = (
 )
 
 
+def log_odds(share: np.ndarray) -> np.ndarray:
+    scores = np.log((share + _ODDS_FLOOR) / (1 - share + _ODDS_FLOOR))
+    scores[share == 0.5] = _TIE_SCORE
+    return scores
+
+
 def raw_scores(estimator: Any, X: np.ndarray) -> np.ndarray:
     """Log-odds-like scores of shape (classes, rows); for two classes, of class 1 alone."""
     X = bare(X)
     if hasattr(estimator, "predict_proba"):
-        share = np.asarray(estimator.predict_proba(X), dtype=float)
-        scores = np.log((share + _ODDS_FLOOR) / (1 - share + _ODDS_FLOOR))
-        scores[share == 0.5] = _TIE_SCORE
+        scores = log_odds(np.asarray(estimator.predict_proba(X), dtype=float))
     else:
         scores = np.asarray(estimator.decision_function(X)).reshape(X.shape[0], -1)
     return (scores.T[1:] if scores.shape[1] == 2 else scores.T).astype(np.float32)
@@ -62,6 +68,11 @@ class Member:
     estimator: Any
     calibration: np.ndarray
     weight: float
+
+    def risk(self, matrix: np.ndarray) -> np.ndarray:
+        """Its weighted part of the risk of encoded rows."""
+        scores = raw_scores(self.estimator, matrix).astype(float)
+        return self.weight * calibrated(scores, self.calibration)
 
 
 @dataclass
@@ -104,13 +115,11 @@ class Predictor:
 
     def predict(self, X: Any) -> np.ndarray:
         """The label of each row at the model's operating point."""
-        frame = self.schema.conform(X)
-        return self._labels(self.decide(self.risk_of(frame), frame))
+        return self._labels(self.decide(*self._read(X)))
 
     def answer(self, X: Any) -> dict[str, np.ndarray]:
         """The output columns of `autobalance predict` and of the served model."""
-        frame = self.schema.conform(X)
-        risk = self.risk_of(frame)
+        risk, frame = self._read(X)
         codes = self.decide(risk, frame)
         answer = {"prediction": self._labels(codes)}
         if self.rule.costs is not None:
@@ -160,11 +169,11 @@ class Predictor:
         is_sparse = isinstance(self.schema, SparseSchema)
         return "a model of a sparse matrix gives no reasons" if is_sparse else _NO_REASONS
 
-    def decide(self, risk: np.ndarray, frame: pd.DataFrame) -> np.ndarray:
+    def decide(self, risk: np.ndarray, frame: Any) -> np.ndarray:
         """The rule's class codes for conformed rows, with a warning for gaps in a cost column."""
         for name, typical in zip(self.rule.cost_columns or (), self.rule.costs or (), strict=True):
             if name is not None:
-                for note in describe_gaps(frame[name].to_numpy(float), name, typical):
+                for note in describe_gaps(np.asarray(frame[name], dtype=float), name, typical):
                     warnings.warn(note, UserWarning, stacklevel=3)
         return self.rule.decide(risk, frame)
 
@@ -173,7 +182,25 @@ class Predictor:
 
     def risk(self, X: Any) -> np.ndarray:
         """Shape (classes, rows); for two classes, one row for the positive class."""
-        return self.risk_of(self.schema.conform(X))
+        return self._read(X)[0]
+
+    def _read(self, X: Any) -> tuple[np.ndarray, Any]:
+        """The risk of raw rows, and their conformed columns by name."""
+        if isinstance(X, Mapping) and self._one_row and (cells := self._one_row.read(X)):
+            risk = self.members[0].risk(self._one_row.encode(cells))
+            return risk.clip(0, 1), Columns(cells)
+        frame = self.schema.conform(X)
+        return self.risk_of(frame), frame
+
+    @cached_property
+    def _one_row(self) -> OneRow | None:
+        """An ensemble's time goes to its members, and would gain little."""
+        encoder = self.members[0].encoder
+        is_lean = len(self.members) == 1 and isinstance(encoder, Encoding) and self.schema.named
+        return OneRow(self.schema, encoder) if is_lean else None
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_one_row"}
 
     def risk_of(self, frame: pd.DataFrame) -> np.ndarray:
         """`risk` for rows that the schema has already conformed."""
@@ -185,8 +212,7 @@ class Predictor:
                 if member.encoder is not encoder:
                     encoder = member.encoder
                     matrix = encoder.encode(frame.iloc[batch])
-                scores = raw_scores(member.estimator, matrix).astype(float)
-                risk[:, batch] += member.weight * calibrated(scores, member.calibration)
+                risk[:, batch] += member.risk(matrix)
         return risk.clip(0, 1)
 
     def fit(self, X: Any, y: Any = None) -> NoReturn:

@@ -10,7 +10,6 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-import joblib
 import pandas as pd
 
 CARRIED = "autobalance.zip"
@@ -37,7 +36,9 @@ def _load_pyfunc(path: str) -> Served:
 
 
 def _read(path: str) -> Any:
-    return joblib.load(path)
+    from autobalance.model.loading import load
+
+    return load(path)
 
 
 def _adapt(description: Any) -> None:

@@ -37,7 +37,8 @@ class Limits:
 
 class Budget:
     """`refit_ratio` is a refit's time over its trial's, and `encoding` the time that the folds'
-    basic columns took. `closing` is kept for the outputs.
+    basic columns took. `closing` is kept for the outputs. A model that is not the ensemble
+    sets `finishing`, which gives the seconds that it needs in the place of the refit.
     """
 
     def __init__(
@@ -49,6 +50,7 @@ class Budget:
         self.refit_ratio = 0.0
         self.encoding = 0.0
         self.closing = 0.0
+        self.finishing: Callable[[Sequence[Trial]], float] | None = None
 
     def elapsed(self) -> float:
         return self._clock() - self._started
@@ -75,6 +77,8 @@ class Budget:
         if self.seconds is None:
             return math.inf
         ranked = best_first(trials)
+        if self.finishing is not None:
+            return self.left_for_refit(ranked) - self.finishing(trials)
         leaders = {trial.candidate.classifier.name: trial for trial in reversed(ranked)}
         likely = {trial.number: trial.seconds for trial in (*ranked[:6], *leaders.values())}
         work = sum(likely.values()) + self.encoding_seconds(trials)

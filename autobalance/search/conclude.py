@@ -54,9 +54,9 @@ def conclude(
     ranked, failures = completed(trials), []
     size = 1 if task.goal.is_plain else task.ensemble_size
     while True:
-        shortlist = _shortlist(ranked, shortlist_size(truth.targets.size))
+        shortlist = shortlist_of(ranked, truth)
         risks = np.array([calibrated(t.scored.scores, t.scored.calibration) for t in shortlist])
-        chosen = _choose(shortlist, risks, truth, size)
+        chosen = choose(shortlist, risks, truth, size)
         seconds = budget.left_for_refit(ranked) + _grace(budget, portions)
         ratio, encoding = portion_ratio(folds, portions), budget.encoding_seconds(trials)
         try:
@@ -92,7 +92,7 @@ def _grace(budget: Budget, portions: Portions) -> float:
     return _GRACE_SHARE * seconds + _GRACE_SECONDS if len(portions) == 1 else 0.0
 
 
-def _choose(
+def choose(
     shortlist: list[Trial], risks: np.ndarray, truth: Truth, size: int
 ) -> list[tuple[Trial, float]]:
     if size == 1:
@@ -111,9 +111,9 @@ def completed(trials: Sequence[Trial]) -> list[Trial]:
     raise InputError(f"no trial completed: {found}. Change the space or budget")
 
 
-def _shortlist(ranked: list[Trial], size: int) -> list[Trial]:
+def shortlist_of(ranked: list[Trial], truth: Truth) -> list[Trial]:
     """The classifiers take turns, so that near-copies of the leader do not crowd out the rest."""
-    ranked = _few_of_each_host(ranked)
+    ranked, size = _few_of_each_host(ranked), shortlist_size(truth.targets.size)
     seen: Counter[str] = Counter()
     turns = {}
     for trial in ranked:

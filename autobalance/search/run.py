@@ -3,7 +3,7 @@
 import platform
 import secrets
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import asdict, replace
 from functools import partial
@@ -17,10 +17,13 @@ from autobalance.data.folds import Folds, make_folds
 from autobalance.data.portions import Portions, plan_portions
 from autobalance.errors import InputError
 from autobalance.host import without_autolog
+from autobalance.model.loading import COMPACT
+from autobalance.model.portable import is_ours
 from autobalance.model.uses import column_uses
 from autobalance.outputs.progress import progress_bar
 from autobalance.outputs.views import Views
 from autobalance.planning.budget import Budget, Limits
+from autobalance.search.compact import conclude_compact, seconds_to_keep
 from autobalance.search.conclude import Conclusion, conclude
 from autobalance.search.loop import Loop, open_study
 from autobalance.search.refit import refit_ratio
@@ -57,6 +60,8 @@ def run_search(
     """
     folder = settings.destination.output_dir
     task, seed = _as_resumed(settings.task, folder)
+    if task.compact:
+        _check_compact(data, folder)
     with ExitStack() as stack:
         stack.enter_context(one_thread)
         stack.enter_context(quiet_optuna)
@@ -77,6 +82,7 @@ def run_search(
         budget = Budget(settings.limits, started)
         budget.refit_ratio, budget.closing = refit_ratio(folds, portions), views.closing_seconds
         budget.encoding = encoding_seconds
+        budget.finishing = partial(seconds_to_keep, folds, budget) if task.compact else None
 
         reminders = _reminders(folder, budget)
         with progress_bar(settings.destination.verbose) as show:
@@ -85,12 +91,12 @@ def run_search(
             loop = Loop(task, folds, study, budget, settings.workers, listeners)
             interrupted = _search(loop, study)
             show(1, f"{len(study.trials)} trials done; fitting the final model")
-            finish = partial(conclude, data, portions, folds, study.trials)
+            finish = partial(_finish, data, portions, folds, study.trials)
             try:
                 found = finish(task, budget, settings.workers.n_jobs)
             except KeyboardInterrupt:
                 on_warning(_HURRY + (_RESUME if folder else ""))
-                task, interrupted = replace(task, ensemble_size=1), True
+                task, interrupted = replace(task, ensemble_size=1, compact=False), True
                 found = finish(
                     task, Budget(Limits(time_budget=0.0), started), settings.workers.n_jobs
                 )
@@ -105,6 +111,31 @@ def run_search(
         for caution in (*reminders, *found.warnings, *unmet, *views.publish(result)):
             on_warning(caution)
     return result
+
+
+def _check_compact(data: Dataset, folder: Path | None) -> None:
+    if data.is_sparse:
+        raise InputError("a compact model needs a dense table. Pass X.toarray(), or no `compact`")
+    if data.classes.dtype == object and not all(isinstance(c, str | int) for c in data.classes):
+        raise InputError("a compact model needs labels that are text or numbers. Convert them")
+    if folder and (folder / COMPACT).exists() and not is_ours(folder / COMPACT):
+        raise InputError(
+            f"{folder} holds {COMPACT} from something else, which we would write over. "
+            "Use another folder"
+        )
+
+
+def _finish(
+    data: Dataset,
+    portions: Portions,
+    folds: Folds,
+    trials: Sequence[Trial],
+    task: Task,
+    budget: Budget,
+    threads: int,
+) -> Conclusion:
+    way = conclude_compact if task.compact else conclude
+    return way(data, portions, folds, trials, task, budget, threads)
 
 
 def _overrun(budget: Budget) -> str:

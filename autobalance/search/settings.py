@@ -35,6 +35,7 @@ class Task:
     ensemble_size: int = DEFAULT_ENSEMBLE_SIZE
     optimizer: Any = None
     seed: int | None = 0
+    compact: bool = False
 
 
 @dataclass(frozen=True)
@@ -59,6 +60,8 @@ def check_settings(space: Space, goal: Goal, **given: Any) -> Settings:
             raise InputError(f"{name} must be a number of seconds above 0, got {given[name]!r}")
     if "optimizer" in given and not isinstance(given["optimizer"], optuna.samplers.BaseSampler):
         raise InputError(f"optimizer must be an Optuna sampler, got {given['optimizer']!r}")
+    if not isinstance(given.get("compact", False), bool | np.bool_):
+        raise InputError(f"compact must be True or False, got {given['compact']!r}")
     if not given.keys() & {"n_trials", "time_budget"}:
         given["n_trials"] = DEFAULT_TRIALS
     if "output_dir" in given:

@@ -7,12 +7,12 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-import joblib
 import numpy as np
 import pandas as pd
 from filelock import FileLock, Timeout
 
 from autobalance.errors import InputError
+from autobalance.model.loading import load
 from autobalance.store.comparison_summary import ComparisonSummary
 from autobalance.store.records import from_plain
 from autobalance.store.summary import FORMAT, Summary
@@ -79,8 +79,7 @@ def read_search_summary(folder: Path) -> Summary:
 
 
 def read_model(folder: Path) -> Any:
-    with reading(folder / MODEL, REBUILD):
-        return joblib.load(folder / MODEL)
+    return load(folder)
 
 
 def read_arrays(path: Path, fix: str = START_OVER) -> dict[str, np.ndarray]:

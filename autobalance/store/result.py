@@ -8,12 +8,14 @@ import joblib
 import numpy as np
 import pandas as pd
 
+from autobalance.model.loading import COMPACT
+from autobalance.model.portable import is_compact, is_ours, model_text
 from autobalance.model.predictor import Predictor
 from autobalance.selection.assessment import Evidence, reassess
 from autobalance.store import folder as files
 from autobalance.store.spreadsheet import csv_text
 from autobalance.store.summary import Summary
-from autobalance.store.writing import json_text, write_together
+from autobalance.store.writing import Writer, json_text, write_together
 
 EVIDENCE = "evidence.npz"
 
@@ -41,14 +43,22 @@ class Result:
     def save(self, folder: Path) -> None:
         trials, summary = csv_text(self.leaderboard), json_text(self.summary.to_plain())
         (folder / files.STUDY).mkdir(exist_ok=True)
+        portable: dict[Path, Writer] = {}
+        if is_compact(self.predictor):
+            portable[folder / COMPACT] = lambda file: file.write(
+                model_text(self.predictor).encode()
+            )
         write_together(
             {
+                **portable,
                 folder / files.MODEL: lambda file: joblib.dump(self.predictor, file),
                 folder / files.STUDY / EVIDENCE: lambda file: np.savez(file, **self.evidence),
                 folder / files.TRIALS: lambda file: file.write(trials.encode()),
                 folder / files.SUMMARY: lambda file: file.write(summary.encode()),
             }
         )
+        if not portable and is_ours(folder / COMPACT):  # an earlier search's would be loaded first
+            (folder / COMPACT).unlink()
 
 
 def load_result(folder: Path) -> Result:

@@ -8,6 +8,7 @@ from dataclasses import asdict, dataclass, field
 from typing import Any, Self
 
 from autobalance.selection.assessment import Assessment
+from autobalance.selection.names import metric_title
 from autobalance.store.records import from_plain
 
 FORMAT = 2
@@ -72,11 +73,37 @@ class TrialBrief:
 
 
 @dataclass(frozen=True)
+class Compaction:
+    """The compact model. `synthetic_rows` is None if it is a trial, and was not taught.
+
+    `against_ensemble` has its out-of-fold metrics minus the ensemble's, with 90% intervals.
+    """
+
+    trees: int
+    synthetic_rows: int | None
+    against_ensemble: dict[str, dict[str, float]]
+
+    def describe(self) -> str:
+        origin = "the best LightGBM trial"
+        if self.synthetic_rows is not None:
+            origin = f"taught by the ensemble on real and {self.synthetic_rows:,} synthetic rows"
+        changes = "; ".join(
+            f"{metric_title(name)} {d['value']:+.3f}, interval {d['low']:+.3f} to {d['high']:+.3f}"
+            for name, d in self.against_ensemble.items()
+        )
+        return (
+            f"The compact model is one LightGBM of {self.trees:,} trees, {origin}. "
+            f"Against the ensemble: {changes}."
+        )
+
+
+@dataclass(frozen=True)
 class Findings:
     """What the trials showed, whatever the operating point.
 
     The ranking and the `effects` come from `compared_trials`, which differ only in the sampler.
-    `origins` counts the completed trials by where they came from.
+    `origins` counts the completed trials by where they came from. With a `compact` model,
+    `ensemble` has the trials that it was made from.
     """
 
     verdict: str
@@ -88,6 +115,7 @@ class Findings:
     effects: Rows = field(default_factory=list)
     compared_trials: list[int] = field(default_factory=list)
     origins: dict[str, int] = field(default_factory=dict)
+    compact: Compaction | None = None
 
 
 @dataclass(frozen=True)

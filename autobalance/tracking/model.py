@@ -13,12 +13,15 @@ from mlflow.models import Model, ModelSignature
 from mlflow.types import ColSpec, Schema
 
 from autobalance.model import serving
+from autobalance.model.loading import COMPACT
+from autobalance.model.portable import is_compact, model_text
 from autobalance.model.predictor import Predictor
 
 _PACKAGE = Path(__file__).resolve().parent.parent
 _CARRIED = "__init__.py", "errors.py", "version.py", "model/**/*.py"
 _LOADER = "autobalance_serving"
 _ALWAYS = "mlflow", "numpy", "pandas", "scipy", "scikit-learn", "joblib"
+_FOR_COMPACT = "numpy>=2.0", "pandas>=2.2.3", "lightgbm>=4.0"
 _INPUT_TYPES = {"number": "double", "flag": "boolean", "date": "datetime"}
 _OUTPUT_TYPES = {"b": "boolean", "i": "long", "u": "long", "f": "double"}
 
@@ -41,6 +44,9 @@ def save_model(predictor: Predictor, scratch: Path, description: Model) -> Path:
 
 def _model_file(predictor: Predictor, scratch: Path) -> Path:
     """The file that `serving._read` opens."""
+    if is_compact(predictor):
+        (scratch / COMPACT).write_text(model_text(predictor), encoding="utf-8")
+        return scratch / COMPACT
     joblib.dump(predictor, scratch / "model.joblib")
     return scratch / "model.joblib"
 
@@ -70,6 +76,8 @@ def _signature(predictor: Predictor) -> ModelSignature:
 
 
 def _requirements(predictor: Predictor) -> list[str]:
+    if is_compact(predictor):  # plain data outlives the versions that wrote it
+        return [f"mlflow=={version('mlflow')}", *_FOR_COMPACT]
     estimators = [member.estimator for member in predictor.members]
     final = [found[-1] if hasattr(found, "steps") else found for found in estimators]
     modules = {type(found).__module__.partition(".")[0] for found in final}

@@ -62,7 +62,9 @@ def _estimate(summary: Summary) -> dict[str, float]:
 
 
 def _model_name(summary: Summary) -> str:
-    """Such as `churn-smote-svm`, or `churn-ensemble-of-7`."""
+    """Such as `churn-smote-svm`, `churn-ensemble-of-7` or `churn-compact`."""
+    if summary.findings.compact:
+        return f"{summary.about.table.name}-compact"
     first, *others = summary.findings.ensemble
     what = (
         f"ensemble-of-{len(others) + 1}" if others else f"{first['sampler']}-{first['classifier']}"

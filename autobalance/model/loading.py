@@ -1,0 +1,52 @@
+"""Open a saved model, wherever a release has put it."""
+
+import os
+from pathlib import Path
+
+from autobalance.errors import InputError
+from autobalance.model.portable import is_ours, read_model_file
+from autobalance.model.predictor import Predictor
+
+COMPACT, PICKLED = "model.json", "model.joblib"
+_REBUILD = "Copy it again, or run the search again to rebuild it"
+
+
+def load(path: str | os.PathLike[str]) -> Predictor:
+    """Open a `model.json`, or the model in a search's output folder.
+
+    A `model.json` is plain data, and a folder's is used if it has one. Otherwise the folder's
+    `model.joblib` is opened, which is a pickle and needs the trust of a script. A file is taken
+    for a pickle only if its name ends in `.joblib`.
+
+    Returns
+    -------
+    A fitted model with `predict`, `predict_proba`, `explain`, `classes_` and `threshold_`. It
+    takes a raw table, or one row as a dict.
+    """
+    path = Path(path).expanduser()
+    if not path.exists():
+        raise InputError(f"{path} does not exist. Give a model.json or a search's output folder")
+    if path.is_file():
+        return _unpickled(path) if path.suffix == ".joblib" else read_model_file(path)
+    if is_ours(path / COMPACT):
+        return read_model_file(path / COMPACT)
+    if not (path / PICKLED).exists():
+        raise InputError(f"{path / PICKLED} is missing. {_REBUILD}")
+    return _unpickled(path / PICKLED)
+
+
+def _unpickled(path: Path) -> Predictor:
+    try:
+        import joblib
+
+        model = joblib.load(path)
+    except (MemoryError, PermissionError):
+        raise
+    except ImportError as error:
+        raise InputError(f"{path} needs a module that is not installed ({error})") from None
+    except Exception as error:  # a cut pickle can raise almost anything
+        cause = " ".join(str(error).split())[:200] or "it ends too early"
+        raise InputError(f"{path} is damaged ({cause}). {_REBUILD}") from error
+    if not isinstance(model, Predictor):
+        raise InputError(f"{path} holds something else than the model of a search")
+    return model

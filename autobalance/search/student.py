@@ -1,0 +1,188 @@
+"""One LightGBM that learns an ensemble's log odds, on real and synthetic rows.
+
+After Fakoor et al. 2020. Trees follow a slanted boundary badly, so the student gets more
+columns: the direction along which the teacher's log odds rise, and the table's principal axes.
+"""
+
+import math
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import lightgbm
+import numpy as np
+
+from autobalance.errors import InputError
+from autobalance.model.encode_rows import Lesson
+from autobalance.model.encode_table import BASIC, SWITCHES, Blocks
+from autobalance.model.encoding import Encoding
+from autobalance.model.layout import bare
+from autobalance.model.predictor import calibrated, raw_scores
+from autobalance.model.trees import Trees, with_sums
+from autobalance.samplers._columns import two_valued
+from autobalance.search.synthetic import synthetic_rows
+from autobalance.selection.record import Trial
+from autobalance.trials.fitting import Examples, fit_classifier, resample
+from autobalance.trials.host_state import collecting_warnings
+from autobalance.workers.deadline import Overdue, run_within
+
+_BOOSTER = {"learning_rate": 0.15, "num_leaves": 31, "min_data_in_leaf": 10, "max_bin": 63}
+_QUIET = {"objective": "regression", "verbose": -1, "num_threads": 1, "force_col_wise": True}
+_ROUNDS, _MIN_ROUNDS, _MAX_AXES = 100, 30, 12
+_ROWS_EACH, _MAX_ROWS, _MAX_CELLS, _CHUNK_ROWS = 20, 20_000, 3_000_000, 2_000
+# The student need not tell apart risks that are far below this share of a class's rate.
+_FLOOR_OF_RATE = 0.03
+# By which shares of its time a student must have its teacher, and then the teacher's answers.
+_FITTED_BY, _ASKED_BY = 0.5, 0.75
+
+
+class Voice(NamedTuple):
+    """A trial's part in a teacher."""
+
+    trial: Trial
+    share: float
+    calibration: np.ndarray
+
+
+@dataclass(frozen=True)
+class Course:
+    """How a student is taught. `switches` are its derived columns, and `effort` scales its rows."""
+
+    voices: Sequence[Voice]
+    switches: tuple[str, ...]
+    seed: int
+    seconds: float = math.inf
+    effort: float = 1.0
+
+
+@dataclass(frozen=True)
+class Student:
+    """`voices` are those that were fitted in time."""
+
+    encoding: Encoding
+    trees: Trees
+    voices: list[Voice]
+    synthetic_rows: int
+
+
+def teach(lesson: Lesson, blocks: Blocks, labels: Sequence[Any], course: Course) -> Student:
+    """Fit the teacher and then its student. Both see only the `lesson`, which `blocks` encode."""
+    started = time.monotonic()
+    asked = {name for voice in course.voices for name in voice.trial.candidate.switched_on}
+    switches = [name for name in SWITCHES if name in {*asked, *course.switches}]
+    encoding, X = blocks.encoded(switches)
+    real = Examples(X, lesson.y, None if lesson.weights is None else lesson.weight, labels)
+    teacher = _Teacher(blocks, switches, real, course, started + _FITTED_BY * course.seconds)
+
+    real = real.counted()
+    count = min(_ROWS_EACH * len(real.y), _MAX_ROWS, _MAX_CELLS // X.shape[1])
+    with collecting_warnings([]):
+        made = synthetic_rows(real, encoding, int(count * course.effort), course.seed)
+    rows = np.vstack([np.random.default_rng(course.seed).permutation(bare(real.X)), made])
+    risk = teacher.risk(rows, started + _ASKED_BY * course.seconds)
+
+    seen = rows[: risk.shape[1], teacher.columns(course.switches)]
+    trees = _imitate(seen, risk, len(real.y), course.seed, started + course.seconds)
+    own = blocks.encoded(course.switches)[0]
+    return Student(own, trees, teacher.voices, max(len(seen) - len(real.y), 0))
+
+
+class _Teacher:
+    """It takes rows with the columns of all the `switches`, and gives each member its own."""
+
+    def __init__(
+        self, blocks: Blocks, switches: list[str], real: Examples, course: Course, deadline: float
+    ) -> None:
+        widths = [len(blocks.block(name)[0].names) for name in (BASIC, *switches)]
+        self._block_of = np.repeat([BASIC, *switches], widths)
+        self.voices: list[Voice] = []
+        self._estimators: list[Any] = []
+        failure: Exception | None = None
+        for voice in course.voices:
+            left = deadline - time.monotonic() if self.voices else math.inf
+            X = blocks.encoded(voice.trial.candidate.switched_on)[1]
+            try:
+                self._estimators.append(_fit(voice.trial, replace(real, X=X), course.seed, left))
+                self.voices.append(voice)
+            except Overdue:
+                continue
+            except MemoryError:
+                raise
+            except Exception as error:
+                failure = error
+        if not self.voices:
+            raise InputError(f"no compact model could be fitted: {failure}") from failure
+
+    def columns(self, switches: Sequence[str]) -> np.ndarray:
+        return np.concatenate([np.flatnonzero(self._block_of == n) for n in (BASIC, *switches)])
+
+    def risk(self, rows: np.ndarray, deadline: float) -> np.ndarray:
+        """Shape (classes, rows), for as many of the first rows as the time allows."""
+        found = []
+        for start in range(0, len(rows), _CHUNK_ROWS):
+            found.append(self._risk(rows[start : start + _CHUNK_ROWS]))
+            if time.monotonic() > deadline:
+                break
+        return np.hstack(found)
+
+    def _risk(self, rows: np.ndarray) -> np.ndarray:
+        risks = []
+        for voice, estimator in zip(self.voices, self._estimators, strict=True):
+            with collecting_warnings([]):
+                own = rows[:, self.columns(voice.trial.candidate.switched_on)]
+                scores = np.nan_to_num(raw_scores(estimator, own)).astype(float)
+            risks.append(calibrated(scores, voice.calibration))
+        return np.average(risks, axis=0, weights=[voice.share for voice in self.voices])
+
+
+def _fit(trial: Trial, real: Examples, seed: int, seconds: float) -> Any:
+    def work() -> Any:
+        with collecting_warnings([]):
+            rows = resample(trial.candidate.sampler, real, seed)
+            rounds = trial.outcome.metrics.get("rounds")
+            return fit_classifier(trial.candidate, rows, seed, rounds=rounds)
+
+    if seconds <= 0:
+        raise Overdue
+    return run_within(None if seconds == math.inf else seconds, work)
+
+
+def _imitate(X: np.ndarray, risk: np.ndarray, real_rows: int, seed: int, deadline: float) -> Trees:
+    """A regression for each class, on the teacher's log odds."""
+    floor = _FLOOR_OF_RATE * risk[:, :real_rows].mean(axis=1, keepdims=True).clip(1e-6)
+    targets = np.log((risk + floor) / (1 - risk + floor))
+    sums = [_direction(X, *pair) for pair in zip(targets, risk, strict=True)]
+    sums += _principal_axes(X[:real_rows])
+    settings = _BOOSTER | _QUIET | {"seed": seed % 2**31}
+    table = lightgbm.Dataset(with_sums(X, np.array(sums)), targets[0], params=settings).construct()
+    parts = []
+    for done, target in enumerate(targets):
+        now = time.monotonic()
+        own_deadline = now + (deadline - now) / (len(targets) - done)
+        booster = lightgbm.Booster(settings, table.set_label(target))
+        for rounds in range(1, _ROUNDS + 1):
+            if booster.update() or (rounds >= _MIN_ROUNDS and time.monotonic() > own_deadline):
+                break
+        parts.append(Trees.of(booster))
+    return replace(Trees.side_by_side(parts), sums=sums)
+
+
+def _direction(X: np.ndarray, target: np.ndarray, risk: np.ndarray) -> list[float]:
+    """The slopes of a ridge regression, in which the rows in doubt count most."""
+    weight = np.sqrt(risk * (1 - risk)) + 1e-3
+    weight /= weight.sum()
+    root = np.sqrt(weight)
+    centred = (X - weight @ X) * root[:, None]
+    ridge = centred.T @ centred + 1e-4 * np.eye(X.shape[1])
+    return np.linalg.solve(ridge, centred.T @ (target * root)).tolist()
+
+
+def _principal_axes(X: np.ndarray) -> list[list[float]]:
+    is_number = ~two_valued(X)
+    if is_number.sum() < 2:
+        return []
+    found = np.linalg.eigh(np.cov(X[:, is_number].T))[1].T[::-1][:_MAX_AXES]
+    axes = np.zeros((len(found), X.shape[1]))
+    axes[:, is_number] = found
+    return axes.tolist()
