@@ -3,16 +3,18 @@
 python -m benchmarks.ranks [JOBS]
 """
 
-import json
 import sys
 import warnings
 from pathlib import Path
+from typing import Any
 
 import matplotlib
 
 from autobalance import compare
 from autobalance.report.canvas import STYLE
 from autobalance.report.comparison_report import critical_difference
+from autobalance.store.comparison_summary import ComparisonSummary
+from autobalance.store.folder import read_summary
 from benchmarks import tables
 
 PLOT = Path(__file__).parent.parent / "docs" / "images" / "keel36.png"
@@ -28,9 +30,10 @@ def main(jobs: str = "1") -> None:
     winners = result.scores[result.scores["outcome"].str.startswith("better")]
     print(winners[["table", "sampler", "outcome", "difference"]].round(3).to_string(index=False))
     with matplotlib.rc_context(STYLE):
-        figure = critical_difference(json.loads((folder / "summary.json").read_text()))
-        assert figure is not None
-        figure.savefig(PLOT, dpi=110)
+        summary = read_summary(folder)
+        assert isinstance(summary, ComparisonSummary)
+        axes: Any = critical_difference(summary)
+        axes.figure.savefig(PLOT, dpi=110)
 
 
 if __name__ == "__main__":

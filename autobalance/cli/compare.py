@@ -15,7 +15,10 @@ def compare(
     out: options.Out = Path("comparison"),
     trials: Annotated[int, typer.Option(help="Trials for each sampler and outer fold.")] = 10,
     space: options.Space = "default",
+    samplers: options.Samplers = None,
+    classifiers: options.Classifiers = None,
     cv: Annotated[int, typer.Option(help="Outer folds.")] = 3,
+    repeats: Annotated[int, typer.Option(help="How often the folds are drawn anew.")] = 1,
     seed: options.Seed = 0,
     metric: options.Metric = "f1",
     positive: options.Positive = None,
@@ -37,12 +40,14 @@ def compare(
 ) -> None:
     """Rank samplers on equal budgets, on one table or across many."""
     from autobalance.cli import output, training
-    from autobalance.comparison.run import run_comparison
+    from autobalance.comparison.run import run_comparison, shared_goal
     from autobalance.search.settings import check_settings
-    from autobalance.selection.goal import check_goal
-    from autobalance.selection.names import metric_title, title
+    from autobalance.selection.names import metric_title, setting_title, title
     from autobalance.spaces.parse import load_space
+    from autobalance.spaces.subset import subset
 
+    names = map(options.parse_names, (samplers, classifiers))
+    searched = subset(load_space(space), *names, baseline=True)
     roles = training.Roles(target, positive, group, time_column, drop or [], categorical or [])
     reading = {"encoding": encoding, "decimal": decimal, "date_format": date_format, "sheet": sheet}
     datasets = {}
@@ -51,10 +56,9 @@ def compare(
             raise InputError(f"two tables are called {name!r}. Rename one of the files")
         datasets[name] = training.read_training(path, roles, reading)
         output.say("\n".join(training.describe(path.name, datasets[name], roles)))
-    most_classes = max(len(data.classes) for data in datasets.values())
     settings = check_settings(
-        load_space(space),
-        check_goal(most_classes, metric, min_precision, min_recall, options.parse_costs(costs)),
+        searched,
+        shared_goal(datasets, metric, min_precision, min_recall, options.parse_costs(costs)),
         n_trials=trials,
         cv=cv,
         output_dir=out,
@@ -65,7 +69,7 @@ def compare(
         random_state=seed,
         verbose=True,
     )
-    summary, _ = run_comparison(datasets, settings, output.warn)
+    summary = run_comparison(datasets, settings, repeats, output.warn)
     print(f"{summary.verdict}\n")
     score = metric_title(metric)
     output.print_table(
@@ -77,7 +81,10 @@ def compare(
     )
     print()
     output.print_table(
-        ["Table", "Best", score, "Against no resampling"],
-        [(r["table"], title(r["sampler"]), r["score"], r["outcome"]) for r in summary.best],
+        ["Table", "Best", "Tuned to", score, "Against no resampling"],
+        [
+            (r["table"], title(r["sampler"]), setting_title(r), r["score"], r["outcome"])
+            for r in summary.best
+        ],
     )
     print(f"\nReport: {out / 'report.html'}")

@@ -1,11 +1,16 @@
 """`autobalance resample`"""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from autobalance.cli import options
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from autobalance.store.result import Result
 
 
 def resample(
@@ -22,9 +27,7 @@ def resample(
     sheet: options.Sheet = None,
 ) -> None:
     """Write a table as a search's sampler resamples it, with a column `synthetic`."""
-    from autobalance.cli import tables
-    from autobalance.model.tables import Table
-    from autobalance.search.rebuild import SYNTHETIC, resampled_table, sampling_candidate
+    from autobalance.search.rebuild import SYNTHETIC, sampling_candidate
     from autobalance.selection.names import title
     from autobalance.store.result import load_result
     from autobalance.store.spreadsheet import csv_text
@@ -33,8 +36,28 @@ def resample(
     result = load_result(folder)
     options.check_out(out, table)
     sampler = sampling_candidate(result, trial).sampler
-    schema, facts = result.predictor.schema, result.summary.about.table
     reading = {"encoding": encoding, "decimal": decimal, "date_format": date_format, "sheet": sheet}
+    resampled = resampled_file(result, table, trial, target, reading)
+    write_text(out, csv_text(resampled))
+    values = ", ".join(f"{name} = {value}" for name, value in sampler.values.items())
+    print(
+        f"Wrote {out}: {len(resampled):,} rows, {resampled[SYNTHETIC].sum():,} of them synthetic, "
+        f"from {title(sampler.name)} ({values or 'no parameters'})"
+    )
+
+
+def resampled_file(
+    result: "Result",
+    table: Path,
+    trial: int | None,
+    target: str | None,
+    reading: dict[str, str | None],
+) -> "pd.DataFrame":
+    from autobalance.cli import tables
+    from autobalance.model.tables import Table
+    from autobalance.search.rebuild import resampled_table
+
+    schema, facts = result.predictor.schema, result.summary.about.table
     cells = tables.read_new_rows(
         table, schema, facts.formats, [target] if target else [], **reading
     )
@@ -42,10 +65,4 @@ def resample(
         unused = [name for name in cells.frame if name not in schema.names]
         rows, y = tables.labelled_rows(cells, target or tables.target_among(unused, facts.target))
         X = Table(rows.frame.drop(columns=y.name), rows.source)
-        resampled = resampled_table(result, X, y, trial)
-    write_text(out, csv_text(resampled))
-    values = ", ".join(f"{name} = {value}" for name, value in sampler.values.items())
-    print(
-        f"Wrote {out}: {len(resampled):,} rows, {resampled[SYNTHETIC].sum():,} of them synthetic, "
-        f"from {title(sampler.name)} ({values or 'no parameters'})"
-    )
+        return resampled_table(result, X, y, trial)

@@ -2,19 +2,19 @@
 
 import os
 import warnings
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from numbers import Integral
 from typing import Any
 
 import pandas as pd
 
-from autobalance.comparison.run import run_comparison
+from autobalance.comparison.run import TABLES, run_comparison, shared_goal
 from autobalance.data.dataset import check_dataset
 from autobalance.errors import InputError
 from autobalance.search.settings import check_settings
-from autobalance.selection.goal import check_goal
 from autobalance.spaces.parse import load_space
+from autobalance.spaces.subset import subset
 
 
 @dataclass(frozen=True)
@@ -26,15 +26,21 @@ class Comparison:
     verdict : str
         The answer in one sentence.
     scores : DataFrame
-        One row a table and sampler: held-out metrics, and the difference from no resampling.
+        One row a table and sampler: held-out metrics, the difference from no resampling, and the
+        medians over the folds of its tuned `k`, `N`, `r` and `alpha_enh`.
     best : DataFrame
         One row a table: its best sampler and its own verdict.
     ranks : DataFrame
         One row a sampler: its mean rank and mean score.
     pairs : DataFrame
-        Wilcoxon tests between samplers, with Holm's correction. Empty for one table.
+        Wilcoxon tests between samplers, with Holm's correction, and the tables that the first
+        wins and loses. Empty for one table.
     friedman_p : float or None
         None for one table or two samplers.
+    folds : DataFrame
+        One row a table, sampler, repeat and outer fold: the tuned values and their metrics.
+    duels : DataFrame
+        One row a table and pair of samplers: their `difference`, from `low` to `high`.
     """
 
     verdict: str
@@ -43,19 +49,24 @@ class Comparison:
     ranks: pd.DataFrame
     pairs: pd.DataFrame
     friedman_p: float | None
+    folds: pd.DataFrame = field(default_factory=pd.DataFrame)
+    duels: pd.DataFrame = field(default_factory=pd.DataFrame)
 
 
 def compare(
     tables: tuple[Any, ...] | Mapping[str, tuple[Any, ...]],
     *,
     space: str | os.PathLike[str] | Mapping[str, Any] = "default",
-    metric: str = "f1",
+    samplers: Sequence[str] | None = None,
+    classifiers: Sequence[Any] | None = None,
+    metric: str | Callable[[Any, Any], float] = "f1",
     min_precision: float | None = None,
     min_recall: float | None = None,
     costs: tuple[float, float] | None = None,
     pos_label: Any = None,
     n_trials: int = 10,
     cv: int = 3,
+    repeats: int = 1,
     output_dir: str | os.PathLike[str] | None = None,
     tracking_uri: str | None = None,
     experiment: str | None = None,
@@ -74,6 +85,8 @@ def compare(
         Trials for each sampler, on each outer fold of each table.
     cv : int, default=3
         Outer folds.
+    repeats : int, default=1
+        How often the folds are drawn and the samplers tuned, each time with another seed.
 
     The other parameters are those of `AutoBalanceClassifier`.
     """
@@ -89,10 +102,9 @@ def compare(
             datasets[str(name)] = check_dataset(X, y, pos_label=pos_label, **order)
         except InputError as error:
             raise InputError(f"{name}: {error}") from None
-    most_classes = max(len(data.classes) for data in datasets.values())
     settings = check_settings(
-        load_space(space),
-        check_goal(most_classes, metric, min_precision, min_recall, costs),
+        subset(load_space(space), samplers, classifiers, baseline=True),
+        shared_goal(datasets, metric, min_precision, min_recall, costs),
         n_trials=n_trials,
         cv=int(cv),
         output_dir=output_dir,
@@ -103,6 +115,6 @@ def compare(
         random_state=random_state,
         verbose=verbose,
     )
-    summary, scores = run_comparison(datasets, settings, lambda t: warnings.warn(t, stacklevel=4))
-    best, ranks, pairs = map(pd.DataFrame, (summary.best, summary.ranks, summary.pairs))
-    return Comparison(summary.verdict, scores, best, ranks, pairs, summary.friedman_p)
+    summary = run_comparison(datasets, settings, repeats, lambda t: warnings.warn(t, stacklevel=4))
+    frames = {name: pd.DataFrame(getattr(summary, name)) for name in TABLES}
+    return Comparison(summary.verdict, friedman_p=summary.friedman_p, **frames)

@@ -4,6 +4,7 @@ The pairs use Wilcoxon's test rather than Nemenyi's, whose answer for two sample
 which others took part (Benavoli et al. 2016).
 """
 
+from collections.abc import Sequence
 from itertools import combinations
 from typing import Any
 
@@ -11,9 +12,43 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
+from autobalance.comparison.standings import Standings
+from autobalance.search.settings import Task
 from autobalance.selection.names import metric_title, title
+from autobalance.selection.ranking import TUNED
+from autobalance.selection.verdict import verdict
 from autobalance.spaces.space import NONE
-from autobalance.store.comparison_summary import ALPHA
+from autobalance.store.comparison_summary import (
+    ALPHA,
+    ComparisonFacts,
+    ComparisonSummary,
+    tables_needed,
+)
+
+_OF_THE_BEST = "table", "sampler", "classifier", "score", "outcome"
+
+
+def summarise(about: ComparisonFacts, tables: Sequence[Standings], task: Task) -> ComparisonSummary:
+    metric = task.goal.metric
+    rows = [row for table in tables for row in table.scores]
+    grid = pd.DataFrame(rows).pivot(index="table", columns="sampler", values="score")
+    found = across_tables(grid[list(task.space.samplers)].astype(float), task.goal.sign)
+    best = [
+        {key: table.scores[0][key] for key in _OF_THE_BEST}
+        | {"verdict": verdict(table.scores, metric)}
+        | {key: table.scores[0][key] for key in TUNED}
+        for table in tables
+    ]
+    return ComparisonSummary(
+        **vars(about),
+        verdict=overall_verdict(found, len(best), metric) if best[1:] else best[0]["verdict"],
+        best=best,
+        failures=[row for row in rows if row["reason"]],
+        scores=rows,
+        folds=[row for table in tables for row in table.folds],
+        duels=[row for table in tables for row in table.duels],
+        **found,
+    )
 
 
 def across_tables(scores: pd.DataFrame, sign: int) -> dict[str, Any]:
@@ -34,16 +69,18 @@ def across_tables(scores: pd.DataFrame, sign: int) -> dict[str, Any]:
     friedman = None
     if len(order) > 2 and places.std(axis="columns").any():
         friedman = float(stats.friedmanchisquare(*places.to_numpy().T).pvalue)
-    pairs = [_pair(a, b, (scores[a] - scores[b]).dropna()) for a, b in combinations(order, 2)]
+    pairs = [_pair(a, b, scores, sign) for a, b in combinations(order, 2)]
     for pair, corrected in zip(pairs, holm([pair["p"] for pair in pairs]), strict=True):
         pair["p_holm"] = float(corrected)
     return {"ranks": ranks, "friedman_p": friedman, "pairs": pairs}
 
 
-def _pair(first: str, second: str, gaps: pd.Series) -> dict[str, Any]:
+def _pair(first: str, second: str, scores: pd.DataFrame, sign: int) -> dict[str, Any]:
+    gaps = (scores[first] - scores[second]).dropna()
     p = float(stats.wilcoxon(gaps[gaps != 0]).pvalue) if gaps.any() else 1.0
     difference = float(gaps.mean()) if len(gaps) else None
-    return {"first": first, "second": second, "difference": difference, "p": p}
+    tally = {"wins": int((sign * gaps > 0).sum()), "losses": int((sign * gaps < 0).sum())}
+    return {"first": first, "second": second, "difference": difference, "p": p, "p_holm": p} | tally
 
 
 def holm(p_values: list[float]) -> np.ndarray:
@@ -54,13 +91,18 @@ def holm(p_values: list[float]) -> np.ndarray:
 
 
 def overall_verdict(found: dict[str, Any], n_tables: int, metric: str) -> str:
-    leader = found["ranks"][0]["sampler"]
-    opening = f"Over {n_tables} tables, {title(leader)} has the best mean rank"
-    if NONE not in [row["sampler"] for row in found["ranks"]]:
+    names = [row["sampler"] for row in found["ranks"]]
+    opening = f"Over {n_tables} tables, {title(names[0])} has the best mean rank"
+    if n_tables < (needed := tables_needed(len(names))):
+        return (
+            f"{opening}, but these are too few tables for a test to find any difference: "
+            f"{len(names)} samplers need at least {needed}."
+        )
+    if NONE not in names:
         return f"{opening}."
     better = [p for p in found["pairs"] if p["second"] == NONE and p["p_holm"] < ALPHA]
     if not better:
-        link = "and" if leader == NONE else "but"
+        link = "and" if names[0] == NONE else "but"
         return f"{opening}, {link} no sampler is significantly better than no resampling."
-    names = ", ".join(f"{title(p['first'])} ({p['difference']:+.3f})" for p in better)
-    return f"{opening}; significantly better in {metric_title(metric)} than no resampling: {names}."
+    gains = ", ".join(f"{title(p['first'])} ({p['difference']:+.3f})" for p in better)
+    return f"{opening}; significantly better in {metric_title(metric)} than no resampling: {gains}."

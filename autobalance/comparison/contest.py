@@ -1,7 +1,9 @@
 """One sampler's own search on one outer fold of one table: a comparison's unit of work."""
 
-from collections.abc import Mapping
+import json
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -16,6 +18,7 @@ from autobalance.search.conclude import completed
 from autobalance.search.loop import Loop, open_study
 from autobalance.search.refit import Allowance, RefitError, refit
 from autobalance.search.settings import Task
+from autobalance.selection.ranking import TUNED, tuned_values
 from autobalance.selection.threshold import choose_rule
 from autobalance.spaces.build import takes_class_weight
 from autobalance.spaces.space import CLASS_WEIGHT, Space
@@ -25,36 +28,55 @@ from autobalance.workers.pool import Workers
 
 _INNER_FOLDS = 3
 
+Played = Mapping[str, np.ndarray]
+
 
 @dataclass(frozen=True)
 class Arena:
-    """A table with the outer folds that all samplers share."""
+    """A table with the outer folds that all samplers share in one repeat."""
 
     data: Dataset
     splits: list[Split]
+    repeat: int
 
     def fingerprint(self) -> str:
         """Stored contests are reused only for the same rows in the same folds."""
-        folds = digest_of(self.splits)
-        return f"{self.data.fingerprint()}-{self.data.positive}-{folds}"
+        key = f"{self.data.fingerprint()}-{self.data.positive}-{digest_of(self.splits)}"
+        return f"{key}.{self.repeat}" if self.repeat else key
+
+
+# Each table's arenas, one a repeat.
+Arenas = Mapping[str, Sequence[Arena]]
 
 
 @dataclass(frozen=True)
 class Contest:
     table: str
     sampler: str
+    repeat: int
     fold: int
+
+
+def contests_of(table: str, sampler: str, arenas: Sequence[Arena]) -> list[Contest]:
+    return [
+        Contest(table, sampler, a.repeat, fold) for a in arenas for fold in range(len(a.splits))
+    ]
 
 
 def _inner_folds(data: Dataset) -> int:
     return int(np.clip(np.bincount(data.y).min(), 2, _INNER_FOLDS))
 
 
-def make_arena(data: Dataset, cv: int, seed: int) -> Arena:
-    splits, _ = make_splits(data, np.arange(len(data.y)), cv, seed)
+def _seed_of(repeat: int, seed: int | None) -> int:
+    return ((seed or 0) + repeat) % 2**32
+
+
+def make_arena(data: Dataset, task: Task, repeat: int) -> Arena:
+    seed = _seed_of(repeat, task.seed)
+    splits, _ = make_splits(data, np.arange(len(data.y)), task.cv, seed)
     for train, _ in splits:  # refuse now what would otherwise fail for every sampler
         make_splits(data, train, _inner_folds(data.take(train)), seed)
-    return Arena(data, splits)
+    return Arena(data, splits, repeat)
 
 
 def _alone(space: Space, sampler: str) -> Space:
@@ -64,15 +86,13 @@ def _alone(space: Space, sampler: str) -> Space:
     return replace(space, samplers={sampler: space.samplers[sampler]}, classifiers=classifiers)
 
 
-def run_contest(
-    shared: tuple[Mapping[str, Arena], Task, Limits], contest: Contest
-) -> dict[str, np.ndarray]:
-    """The winner's `risk` and `decisions` on the outer rows and its `classifier`, or a `reason`."""
+def run_contest(shared: tuple[Arenas, Task, Limits], contest: Contest) -> Played:
+    """The winner's `risk` and `decisions` on the outer rows and what it was, or a `reason`."""
     arenas, task, limits = shared
-    arena = arenas[contest.table]
+    arena = arenas[contest.table][contest.repeat]
     train, test = arena.splits[contest.fold]
-    data, seed = arena.data.take(train), task.seed or 0
-    task = replace(task, space=_alone(task.space, contest.sampler))
+    data, seed = arena.data.take(train), _seed_of(contest.repeat, task.seed)
+    task = replace(task, space=_alone(task.space, contest.sampler), seed=seed)
     portions = plan_portions(data, seed)
     folds = make_folds(data, portions, _inner_folds(data), seed)
     with one_thread, quiet_optuna:
@@ -87,5 +107,16 @@ def run_contest(
         rule, _ = choose_rule(held, folds.truth, task.goal)
         predictor = Predictor(data.schema, data.classes, data.positive, members, rule)
         risk = predictor.risk(arena.data.frame.iloc[test])
-    classifier = np.array(best.candidate.classifier.name)
-    return {"risk": risk, "decisions": rule.decide(risk), "classifier": classifier}
+    tuning = {"trials": len(study.trials), **tuned_values(best.candidate.sampler)}
+    return {
+        "risk": risk,
+        "decisions": rule.decide(risk),
+        "classifier": np.array(best.candidate.classifier.name),
+        "tuning": np.array(json.dumps(tuning, default=str)),
+    }
+
+
+def winner_of(played: Played, n_trials: int) -> dict[str, Any]:
+    """A contest's classifier, trials and tuned values. Format 1 did not store the last two."""
+    unknown = {"classifier": str(played["classifier"]), "trials": n_trials, **dict.fromkeys(TUNED)}
+    return unknown | json.loads(str(played.get("tuning", "{}")))

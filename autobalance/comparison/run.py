@@ -2,16 +2,18 @@
 
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack, closing
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import partial
+from numbers import Integral
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from autobalance.comparison.contest import Arena, Contest, make_arena, run_contest
-from autobalance.comparison.standings import Results, summarise, table_standings
+from autobalance.comparison.across import summarise
+from autobalance.comparison.contest import Arenas, contests_of, make_arena, run_contest
+from autobalance.comparison.standings import Results, table_standings
 from autobalance.data.audit import audit
 from autobalance.data.dataset import Dataset
 from autobalance.data.portions import plan_portions
@@ -20,6 +22,8 @@ from autobalance.host import without_autolog
 from autobalance.outputs.outbox import Outbox
 from autobalance.outputs.progress import progress_bar
 from autobalance.search.settings import Settings, Task
+from autobalance.selection.goal import Goal, check_goal
+from autobalance.selection.own_metric import OwnMetric
 from autobalance.store import folder as files
 from autobalance.store.comparison_summary import ComparisonFacts, ComparisonSummary
 from autobalance.store.journal import check_same, new_id
@@ -28,27 +32,51 @@ from autobalance.store.summary import FORMAT
 from autobalance.version import __version__
 from autobalance.workers.contract import Lost
 
-_RECORD, _SCORES = "contests", "scores.csv"
-_OUTPUTS = files.SUMMARY, files.REPORT, _SCORES, "best.csv", "ranks.csv", "pairs.csv"
+TABLES = "scores", "best", "ranks", "pairs", "folds", "duels"
+_RECORD = "contests"
+_OUTPUTS = files.SUMMARY, files.REPORT, *(f"{name}.csv" for name in TABLES)
 _HANG_SECONDS_A_TRIAL = 600
+
+
+def shared_goal(tables: Mapping[str, Dataset], metric: Any, *point: Any) -> Goal:
+    """One goal for all tables. The user's own metric is tried on the labels of each."""
+    goal = check_goal(max(len(data.classes) for data in tables.values()), metric, *point)
+    if not isinstance(own := goal.measured, OwnMetric):
+        return goal
+    probes = [own.probe(data.labels) for data in tables.values()]
+    return replace(goal, metric_probe=probes[0])
 
 
 @without_autolog
 def run_comparison(
-    tables: Mapping[str, Dataset], settings: Settings, on_warning: Callable[[str], None]
-) -> tuple[ComparisonSummary, pd.DataFrame]:
-    """The summary, and the scores with one row a table and sampler."""
+    tables: Mapping[str, Dataset],
+    settings: Settings,
+    repeats: int,
+    on_warning: Callable[[str], None],
+) -> ComparisonSummary:
     task, destination = settings.task, settings.destination
-    folder, seed, n_trials = destination.output_dir, task.seed or 0, settings.limits.n_trials or 1
+    folder, n_trials = destination.output_dir, settings.limits.n_trials or 1
     if len(task.space.samplers) < 2:
         raise InputError("a comparison needs a space with at least two samplers")
-    arenas, cautions = _arenas(tables, task.cv, seed)
+    if not isinstance(repeats, Integral) or repeats < 1:
+        raise InputError(f"repeats must be a whole number of at least 1, got {repeats!r}")
+    arenas, cautions = _arenas(tables, task, repeats)
     for caution in cautions:
         on_warning(caution)
-    keys = {name: arena.fingerprint() for name, arena in arenas.items()}
     with ExitStack() as stack:
         stack.enter_context(files.locked(folder, _RECORD, _OUTPUTS))
-        about = _identify(task, n_trials, folder, cautions)
+        about = ComparisonFacts(
+            id=_identify(task, n_trials, folder),
+            n_trials=n_trials,
+            cv=task.cv,
+            seed=task.seed or 0,
+            space=task.space.name,
+            metric=task.goal.metric,
+            version=__version__,
+            warnings=cautions,
+            repeats=int(repeats),
+            classifiers=list(task.space.classifiers),
+        )
         runs = None
         if destination.is_tracked:
             from autobalance.tracking.client import connect
@@ -56,40 +84,35 @@ def run_comparison(
 
             place = connect(folder, destination.tracking_uri, destination.experiment)
             runs = ComparisonRuns(stack.enter_context(place), about)
-        results = _contests(arenas, keys, settings)
-        standings = {
-            n: table_standings(n, arena, results, task, n_trials) for n, arena in arenas.items()
-        }
+        results = _contests(arenas, settings)
+        standings = [table_standings(n, own, results, task, n_trials) for n, own in arenas.items()]
         summary = summarise(about, standings, task)
-        rows = [row for table in standings.values() for row in table]
         if runs is not None:
+            keys = {name: own[-1].fingerprint() for name, own in arenas.items()}
             outbox = Outbox("MLflow's record")
-            outbox.post(partial(runs.finish, summary, rows, keys, _write(summary, rows, folder)))
+            outbox.post(
+                partial(runs.finish, summary, summary.scores, keys, _write(summary, folder))
+            )
             for caution in outbox.close():
                 on_warning(caution)
-    return summary, pd.DataFrame(rows)
+    return summary
 
 
-def _arenas(
-    tables: Mapping[str, Dataset], cv: int, seed: int
-) -> tuple[dict[str, Arena], list[str]]:
+def _arenas(tables: Mapping[str, Dataset], task: Task, repeats: int) -> tuple[Arenas, list[str]]:
     arenas, cautions = {}, []
     for name, data in tables.items():
         try:
-            arenas[name] = make_arena(data, cv, seed)
+            arenas[name] = [make_arena(data, task, repeat) for repeat in range(repeats)]
         except InputError as error:
             raise InputError(f"{name}: {error}") from None
-        sample = data.take(plan_portions(data, seed).rows(0))
+        sample = data.take(plan_portions(data, task.seed or 0).rows(0))
         cautions += [f"{name}: {text}" for text in audit(sample)]
     return arenas, cautions
 
 
-def _identify(
-    task: Task, n_trials: int, folder: Path | None, cautions: list[str]
-) -> ComparisonFacts:
-    """Tables are not among the terms: their contests are stored by content, so more can join."""
-    seed = task.seed or 0
-    terms = {"n_trials": n_trials, "cv": task.cv, "seed": seed}
+def _identify(task: Task, n_trials: int, folder: Path | None) -> str:
+    """Tables and repeats are no terms: contests are stored by content, so more can join."""
+    terms = {"n_trials": n_trials, "cv": task.cv, "seed": task.seed or 0}
     terms |= {**asdict(task.goal), "space": task.space.source}
     identity = {"format": FORMAT, "id": new_id(), **terms}
     if folder is not None:
@@ -100,18 +123,17 @@ def _identify(
         else:
             path.parent.mkdir(exist_ok=True)
             files.write_json(path, identity)
-    names = task.space.name, task.goal.metric, __version__
-    return ComparisonFacts(identity["id"], n_trials, task.cv, seed, *names, cautions)
+    return identity["id"]
 
 
-def _contests(arenas: dict[str, Arena], keys: dict[str, str], settings: Settings) -> Results:
+def _contests(arenas: Arenas, settings: Settings) -> Results:
     folder, limits = settings.destination.output_dir, settings.limits
+    keys = {name: [arena.fingerprint() for arena in own] for name, own in arenas.items()}
     paths = {
-        Contest(name, sampler, fold): folder
-        and folder / _RECORD / f"{keys[name]}-{sampler}-{fold}.npz"
-        for name, arena in arenas.items()
+        c: folder and folder / _RECORD / f"{keys[name][c.repeat]}-{sampler}-{c.fold}.npz"
+        for name, own in arenas.items()
         for sampler in settings.task.space.samplers
-        for fold in range(len(arena.splits))
+        for c in contests_of(name, sampler, own)
     }
     results = {
         contest: files.read_arrays(path)
@@ -137,13 +159,12 @@ def _contests(arenas: dict[str, Arena], keys: dict[str, str], settings: Settings
     return results
 
 
-def _write(summary: ComparisonSummary, rows: list[dict[str, Any]], folder: Path | None) -> str:
+def _write(summary: ComparisonSummary, folder: Path | None) -> str:
     from autobalance.report.comparison_report import comparison_report
 
     report = comparison_report(summary)
     if folder is not None:
-        files.write_text(folder / _SCORES, csv_text(pd.DataFrame(rows)))
-        for name in ("best", "ranks", "pairs"):
+        for name in TABLES:
             files.write_text(folder / f"{name}.csv", csv_text(pd.DataFrame(getattr(summary, name))))
         files.write_json(folder / files.SUMMARY, asdict(summary))
         files.write_text(folder / files.REPORT, report)

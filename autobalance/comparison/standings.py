@@ -1,75 +1,114 @@
-"""From finished contests to a comparison's scores and summary."""
+"""From one table's finished contests to its scores, its folds and sampler against sampler."""
 
-from collections.abc import Mapping
-from statistics import mode
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import combinations
+from numbers import Real
+from statistics import median_low, mode
 from typing import Any
 
 import numpy as np
-import pandas as pd
+from scipy import stats
 
-from autobalance.comparison.across import across_tables, overall_verdict
-from autobalance.comparison.contest import Arena, Contest
-from autobalance.data.truth import truth_of
+from autobalance.comparison.contest import Arena, Contest, Played, contests_of, winner_of
+from autobalance.data.truth import Truth, truth_of
 from autobalance.errors import InputError
 from autobalance.search.settings import Task
-from autobalance.selection.bootstrap import draw
+from autobalance.selection.bootstrap import LEVEL, Draws, draw
+from autobalance.selection.goal import Goal
 from autobalance.selection.metrics import measure, row_losses
-from autobalance.selection.ranking import COLUMNS, Contender, rank_samplers
+from autobalance.selection.ranking import COLUMNS, TUNED, Contender, one_row, rank_samplers
 from autobalance.selection.scoring import Scored, reported_metrics
-from autobalance.selection.verdict import verdict
-from autobalance.store.comparison_summary import ComparisonFacts, ComparisonSummary
+from autobalance.store.summary import Rows
 
-Results = Mapping[Contest, Mapping[str, np.ndarray]]
+Results = Mapping[Contest, Played]
 
 _MAX_DRAWS, _MIN_DRAWS, _MAX_DRAWN_CELLS = 400, 30, 20_000_000
+# Each draw calls the user's own metric twice for every sampler.
+_OWN_METRIC_DRAWS = 60
+
+
+@dataclass(frozen=True)
+class Standings:
+    """`scores` has a row a sampler, best first; `folds` one a contest; `duels` one a pair."""
+
+    scores: Rows
+    folds: Rows
+    duels: Rows
 
 
 def table_standings(
-    name: str, arena: Arena, results: Results, task: Task, n_trials: int
-) -> list[dict[str, Any]]:
-    """One row a sampler, best first, scored on the pooled outer rows."""
-    goal, rows = task.goal, np.concatenate([test for _, test in arena.splits])
-    truth = truth_of(arena.data, rows, np.ones(len(arena.data.classes)))
-    count = int(np.clip(_MAX_DRAWN_CELLS // len(rows), _MIN_DRAWS, _MAX_DRAWS))
-    draws = draw(truth, count, task.seed or 0)
-    entries, metrics, failed = {}, {}, []
+    name: str, arenas: Sequence[Arena], results: Results, task: Task, n_trials: int
+) -> Standings:
+    """Samplers are scored on the pooled outer rows. Repeats of a row share its weight."""
+    goal, tests = task.goal, [test for arena in arenas for _, test in arena.splits]
+    truth, *fold_truths = (_truth(arenas[0], rows) for rows in (np.concatenate(tests), *tests))
+    draws = draw(truth, _draw_count(truth, goal), task.seed or 0)
+    entries, metrics, folds, failed = {}, {}, [], []
     for sampler in task.space.samplers:
-        parts = [results[Contest(name, sampler, fold)] for fold in range(len(arena.splits))]
+        contests = contests_of(name, sampler, arenas)
+        parts = [results[contest] for contest in contests]
         if reasons := [str(part["reason"]) for part in parts if "reason" in part]:
             row = {"sampler": sampler, "outcome": "could not run", "reason": reasons[0]}
             failed.append({"table": name, **dict.fromkeys(COLUMNS), **row})
             continue
-        risk, decisions = (
-            np.hstack([part[key] for part in parts]) for key in ("risk", "decisions")
-        )
-        scored = Scored(risk, np.empty(0), decisions, row_losses("log_loss", risk, truth))
-        facts = {"classifier": mode(str(part["classifier"]) for part in parts)}
-        entries[sampler] = Contender([scored], np.zeros(len(draws.inside), dtype=int), facts)
-        found = measure(reported_metrics(goal), risk, decisions, truth, truth.weight, goal.costs)
-        metrics[sampler] = {metric: float(value) for metric, value in found.items()}
+        winners = [winner_of(part, n_trials) for part in parts]
+        for contest, winner, part, own in zip(contests, winners, parts, fold_truths, strict=True):
+            found = _measured(_scored([part], own), own, goal)
+            folds.append({**vars(contest), **winner, "score": found[goal.metric], **found})
+        pooled, fielded = _scored(parts, truth), np.zeros(len(draws.inside), dtype=int)
+        entries[sampler] = Contender([pooled], fielded, _typical(winners))
+        metrics[sampler] = _measured(pooled, truth, goal)
     if not entries:
         raise InputError(f"{name}: no sampler could run: {failed[0]['reason']}")
     ranking = rank_samplers(entries, truth, draws, goal)
-    extra = {"trials": n_trials, "reason": ""}
-    return [{"table": name, **row, **metrics[row["sampler"]], **extra} for row in ranking] + failed
+    scores = [{"table": name, **row, **metrics[row["sampler"]], "reason": ""} for row in ranking]
+    for row in (*scores, *failed):
+        del row["trial"]  # each fold has trials of its own
+    return Standings(scores + failed, folds, _duels(scores, entries, truth, draws, goal))
 
 
-def summarise(
-    about: ComparisonFacts, standings: Mapping[str, list[dict[str, Any]]], task: Task
-) -> ComparisonSummary:
-    metric = task.goal.metric
-    rows = [row for table in standings.values() for row in table]
-    scores = pd.DataFrame(rows).pivot(index="table", columns="sampler", values="score")
-    found = across_tables(scores[list(task.space.samplers)].astype(float), task.goal.sign)
-    best = [
-        {key: ranking[0][key] for key in ("table", "sampler", "classifier", "score", "outcome")}
-        | {"verdict": verdict(ranking, metric)}
-        for ranking in standings.values()
-    ]
-    return ComparisonSummary(
-        **vars(about),
-        verdict=overall_verdict(found, len(best), metric) if best[1:] else best[0]["verdict"],
-        best=best,
-        failures=[row for row in rows if row["reason"]],
-        **found,
-    )
+def _truth(arena: Arena, rows: np.ndarray) -> Truth:
+    return truth_of(arena.data, rows, np.ones(len(arena.data.classes)))
+
+
+def _draw_count(truth: Truth, goal: Goal) -> int:
+    most = _OWN_METRIC_DRAWS if goal.is_own else _MAX_DRAWS
+    return int(np.clip(_MAX_DRAWN_CELLS // len(truth.y), _MIN_DRAWS, most))
+
+
+def _scored(parts: Sequence[Played], truth: Truth) -> Scored:
+    risk, decisions = (np.hstack([part[key] for part in parts]) for key in ("risk", "decisions"))
+    return Scored(risk, np.empty(0), decisions, row_losses("log_loss", risk, truth))
+
+
+def _measured(scored: Scored, truth: Truth, goal: Goal) -> dict[str, float]:
+    names = reported_metrics(goal)
+    found = measure(names, scored.scores, scored.decisions, truth, truth.weight, goal.costs)
+    return {metric: float(value) for metric, value in found.items()}
+
+
+def _typical(winners: Rows) -> dict[str, Any]:
+    """The folds' commonest classifier, and of each number the median, as one that a fold had."""
+    found = {}
+    for name in ("classifier", "trials", *TUNED):
+        values = [winner[name] for winner in winners if winner[name] is not None] or [None]
+        are_numbers = all(isinstance(value, Real) for value in values)
+        found[name] = median_low(values) if are_numbers else mode(values)
+    return found
+
+
+def _duels(
+    scores: Rows, entries: Mapping[str, Contender], truth: Truth, draws: Draws, goal: Goal
+) -> Rows:
+    """Each pair's difference on the same draws. The intervals hold together (Bonferroni)."""
+    drawn = {name: c.scores[0].metric(truth, draws.outside, goal) for name, c in entries.items()}
+    pairs, duels = list(combinations(scores, 2)), []
+    for first, second in pairs:
+        spread = (drawn[first["sampler"]] - drawn[second["sampler"]]).std()
+        margin = max(stats.norm.isf((1 - LEVEL) / 2 / len(pairs)) * spread, one_row(truth, goal))
+        gap = first["score"] - second["score"]
+        names = {"table": first["table"], "first": first["sampler"], "second": second["sampler"]}
+        ends = {"low": float(gap - margin), "high": float(gap + margin)}
+        duels.append({**names, "difference": gap, **ends})
+    return duels

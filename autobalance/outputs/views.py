@@ -115,7 +115,7 @@ def write_outputs(result: Result, folder: Path | None) -> str:
 
     if folder is not None:
         result.save(folder)
-    report = search_report(result.summary, result.leaderboard)
+    report = search_report(result.summary, result.leaderboard, result.predictor)
     if folder is not None:
         files.write_text(folder / files.REPORT, report)
     return report

@@ -1,22 +1,76 @@
 """The report of a sampler comparison, from its summary alone."""
 
-from itertools import combinations
+from itertools import combinations, groupby
+from operator import itemgetter
 
+import pandas as pd
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from autobalance.report.canvas import BLUE, GREY, ORANGE, canvas, picture
+from autobalance.report.canvas import BLUE, GREY, ORANGE, picture
+from autobalance.report.grid import Cell, Grid, shaded
 from autobalance.report.page import render
-from autobalance.selection.names import title
-from autobalance.store.comparison_summary import ALPHA, ComparisonSummary
+from autobalance.selection.goal import PLAIN_METRICS
+from autobalance.selection.names import title, value_title
+from autobalance.selection.ranking import TUNED
+from autobalance.store.comparison_summary import ALPHA, ComparisonSummary, tables_needed
 
 
 def comparison_report(summary: ComparisonSummary) -> str:
-    return render("comparison.jinja", summary=summary, plot=picture(critical_difference, summary))
+    return render(
+        "comparison.jinja",
+        summary=summary,
+        plot=picture(critical_difference, summary),
+        tables_needed=tables_needed(len(summary.ranks)),
+        is_plain=summary.metric in PLAIN_METRICS,
+        by_table=_table_by_sampler(summary),
+        duels=_sampler_against_sampler(summary),
+        tuned=_tuned_by_fold(summary),
+    )
+
+
+def _table_by_sampler(summary: ComparisonSummary) -> Grid | None:
+    if not summary.scores:
+        return None
+    scores = pd.DataFrame(summary.scores).pivot(index="table", columns="sampler", values="score")
+    scores = scores.loc[[row["table"] for row in summary.best], _in_rank_order(summary)]
+    return shaded(scores.astype(float).rename(columns=title), summary.metric, by_row=True)
+
+
+def _in_rank_order(summary: ComparisonSummary) -> list[str]:
+    return [row["sampler"] for row in summary.ranks]
+
+
+def _sampler_against_sampler(summary: ComparisonSummary) -> Grid | None:
+    """Across tables, each pair's wins and losses. On one table, its difference."""
+    cells = {}
+    for row in summary.pairs if summary.scores else ():
+        pair, is_clear = (row["first"], row["second"]), row["p_holm"] < ALPHA
+        cells[pair] = Cell(f"{row['wins']}:{row['losses']}", is_marked=is_clear)
+        cells[pair[::-1]] = Cell(f"{row['losses']}:{row['wins']}", is_marked=is_clear)
+    for row in () if summary.pairs else summary.duels:
+        pair, is_clear = (row["first"], row["second"]), row["low"] * row["high"] > 0
+        cells[pair] = Cell(f"{row['difference']:+z.3f}", is_marked=is_clear)
+        cells[pair[::-1]] = Cell(f"{-row['difference']:+z.3f}", is_marked=is_clear)
+    names = _in_rank_order(summary)
+    rows = [(title(a), [cells.get((a, b), Cell("")) for b in names]) for a in names]
+    return Grid(list(map(title, names)), rows) if cells else None
+
+
+def _tuned_by_fold(summary: ComparisonSummary) -> list[tuple[str, str, list[str]]]:
+    """For each table and sampler with parameters, the values that its folds picked."""
+    found = []
+    for (table, sampler), folds in groupby(summary.folds, itemgetter("table", "sampler")):
+        picked = zip(*(itemgetter(*TUNED)(fold) for fold in folds), strict=True)
+        texts = [", ".join(value_title(v) for v in own if v is not None) for own in picked]
+        if any(texts):
+            found.append((table, sampler, texts))
+    return found
 
 
 def _tied_spans(summary: ComparisonSummary) -> list[tuple[int, int]]:
     """The longest runs of neighbours in rank among which no pair differs."""
-    names = [row["sampler"] for row in summary.ranks]
+    names = _in_rank_order(summary)
     apart = {(row["first"], row["second"]) for row in summary.pairs if row["p_holm"] < ALPHA}
     spans: list[tuple[int, int]] = []
     for first in range(len(names)):
@@ -30,13 +84,13 @@ def _tied_spans(summary: ComparisonSummary) -> list[tuple[int, int]]:
     return spans
 
 
-def critical_difference(summary: ComparisonSummary) -> Figure | None:
+def critical_difference(summary: ComparisonSummary) -> Axes | None:
     if not summary.pairs:
         return None
     ranks = [row["mean_rank"] for row in summary.ranks]
     spans, half = _tied_spans(summary), (len(ranks) + 1) // 2
     top = 0.8 + 0.45 * len(spans)
-    figure = canvas(0.9 + 0.26 * (top + half), width=7.5)
+    figure = Figure(figsize=(7.5, 0.9 + 0.26 * (top + half)), layout="constrained")
     axes = figure.subplots()
     left, right = int(ranks[0] - 0.2), int(ranks[-1] + 1.2)
     for position, row in enumerate(summary.ranks):
@@ -53,4 +107,4 @@ def critical_difference(summary: ComparisonSummary) -> Figure | None:
     axes.xaxis.set(ticks_position="top", label_position="top")
     axes.spines[["left", "bottom"]].set_visible(False)
     axes.spines["top"].set_visible(True)
-    return figure
+    return axes

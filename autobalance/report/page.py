@@ -5,11 +5,19 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from autobalance.selection.names import metric_title, title
+from autobalance.selection.names import metric_title, setting_title, title, value_title
 
 
 def _number(value: Any, form: str = ".3f") -> str:
     return "–" if value is None or math.isnan(value) else format(value, form)
+
+
+def _value(value: Any) -> str:
+    return "" if value is None else value_title(value)
+
+
+def _sentence(text: str) -> str:
+    return text[:1].upper() + text[1:]
 
 
 _TEMPLATES = Environment(
@@ -20,6 +28,7 @@ _TEMPLATES = Environment(
     lstrip_blocks=True,
 )
 _TEMPLATES.filters |= {"number": _number, "entry": title, "metric": metric_title}
+_TEMPLATES.filters |= {"value": _value, "setting": setting_title, "sentence": _sentence}
 
 
 def render(template: str, **values: Any) -> str:

@@ -1,59 +1,84 @@
-"""The report of a search, from its summary and leaderboard alone."""
+"""The report of a search. It needs only the summary and the leaderboard."""
+
+from typing import Any
 
 import pandas as pd
 
-from autobalance.report import search_plots as plots
+from autobalance.model.predictor import Predictor
+from autobalance.report import diagnostics, model_plots, sampler_plots
 from autobalance.report.canvas import picture
+from autobalance.report.columns import columns
+from autobalance.report.effects import by_parameter, shared_limits
+from autobalance.report.grid import Grid, shaded
 from autobalance.report.page import render
+from autobalance.report.recipe import recipe
+from autobalance.report.rows_plot import Resampled, real_and_synthetic
+from autobalance.selection.goal import PLAIN_METRICS
+from autobalance.selection.names import title
+from autobalance.selection.record import COMPLETE, OPTIMIZER
 from autobalance.store.summary import Summary
 
 
-def search_report(summary: Summary, trials: pd.DataFrame) -> str:
-    metric = summary.about.search.metric
-    done = trials[trials["state"] == "COMPLETE"]
-    unfinished = trials[trials["state"] != "COMPLETE"].fillna({"reason": ""})
+def search_report(
+    summary: Summary,
+    trials: pd.DataFrame,
+    model: Predictor | None = None,
+    resampled: Resampled | None = None,
+) -> str:
+    """The `model` adds the columns' importances, and with `resampled` a picture of those rows."""
+    metric, findings = summary.about.search.metric, summary.findings
+    done = trials[trials["state"] == COMPLETE]
+    compared = done[done["number"].isin(findings.compared_trials)]
+    unfinished = trials[trials["state"] != COMPLETE].fillna({"reason": ""})
     causes = unfinished.groupby(["state", "reason"])[["number", "sampler", "classifier"]]
+    effects, used = by_parameter(findings), columns(summary.about.table, model)
+    limits = shared_limits(effects)
     return render(
         "search.jinja",
         summary=summary,
-        completed=len(done),
+        is_plain=metric in PLAIN_METRICS,
+        host=_host_settings(compared),
+        effects=[(each, picture(sampler_plots.effect, each, limits, metric)) for each in effects],
+        columns=used,
+        pairs=_samplers_by_classifiers(done, metric),
+        relations=diagnostics.relations(compared, metric),
+        diagnostics=diagnostics.by_sampler(done),
+        resampled=resampled,
+        rows_picture=resampled and picture(real_and_synthetic, resampled, model, used),
         unfinished=[(*cause, rows.to_dict("records")) for cause, rows in causes],
-        diagnostics=_diagnostics(done),
-        pictures={
-            "ranking": picture(plots.ranking, summary.findings.sampler_ranking, metric),
-            "heat_map": picture(plots.heat_map, done, metric),
-            "effects": picture(plots.effects, done, metric),
-            "history": picture(plots.history, done, metric),
-            "precision_recall": picture(plots.precision_recall, summary),
-            "reliability": picture(plots.reliability, summary),
-        },
+        origins=findings.origins or done["origin"].value_counts().to_dict(),
+        tuned_on_host=int((compared["origin"] == OPTIMIZER).sum()) if effects else 0,
+        recipe=recipe(summary),
+        pictures=_pictures(summary, done),
     )
 
 
-def _diagnostics(done: pd.DataFrame) -> list[tuple[str, str]]:
-    """For each sampler, what its best trial did to the first training fold."""
-    best = done.drop_duplicates("sampler").set_index("sampler").filter(like="synthetic.")
-    best = best.rename(columns=lambda name: name.removeprefix("synthetic.")).dropna(how="all")
-    return [(str(sampler), _in_words(row.dropna())) for sampler, row in best.iterrows()]
-
-
-def _in_words(found: pd.Series) -> str:
-    changes = {"added": found["rows_added"], "removed": found["rows_removed"]}
-    text = " and ".join(f"{verb} {count:,.0f} rows" for verb, count in changes.items() if count)
-    if abs(found["rows_added"] - found["rows_requested"]) > 0.05 * found["rows_requested"] > 0:
-        text += f" ({found['rows_requested']:,.0f} were asked for)"
-    sentences = [f"{text}, for a class ratio of {found['class_ratio']:.2f}.".capitalize()]
-    if found.get("duplicate_rate", 0) > 0.99:
-        return f"{sentences[0]} The new rows are copies."
-    phrases = {
-        "noise_rate": "{:.0%} of the new rows lie nearest to a training row of another class.",
-        "noise_rate_held_out": "Among held-out rows that share is {:.0%}.",
-        "novelty": "They lie {:.2f} times as far from real rows as those do from each other.",
-        "coverage": "They bring the class nearer to {:.0%} of its held-out rows.",
+def _pictures(summary: Summary, done: pd.DataFrame) -> dict[str, str | None]:
+    metric, findings = summary.about.search.metric, summary.findings
+    ranked = [row for row in findings.sampler_ranking if row["score"] is not None]
+    rates = ["precision", "recall", "flagged"]
+    along = picture(model_plots.along_the_threshold, summary.assessment, rates)
+    return {
+        "ranking": picture(sampler_plots.ranking, ranked, metric),
+        "trials": picture(sampler_plots.recall_and_precision, done, findings.best_trial.number),
+        "history": picture(sampler_plots.history, done, metric),
+        "along": along,
+        "cost": picture(model_plots.along_the_threshold, summary.assessment, ["cost"]),
+        "precision_recall": None if along else picture(model_plots.precision_recall, summary),
+        "reliability": picture(model_plots.reliability, summary),
     }
-    sentences += [phrase.format(found[name]) for name, phrase in phrases.items() if name in found]
-    if found.get("duplicate_rate", 0) > 0.1:
-        sentences.append(f"{found['duplicate_rate']:.0%} are copies.")
-    if found.get("shift", 0) > 0.25:
-        sentences.append(f"The columns' distributions moved a lot (KS {found['shift']:.2f}).")
-    return " ".join(sentences)
+
+
+def _host_settings(compared: pd.DataFrame) -> dict[str, Any]:
+    """The hyperparameters of the classifier that the samplers were compared on."""
+    if compared.empty:
+        return {}
+    own = compared.iloc[0].filter(like="classifier.").dropna()
+    return {str(name).removeprefix("classifier."): value for name, value in own.items()}
+
+
+def _samplers_by_classifiers(done: pd.DataFrame, metric: str) -> Grid | None:
+    best = done.pivot_table(metric, "sampler", "classifier", "min" if metric == "cost" else "max")
+    if min(best.shape) < 2:
+        return None
+    return shaded(best.rename(index=title, columns=title), metric)

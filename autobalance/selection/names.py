@@ -1,5 +1,8 @@
 """How samplers, classifiers and metrics are written in a sentence."""
 
+from collections.abc import Mapping
+from typing import Any
+
 _TITLES = {
     "none": "no resampling",
     "class_weight": "class weighting",
@@ -49,6 +52,19 @@ _METRIC_TITLES = {
 
 def title(entry: str) -> str:
     return _TITLES.get(entry, entry)
+
+
+def value_title(value: Any) -> str:
+    """A parameter's value, with three digits unless it is a whole number."""
+    if not isinstance(value, float):
+        return str(value)
+    return f"{value:.0f}" if value % 1 == 0 else f"{value:.3g}"
+
+
+def setting_title(values: Mapping[str, Any]) -> str:
+    """Such as `k = 5, N = 300`, from a row of a ranking."""
+    known = [name for name in ("k", "N", "r", "alpha_enh") if values.get(name) is not None]
+    return ", ".join(f"{name} = {value_title(values[name])}" for name in known)
 
 
 def metric_title(metric: str) -> str:

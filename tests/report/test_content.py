@@ -1,0 +1,167 @@
+import html
+import json
+import re
+import shutil
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.neighbors import KNeighborsClassifier
+
+from autobalance import AutoBalanceClassifier
+from autobalance.report.columns import columns
+from autobalance.report.diagnostics import relations
+from autobalance.report.recipe import recipe
+from autobalance.report.rows_plot import Resampled, real_and_synthetic
+from autobalance.report.search_report import search_report
+from autobalance.search.rebuild import best_pipeline, sampling_candidate
+from tests.support import QUICK, ROOT, churn
+
+
+def page_of(model):
+    result = model._result
+    return search_report(result.summary, result.leaderboard, result.predictor)
+
+
+def part(page, name):
+    """The HTML of the element with this id."""
+    return re.search(rf'<(\w+)[^>]* id="{name}">(.*?)</\1>', page, re.DOTALL)[2]
+
+
+def words(markup):
+    return " ".join(html.unescape(re.sub(r"<[^>]*>", " ", markup)).split())
+
+
+def rebuilt(code, X, y, **names):
+    names |= {"X": X, "y": y}
+    exec(code, names)
+    return names["pipeline"]
+
+
+@pytest.fixture(scope="module")
+def tuned():
+    """BDA-SMOTE for one given classifier, where nothing needs TPE or calibration."""
+    given = [KNeighborsClassifier(7)]
+    model = AutoBalanceClassifier(QUICK, classifiers=given, metric="f1_at_half", n_trials=12)
+    model.fit(*churn())
+    return model, page_of(model)
+
+
+def test_the_tuned_values_and_a_curve_for_each_are_shown(tuned):
+    model, page = tuned
+    row = model.sampler_ranking_.set_index("sampler").loc["bda_smote"]
+    values = " ".join(f"{row[name]:g}" for name in ("k", "N", "r", "alpha_enh", "trials"))
+    assert f"{row['outcome']} {values}" in words(part(page, "ranking"))
+    assert re.findall(r'alt="The effect of (\w+)"', page) == ["N", "k", "r", "alpha_enh"]
+    curve = model.effects_.query("parameter == 'N'")["difference"]
+    assert f"N {curve.max() - curve.min():.3f}" in words(page)
+    assert "synthetic.coverage" in part(page, "relations")
+
+
+def test_a_parameter_that_was_not_varied_has_no_curve(searched):
+    page = (searched.folder / "report.html").read_text()
+    varied = set(searched.model.effects_["parameter"])
+    assert set(re.findall(r'alt="The effect of (\w+)"', page)) == varied
+    assert "alpha_enh" not in varied and "BDA-SMOTE" in part(page, "ranking")
+
+
+def test_the_method_names_only_what_ran(tuned, searched):
+    method = words(part(tuned[1], "method"))
+    proposed = (tuned[0].leaderboard_["origin"] == "optimizer").sum()
+    assert f"{proposed} from a Gaussian process" in method and "on the 12 trials" in method
+    assert not re.search("TPE|Platt|ensemble|threshold", method)
+    method = words(part((searched.folder / "report.html").read_text(), "method"))
+    assert "optimizer" not in set(searched.model.leaderboard_["origin"])
+    assert "TPE" not in method and "Platt" in method
+
+
+def test_the_last_lines_rebuild_the_best_pipeline(tuned, searched):
+    X, y = churn()
+    pages = {tuned[0]: tuned[1], searched.model: (searched.folder / "report.html").read_text()}
+    for model, page in pages.items():
+        code = html.unescape(part(page, "recipe"))
+        pipeline = rebuilt(code, X, y, estimator=KNeighborsClassifier(7))
+        expected = model.best_pipeline().fit(X, y).predict_proba(X)
+        assert np.array_equal(pipeline.predict_proba(X), expected)
+
+
+def test_the_lines_keep_derived_columns_early_stopping_and_an_endless_r():
+    X, y = churn()
+    X["shop"] = [f"shop {number % 40}" for number in range(len(X))]
+    smote = {"class": "autobalance.samplers.SMOTE", "fixed": {"r": np.inf, "N": 100}}
+    trees = {"class": "lightgbm.LGBMClassifier", "search": {"n_estimators": {"int": [5, 9]}}}
+    space = {"samplers": {"smote": smote}, "classifiers": {"trees": trees}}
+    result = AutoBalanceClassifier(space, n_trials=1).fit(X, y)._result
+    findings, raw = result.summary.findings, {"encoding.raw": True}
+    best = replace(
+        findings.best_trial,
+        params=findings.best_trial.params | raw,
+        selection_scores={"rounds": 3.0},
+    )
+    findings = replace(findings, best_trial=best, best_params=findings.best_params | raw)
+    result = replace(result, summary=replace(result.summary, findings=findings))
+    pipeline = rebuilt(recipe(result.summary), X, y)
+    assert pipeline[-1].n_estimators == 3 and pipeline[0].switches == ["raw"]
+    assert np.array_equal(
+        pipeline.predict_proba(X), best_pipeline(result).fit(X, y).predict_proba(X)
+    )
+
+
+def test_costs_by_row_get_their_curve_and_the_columns_their_uses():
+    X, y = churn()
+    model = AutoBalanceClassifier(QUICK, costs=(5, "spend"), metric="cost", n_trials=2)
+    page = page_of(model.fit(X, y))
+    assert 'alt="Cost along the threshold"' in page and 'alt="Along the threshold"' in page
+    assert "5 for a false positive and the column spend for a false negative" in words(page)
+    share = model.feature_importances_[0]
+    assert f"Used through spend {share:.0%} number its value" in words(page)
+    assert "category one-hot" in words(page)
+
+
+def test_a_trait_that_only_follows_the_number_of_rows_gets_no_credit():
+    rng = np.random.default_rng(0)
+    added, novelty, noise, luck = rng.normal(size=(4, 300))
+    traits = {"rows_added": added + 9, "coverage": added + noise / 2, "novelty": novelty}
+    trials = pd.DataFrame(traits).add_prefix("synthetic.").assign(cost=novelty - added + luck / 2)
+    found = {each.column.split(".")[1]: each for each in relations(trials, "cost")}
+    assert found["coverage"].correlation > 0.5 and abs(found["coverage"].partial) < 0.15
+    assert found["novelty"].partial < -0.8 and found["rows_added"].partial is None
+    assert relations(trials[:7], "cost") == []
+
+
+def test_rows_are_pictured_only_on_request(searched, tmp_path, cli):
+    folder, picture = shutil.copytree(searched.folder, tmp_path / "copy"), 'alt="Real and synthetic'
+    assert picture not in (folder / "report.html").read_text()
+    searched.X.assign(status=searched.y).to_csv(tmp_path / "churn.csv", index=False)
+    done = cli("report", folder, "--rows", tmp_path / "churn.csv")
+    assert done.code == 0 and "now shows rows of churn.csv" in done.err
+    assert picture in (folder / "report.html").read_text()
+    (folder / "model.joblib").unlink()
+    assert "leaves out the columns' importances" in cli("report", folder).err
+    assert picture not in (folder / "report.html").read_text()
+
+
+def test_a_table_without_amounts_is_pictured_by_its_components():
+    X, y = churn()
+    X = X[["plan", "paperless"]]
+    model = AutoBalanceClassifier(
+        "fast", samplers=["duplicate"], classifiers=["logistic"], n_trials=2
+    )
+    result = model.fit(X, y)._result
+    found = Resampled(model.resample(X, y), sampling_candidate(result, None).sampler)
+    axes = real_and_synthetic(found, result.predictor, columns(result.summary.about.table, None))
+    assert axes.get_xlabel() == "first principal component"
+    assert [len(line.get_xdata()) for line in axes.lines] == [258, len(found.table) - 300, 42]
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
+def test_a_folder_of_format_1_gets_a_report_that_claims_no_tuning(tmp_path, cli):
+    shutil.unpack_archive(ROOT / "tests/fixtures/format-1-objects.zip", tmp_path)
+    assert cli("report", tmp_path / "finished", "--rows", tmp_path / "churn.csv").code == 0
+    page = (tmp_path / "finished/report.html").read_text()
+    assert json.loads((tmp_path / "finished/summary.json").read_text())["verdict"] in words(page)
+    assert "Gaussian" not in page and "The effect of" not in page
+    X = pd.read_csv(tmp_path / "churn.csv")
+    y = X.pop("status")
+    assert rebuilt(html.unescape(part(page, "recipe")), X, y).score(X, y) > 0.7
