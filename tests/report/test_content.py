@@ -72,8 +72,10 @@ def test_the_method_names_only_what_ran(tuned, searched):
     assert f"{proposed} from a Gaussian process" in method and "on the 12 trials" in method
     assert not re.search("TPE|Platt|ensemble|threshold", method)
     method = words(part((searched.folder / "report.html").read_text(), "method"))
-    assert "optimizer" not in set(searched.model.leaderboard_["origin"])
-    assert "TPE" not in method and "Platt" in method
+    origins = searched.model.leaderboard_.query("state == 'COMPLETE'")["origin"]
+    assert (
+        f"{(origins == 'portfolio').sum()} from a fixed portfolio" in method and "Platt" in method
+    )
 
 
 def test_the_last_lines_rebuild_the_best_pipeline(tuned, searched):
@@ -108,12 +110,14 @@ def test_the_lines_keep_derived_columns_early_stopping_and_an_endless_r():
     )
 
 
+@pytest.mark.filterwarnings("ignore:the cost column")
 def test_costs_by_row_get_their_curve_and_the_columns_their_uses():
     X, y = churn()
     model = AutoBalanceClassifier(QUICK, costs=(5, "spend"), metric="cost", n_trials=2)
     page = page_of(model.fit(X, y))
     assert 'alt="Cost along the threshold"' in page and 'alt="Along the threshold"' in page
     assert "5 for a false positive and the column spend for a false negative" in words(page)
+    assert not re.search("TPE|from a Gaussian", part(page, "method"))
     share = model.feature_importances_[0]
     assert f"Used through spend {share:.0%} number its value" in words(page)
     assert "category one-hot" in words(page)
@@ -145,9 +149,8 @@ def test_rows_are_pictured_only_on_request(searched, tmp_path, cli):
 def test_a_table_without_amounts_is_pictured_by_its_components():
     X, y = churn()
     X = X[["plan", "paperless"]]
-    model = AutoBalanceClassifier(
-        "fast", samplers=["duplicate"], classifiers=["logistic"], n_trials=2
-    )
+    copies = {"class": "imblearn.over_sampling.RandomOverSampler"}
+    model = AutoBalanceClassifier({**QUICK, "samplers": {"duplicate": copies}}, n_trials=1)
     result = model.fit(X, y)._result
     found = Resampled(model.resample(X, y), sampling_candidate(result, None).sampler)
     axes = real_and_synthetic(found, result.predictor, columns(result.summary.about.table, None))
