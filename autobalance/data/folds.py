@@ -26,7 +26,7 @@ class Fold:
         self.y, self.y_valid, self.slots = train.y, valid.y, slots
         self.blocks = Blocks(self.lesson, train.schema)
         self.neighbours: dict[Any, Any] = {}
-        self._frame = valid.frame
+        self._train, self._held = train, valid
         encoding, self.X = self.blocks.block(BASIC)
         self.X_valid = encoding.encode(valid.frame)
         self._valid = {BASIC: self.X_valid}
@@ -39,9 +39,14 @@ class Fold:
             if name not in self._valid:
                 encoding, matrix = self.blocks.block(name)
                 nothing = np.zeros((len(self.slots), 0), dtype=matrix.dtype)
-                self._valid[name] = encoding.encode(self._frame) if encoding.names else nothing
+                self._valid[name] = encoding.encode(self._held.frame) if encoding.names else nothing
         valid = np.hstack([self._valid[name] for name in (BASIC, *switches)])
         return self.blocks.encoded(switches)[1], valid
+
+    def halved(self) -> "Fold":
+        """With half of the training rows: whole groups, or the later half."""
+        *_, (_, half) = self.lesson.inner_folds(2)
+        return Fold(self._train.take(half), self._held, self.slots, self.lesson.watched is not None)
 
 
 @dataclass(frozen=True)
@@ -61,6 +66,9 @@ class Folds:
     def switches(self) -> list[str]:
         """The derived columns that this table allows."""
         return self.folds[-1].blocks.survey.switches()
+
+    def halved(self) -> "Folds":
+        return replace(self, folds=[fold.halved() for fold in self.folds])
 
 
 def _is_large(y: np.ndarray) -> bool:

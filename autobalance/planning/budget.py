@@ -19,6 +19,7 @@ _ANALYSIS_SHARE, _ANALYSIS_SECONDS = 0.04, 1.5
 _MAX_REFIT_SHARE = 0.45
 _TRIAL_SHARE, _BOOSTING_SHARE = 0.2, 0.8
 _LAST_CHANCE_SECONDS = 5.0
+_RERUN_RATIO, _MAX_RERUN_SHARE = 0.6, 0.1
 
 
 def shortlist_size(scores: int) -> int:
@@ -39,6 +40,7 @@ class Budget:
     """`refit_ratio` is a refit's time over its trial's, and `encoding` the time that the folds'
     basic columns took. `closing` is kept for the outputs. A model that is not the ensemble
     sets `finishing`, which gives the seconds that it needs in the place of the refit.
+    With `has_rerun`, one trial runs again on half of the rows before that.
     """
 
     def __init__(
@@ -51,6 +53,7 @@ class Budget:
         self.encoding = 0.0
         self.closing = 0.0
         self.finishing: Callable[[Sequence[Trial]], float] | None = None
+        self.has_rerun = False
 
     def elapsed(self) -> float:
         return self._clock() - self._started
@@ -77,13 +80,25 @@ class Budget:
         if self.seconds is None:
             return math.inf
         ranked = best_first(trials)
+        rerun = self.rerun_seconds(ranked[0], trials) if ranked else 0.0
         if self.finishing is not None:
-            return self.left_for_refit(ranked) - self.finishing(trials)
+            return self.left_for_refit(ranked) - self.finishing(trials) - rerun
         leaders = {trial.candidate.classifier.name: trial for trial in reversed(ranked)}
         likely = {trial.number: trial.seconds for trial in (*ranked[:6], *leaders.values())}
         work = sum(likely.values()) + self.encoding_seconds(trials)
         refit = min(self.refit_ratio * work, _MAX_REFIT_SHARE * self.seconds)
-        return self.left_for_refit(ranked) - refit
+        return self.left_for_refit(ranked) - refit - rerun
+
+    def rerun_seconds(self, trial: Trial, trials: Sequence[Trial]) -> float:
+        """About what that rerun takes; zero if there is none, or the budget cannot spare it."""
+        seconds = _RERUN_RATIO * (trial.seconds + self.encoding_seconds(trials))
+        is_affordable = seconds <= _MAX_RERUN_SHARE * (
+            math.inf if self.seconds is None else self.seconds
+        )
+        return seconds if self.has_rerun and is_affordable else 0.0
+
+    def rerun_limit(self) -> float | None:
+        return None if self.seconds is None else 1.5 * _MAX_RERUN_SHARE * self.seconds
 
     def encoding_seconds(self, trials: Sequence[Trial]) -> float:
         """What encoding the folds took, derived columns included. Each worker does it once."""

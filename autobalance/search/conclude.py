@@ -15,6 +15,7 @@ from autobalance.model.predictor import Predictor, calibrated
 from autobalance.planning.budget import Budget, shortlist_size
 from autobalance.search.assemble import assemble
 from autobalance.search.findings import gather_findings
+from autobalance.search.growth import allow_for_growth, measure_slopes
 from autobalance.search.refit import Allowance, RefitError, portion_ratio, refit
 from autobalance.search.settings import Task
 from autobalance.selection.assessment import Assessment, Evidence
@@ -57,6 +58,7 @@ def conclude(
         shortlist = shortlist_of(ranked, truth)
         risks = np.array([calibrated(t.scored.scores, t.scored.calibration) for t in shortlist])
         chosen = choose(shortlist, risks, truth, size)
+        slopes = measure_slopes([trial for trial, _ in chosen], folds, task, budget, trials)
         seconds = budget.left_for_refit(ranked) + _grace(budget, portions)
         ratio, encoding = portion_ratio(folds, portions), budget.encoding_seconds(trials)
         try:
@@ -79,6 +81,8 @@ def conclude(
     predictor, assessment, evidence = assemble(
         data, fitted.members, truth, scored, risk, draws, task
     )
+    assessment, said = allow_for_growth(assessment, slopes, folds, fitted.counts)
+    notes += said
     members = [(trials[number], share) for number, share in fitted.shares.items()]
     findings = gather_findings(trials, ranked, members, truth, draws, task)
     warnings = failures + cautions

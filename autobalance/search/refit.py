@@ -40,11 +40,11 @@ class Allowance:
 
 @dataclass(frozen=True)
 class Refit:
-    """`shares` holds the fitted trials' weights by number, and `rows` the most that one saw."""
+    """`shares` holds the fitted trials' weights by number, and `counts` the most rows by class."""
 
     members: list[Member]
     shares: dict[int, float]
-    rows: int
+    counts: np.ndarray
     notes: list[str]
     interrupted: bool
 
@@ -95,10 +95,10 @@ class _Training:
         lesson = self._data.lesson()
         self._blocks, self._lock = Blocks(lesson, data.schema), Lock()
         self._encodings: dict[tuple[str, ...], Any] = {}
-        self.rows = len(lesson.y)
+        self.counts = np.bincount(lesson.y)
         self._weights = None if data.weights is None else lesson.weight
         if span > 1:
-            self._weights = lesson.weight * (portions.quotas / np.bincount(lesson.y))[lesson.y]
+            self._weights = lesson.weight * (portions.quotas / self.counts)[lesson.y]
 
     def fit(self, trial: Trial, share: float, seed: int, threads: int) -> Member:
         candidate, rounds = trial.candidate, trial.outcome.metrics.get("rounds")
@@ -147,13 +147,13 @@ def refit(
         if not fitted:
             raise
         interrupted = True
-    rows = max(training[spans[index]].rows for index in fitted)
+    counts = training[max(spans[index] for index in fitted)].counts
     notes = []
     if len(fitted) < len(chosen):
         notes.append(f"the refit ended early, with {len(fitted)} of {len(chosen)} members")
-    if rows < len(data.y):
+    if (rows := counts.sum()) < len(data.y):
         notes.append(f"the final model learned from {rows:,} of the {len(data.y):,} rows")
-    return Refit(*_reweighted(chosen, fitted), rows, notes, interrupted)
+    return Refit(*_reweighted(chosen, fitted), counts, notes, interrupted)
 
 
 def _in_order(fit: Callable[[int], Any], count: int, threads: int) -> Iterator[Any]:

@@ -81,7 +81,7 @@ def run_search(
         views = stack.enter_context(Views(settings.destination, study, about))
         budget = Budget(settings.limits, started)
         budget.refit_ratio, budget.closing = refit_ratio(folds, portions), views.closing_seconds
-        budget.encoding = encoding_seconds
+        budget.encoding, budget.has_rerun = encoding_seconds, folds.is_large
         budget.finishing = partial(seconds_to_keep, folds, budget) if task.compact else None
 
         reminders = _reminders(folder, budget)

@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 import numpy as np
+from scipy.special import expit, logit
 
 from autobalance.errors import InputError
 from autobalance.model.rule import Rule
@@ -24,7 +25,8 @@ class Assessment:
     `yardstick` is the search's metric with the latest costs, which stay in the estimate wherever
     the point moves. With two classes, `tradeoff` has precision, recall, the share flagged and any
     cost along the `threshold` (or along `min_saving`, where costs name a column), and `point` has
-    the same for the rule in use.
+    the same for the rule in use. `growth` has the log odds by which the estimate of some metrics
+    is raised, as the final model has more rows than the folds had.
     """
 
     goal: dict[str, Any]
@@ -36,6 +38,7 @@ class Assessment:
     yardstick: dict[str, Any] | None = None
     tradeoff: dict[str, list[float]] = field(default_factory=dict)
     point: dict[str, float] = field(default_factory=dict)
+    growth: dict[str, float] = field(default_factory=dict)
 
 
 def assess(seen: Validation, goal: Goal, yardstick: Goal) -> tuple[Rule, Assessment]:
@@ -59,6 +62,15 @@ def assess(seen: Validation, goal: Goal, yardstick: Goal) -> tuple[Rule, Assessm
         tradeoff=tradeoff(risk, truth, goal, costs) if size == 2 else {},
         point=point_of(rule, risk, truth, costs) if size == 2 else {},
     )
+
+
+def grown(assessment: Assessment, growth: dict[str, float]) -> Assessment:
+    """The lower ends stay where they are, as the gain is itself only an estimate."""
+    expected = dict(assessment.estimate)
+    for name, gain in growth.items():
+        raised = {end: float(expit(logit(expected[name][end]) + gain)) for end in ("value", "high")}
+        expected[name] = expected[name] | raised
+    return replace(assessment, estimate=expected, growth=growth)
 
 
 def yardstick_of(assessment: Assessment, function: Function | None = None) -> Goal:
@@ -92,6 +104,7 @@ def reassess(
     if goal.costs is not None:
         yardstick = replace(yardstick, costs=goal.costs, cost_columns=goal.cost_columns)
     rule, assessment = assess(replay(evidence, labels), goal, yardstick)
+    assessment = grown(assessment, earlier.growth)
     # The user's own metric keeps its name, even while its function is not at hand.
     named = {"metric": (earlier.yardstick or earlier.goal)["metric"]}
     return rule, replace(assessment, yardstick=(assessment.yardstick or {}) | named)

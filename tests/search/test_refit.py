@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from sklearn.metrics import precision_score, roc_auc_score
+from sklearn.metrics import average_precision_score, precision_score, roc_auc_score
 
 from autobalance import AutoBalanceClassifier
 from autobalance.data import portions
@@ -35,3 +35,15 @@ def test_the_final_fit_is_the_same_on_several_threads():
     X, y = churn()
     one, two = (AutoBalanceClassifier(QUICK, n_trials=1, n_jobs=n).fit(X, y) for n in (1, 2))
     assert np.array_equal(one.predict_proba(X), two.predict_proba(X))
+
+
+def test_the_estimate_allows_for_the_rows_that_only_the_final_model_has():
+    rng = np.random.default_rng(0)
+    shop = rng.integers(0, 6000, 36_000)
+    X, y = shop[:, None], rng.random(len(shop)) < np.where(rng.random(6000) < 0.1, 0.9, 0.01)[shop]
+    model = AutoBalanceClassifier("fast", n_trials=1).fit(X[:12_000], y[:12_000])
+    true = average_precision_score(y[12_000:], model.predict_proba(X[12_000:])[:, 1])
+    in_folds = model.leaderboard_["average_precision"][0]
+    estimate = model.estimate_["average_precision"]
+    assert abs(estimate["value"] - true) < (true - in_folds) / 2
+    assert model.set_threshold(0.3).estimate_["average_precision"] == pytest.approx(estimate)
