@@ -46,7 +46,9 @@ class Fold:
     def halved(self) -> "Fold":
         """With half of the training rows: whole groups, or the later half."""
         *_, (_, half) = self.lesson.inner_folds(2)
-        return Fold(self._train.take(half), self._held, self.slots, self.lesson.watched is not None)
+        fold = Fold(self._train.take(half), self._held, self.slots, self.lesson.watched is not None)
+        fold.blocks.survey = self.blocks.survey  # fewer rows must not turn a code into a number
+        return fold
 
 
 @dataclass(frozen=True)

@@ -21,7 +21,8 @@ from autobalance.trials.evaluate import Job, evaluate
 _METRICS = "average_precision", "roc_auc"
 # Learning curves flatten: each doubling of the rows gains this share of what the last one did.
 _FLATTENING = 0.75
-_CERTAIN = 0.999
+# A steeper slope than this, in log odds, is more likely a failure of the rerun than a curve.
+_STEEPEST, _CERTAIN = 0.7, 0.999
 _MORE_ROWS = "the final model has more rows than the folds had"
 _UNMEASURED = (
     f"{_MORE_ROWS}, and what that gains could not be measured; on other tables it left the "
@@ -47,7 +48,7 @@ def measure_slopes(
     slopes = {}
     for name in _METRICS:
         scores = np.clip([halved.metrics[name], trial.outcome.metrics[name]], 1e-3, _CERTAIN)
-        slopes[name] = max(float(np.diff(logit(scores))[0]), 0.0)
+        slopes[name] = float(np.diff(logit(scores))[0].clip(0, _STEEPEST))
     return slopes
 
 
