@@ -4,7 +4,8 @@
 
 FOLDER holds one Parquet file a table, with the label in `target` and 1 as the rare class;
 docs/benchmarks.md names their sources. Each fit has a process of its own, so that its peak memory
-can be read. Set OMP_NUM_THREADS=1.
+can be read. Set OMP_NUM_THREADS=1. A row of `compact` also has the scores of the ensemble of the
+same trials, as `ensemble_average_precision` and so on.
 """
 
 import argparse
@@ -19,11 +20,12 @@ import pandas as pd
 from sklearn import metrics
 from sklearn.model_selection import train_test_split
 
+from benchmarks.compact import fit_beside_ensemble
 from benchmarks.field_peers import PEERS
 from benchmarks.results_file import FOLDER, measure_once
 
 RESULTS = FOLDER / "field.jsonl"
-OURS = {"autobalance": {}, "compact": {"compact": True}}
+OURS = "autobalance", "compact"
 
 
 def one_fit(system: str, path: Path, seconds: float) -> dict[str, float]:
@@ -43,16 +45,20 @@ def one_fit(system: str, path: Path, seconds: float) -> dict[str, float]:
 
         model = AutoBalanceClassifier(metric="average_precision", time_budget=seconds)
         started = time.perf_counter()
-        model.set_params(**OURS[system]).fit(X, y)
+        if system == "compact":
+            ensemble_scores = fit_beside_ensemble(model.set_params(compact=True), X, y)
+        else:
+            model.fit(X, y)
         row = {"seconds": time.perf_counter() - started, "trials": len(model.leaderboard_)}
         row["estimate"] = model.estimate_["average_precision"]["value"]
         risk = model.predict_proba(test)[:, 1]
-    return row | {
+    row |= {
         "average_precision": metrics.average_precision_score(truth, risk),
         "roc_auc": metrics.roc_auc_score(truth, risk),
         "brier": metrics.brier_score_loss(truth, risk),
         "peak_mb": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024,
     }
+    return row | ensemble_scores(test, truth) if system == "compact" else row
 
 
 def _in_a_new_process(system: str, path: Path, seconds: float) -> dict[str, float]:

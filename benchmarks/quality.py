@@ -4,7 +4,8 @@
     python -m benchmarks.quality table
 
 `run` appends to the results file and skips the rows that it already holds. Set
-OMP_NUM_THREADS=1, and run AutoGluon from an environment of its own.
+OMP_NUM_THREADS=1, and run AutoGluon from an environment of its own. A row of `compact` also has
+the scores of the ensemble of the same trials, as `ensemble_f1` and so on.
 """
 
 import argparse
@@ -22,6 +23,7 @@ from sklearn import metrics
 from sklearn.model_selection import StratifiedKFold
 
 from benchmarks import tables
+from benchmarks.compact import fit_beside_ensemble
 from benchmarks.peers import PEERS
 
 RESULTS = Path(__file__).parent / "results" / "quality.jsonl"
@@ -29,18 +31,20 @@ OURS = "autobalance", "compact", "no_samplers", "no_ensemble", "no_portfolio"
 
 
 def _ours(system: str, X: pd.DataFrame, y: np.ndarray, seconds: float, seed: int) -> Any:
+    """The fitted model, and a function that gives more scores for held-out rows."""
     from autobalance import AutoBalanceClassifier
     from autobalance.spaces.parse import load_space
 
     model = AutoBalanceClassifier(metric="f1", time_budget=seconds, random_state=seed)
-    model.set_params(compact=system == "compact")
+    if system == "compact":
+        return model, fit_beside_ensemble(model.set_params(compact=True), X, y)
     if system == "no_samplers":
         model.set_params(space={**load_space("default").source, "samplers": {"none": {}}})
     if system == "no_ensemble":
         model.set_params(ensemble_size=1)
     without = patch("autobalance.planning.planner.portfolio", return_value=[])
     with without if system == "no_portfolio" else nullcontext():
-        return model.fit(X, y)
+        return model.fit(X, y), lambda *_: {}
 
 
 def _one_fit(
@@ -52,11 +56,13 @@ def _one_fit(
         decision, risk = PEERS[system](X.iloc[train], y[train], X.iloc[test], seconds)
         row = {"seconds": time.perf_counter() - started}
     else:
-        model = _ours(system, X.iloc[train], y[train], seconds, seed)
+        model, more_scores = _ours(system, X.iloc[train], y[train], seconds, seed)
         row = {"seconds": time.perf_counter() - started, "trials": len(model.leaderboard_)}
         decision, risk = model.predict(X.iloc[test]), model.predict_proba(X.iloc[test])[:, 1]
         row["estimated_f1"] = model.estimate_["f1"]["value"]
         row["selection_f1"] = model.leaderboard_["f1"].max()
+        row["estimated_average_precision"] = model.estimate_["average_precision"]["value"]
+        row |= more_scores(X.iloc[test], y[test])
     return row | {
         "f1": metrics.f1_score(y[test], decision),
         "recall": metrics.recall_score(y[test], decision),

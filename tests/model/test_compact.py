@@ -96,6 +96,18 @@ def test_plain_trees_score_as_lightgbm_does(settings, classes):
     assert np.array_equal(raw_scores(Trees.of(model.booster_), X), raw_scores(model, X))
 
 
+def test_one_row_walks_the_trees_to_lightgbms_own_answer():
+    X = np.random.default_rng(0).normal(size=(200, 3)).astype(np.float32)
+    settings = {"verbose": -1, "num_threads": 1, "min_data_in_leaf": 2}
+    parts = [
+        Trees.of(lightgbm.train(settings, lightgbm.Dataset(X, target), rounds))
+        for target, rounds in ((X[:, 0] * X[:, 2], 20), (np.ones(200), 5), (X[:, 1], 3))
+    ]
+    trees = replace(Trees.side_by_side(parts), sums=[[1.0, -1.0]])
+    one_by_one = np.vstack([trees.decision_function(row[None]) for row in X[:, :2]])
+    assert np.array_equal(one_by_one, trees.decision_function(X[:, :2]))
+
+
 def outcome(model, rows):
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
