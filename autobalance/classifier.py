@@ -24,6 +24,8 @@ if TYPE_CHECKING:
     from imblearn.pipeline import Pipeline
 
 _GOAL = "metric", "min_precision", "min_recall", "costs", "max_flagged", "confidence"
+# A pickle leaves these tables out, as loading makes them again.
+_FROM_RESULT = "leaderboard_", "sampler_ranking_", "effects_", "ensemble_"
 
 
 class AutoBalanceClassifier(FittedMixin, ClassifierMixin, BaseEstimator):
@@ -173,7 +175,7 @@ class AutoBalanceClassifier(FittedMixin, ClassifierMixin, BaseEstimator):
 
     def __getstate__(self) -> dict[str, Any]:
         """A fitted estimator keeps the user's own metric aside, so that it loads without it."""
-        state = dict(super().__getstate__())
+        state = {k: v for k, v in super().__getstate__().items() if k not in _FROM_RESULT}
         if callable(self.metric) and hasattr(self, "_result"):
             state["metric"] = self._result.summary.about.search.metric
             with suppress(pickle.PicklingError, AttributeError, TypeError):  # such as a lambda
@@ -188,6 +190,8 @@ class AutoBalanceClassifier(FittedMixin, ClassifierMixin, BaseEstimator):
             with suppress(ImportError, AttributeError):
                 state["metric"] = pickle.loads(pickled)
         super().__setstate__(state)
+        if hasattr(self, "_result"):
+            self._keep(self._result)
 
     def fit(
         self, X: Any, y: Any, groups: Any = None, *, times: Any = None, sample_weight: Any = None

@@ -43,6 +43,7 @@ from autobalance.version import __version__
 _LIBRARIES = "numpy", "pandas", "scikit-learn", "imbalanced-learn", "lightgbm", "optuna"
 _OUTPUTS = files.SUMMARY, files.TRIALS, files.MODEL, files.REPORT
 _HURRY = "interrupted: fitting the best trial alone, unless you press Ctrl-C again"
+_NOT_COMPACT = ". It will not be compact"
 _RESUME = ". The trials are stored, and the same call or command fits the whole model from them"
 
 
@@ -73,7 +74,7 @@ def run_search(
         for caution in cautions:
             on_warning(caution)
         table = _table_facts(data, source)
-        stack.enter_context(files.locked(folder, files.STUDY, _OUTPUTS))
+        stack.enter_context(files.locked(folder, files.STUDY, _outputs(folder)))
         terms = _terms(table, task, folds)
         journal = Journal(folder, terms, task.space.name, table) if folder else None
         study = open_study(task, folds, portions.balance, journal)
@@ -95,7 +96,7 @@ def run_search(
             try:
                 found = finish(task, budget, settings.workers.n_jobs)
             except KeyboardInterrupt:
-                on_warning(_HURRY + (_RESUME if folder else ""))
+                on_warning(_HURRY + _NOT_COMPACT * task.compact + (_RESUME if folder else ""))
                 task, interrupted = replace(task, ensemble_size=1, compact=False), True
                 found = finish(
                     task, Budget(Limits(time_budget=0.0), started), settings.workers.n_jobs
@@ -111,6 +112,11 @@ def run_search(
         for caution in (*reminders, *found.warnings, *unmet, *views.publish(result)):
             on_warning(caution)
     return result
+
+
+def _outputs(folder: Path | None) -> tuple[str, ...]:
+    """A search also replaces or removes a compact model, which may have been copied there."""
+    return (*_OUTPUTS, COMPACT) if folder and is_ours(folder / COMPACT) else _OUTPUTS
 
 
 def _check_compact(data: Dataset, folder: Path | None) -> None:

@@ -27,10 +27,11 @@ from autobalance.trials.fitting import Examples, fit_classifier, resample
 from autobalance.trials.host_state import collecting_warnings
 from autobalance.workers.deadline import Overdue, run_within
 
-_BOOSTER = {"learning_rate": 0.15, "num_leaves": 31, "min_data_in_leaf": 10, "max_bin": 63}
+_SHAPE = {"num_leaves": 31, "min_data_in_leaf": 10, "max_bin": 63, "feature_fraction": 0.5}
 _QUIET = {"objective": "regression", "verbose": -1, "num_threads": 1, "force_col_wise": True}
-_ROUNDS, _MIN_ROUNDS, _MAX_AXES = 100, 30, 12
-_ROWS_EACH, _MAX_ROWS, _MAX_CELLS, _CHUNK_ROWS = 20, 20_000, 3_000_000, 2_000
+_ROUNDS, _MIN_ROUNDS, _LEARNING_RATE = 150, 25, 0.12
+_MAX_AXES, _MAX_SUMMED_COLUMNS = 12, 300
+_MAX_ROWS, _MAX_CELLS, _CHUNK_ROWS = 12_000, 3_000_000, 2_000
 # The student need not tell apart risks that are far below this share of a class's rate.
 _FLOOR_OF_RATE = 0.03
 # By which shares of its time a student must have its teacher, and then the teacher's answers.
@@ -76,7 +77,7 @@ def teach(lesson: Lesson, blocks: Blocks, labels: Sequence[Any], course: Course)
     teacher = _Teacher(blocks, switches, real, course, started + _FITTED_BY * course.seconds)
 
     real = real.counted()
-    count = min(_ROWS_EACH * len(real.y), _MAX_ROWS, _MAX_CELLS // X.shape[1])
+    count = min(_MAX_ROWS, _MAX_CELLS // (X.shape[1] * (len(labels) - 1)))
     with collecting_warnings([]):
         made = synthetic_rows(real, encoding, int(count * course.effort), course.seed)
     rows = np.vstack([np.random.default_rng(course.seed).permutation(bare(real.X)), made])
@@ -149,40 +150,54 @@ def _fit(trial: Trial, real: Examples, seed: int, seconds: float) -> Any:
 
 
 def _imitate(X: np.ndarray, risk: np.ndarray, real_rows: int, seed: int, deadline: float) -> Trees:
-    """A regression for each class, on the teacher's log odds."""
+    """A regression for each class on the teacher's log odds, in which rows in doubt count most."""
     floor = _FLOOR_OF_RATE * risk[:, :real_rows].mean(axis=1, keepdims=True).clip(1e-6)
     targets = np.log((risk + floor) / (1 - risk + floor))
-    sums = [_direction(X, *pair) for pair in zip(targets, risk, strict=True)]
-    sums += _principal_axes(X[:real_rows])
-    settings = _BOOSTER | _QUIET | {"seed": seed % 2**31}
-    table = lightgbm.Dataset(with_sums(X, np.array(sums)), targets[0], params=settings).construct()
-    parts = []
-    for done, target in enumerate(targets):
+    weights = np.sqrt((risk * (1 - risk)).clip(1e-6))
+    weights /= weights.mean(axis=1, keepdims=True)
+    sums = _slanted_directions(X, targets, weights, real_rows)
+    settings = _SHAPE | _QUIET | {"learning_rate": _LEARNING_RATE, "seed": seed % 2**31}
+    X, parts = with_sums(X, sums), []
+    for done, (target, weight) in enumerate(zip(targets, weights, strict=True)):
         now = time.monotonic()
         own_deadline = now + (deadline - now) / (len(targets) - done)
-        booster = lightgbm.Booster(settings, table.set_label(target))
+        table = lightgbm.Dataset(X, target, weight=weight, params=settings)
+        booster = lightgbm.Booster(settings, table)
         for rounds in range(1, _ROUNDS + 1):
-            if booster.update() or (rounds >= _MIN_ROUNDS and time.monotonic() > own_deadline):
+            booster.update()
+            if rounds >= _MIN_ROUNDS and time.monotonic() > own_deadline:
                 break
         parts.append(Trees.of(booster))
-    return replace(Trees.side_by_side(parts), sums=sums)
+    return replace(Trees.side_by_side(parts), sums=sums.tolist())
 
 
-def _direction(X: np.ndarray, target: np.ndarray, risk: np.ndarray) -> list[float]:
-    """The slopes of a ridge regression, in which the rows in doubt count most."""
-    weight = np.sqrt(risk * (1 - risk)) + 1e-3
-    weight /= weight.sum()
-    root = np.sqrt(weight)
-    centred = (X - weight @ X) * root[:, None]
+def _slanted_directions(
+    X: np.ndarray, targets: np.ndarray, weights: np.ndarray, real_rows: int
+) -> np.ndarray:
+    """Shape (directions, columns). Of a wide table they span the columns that follow the risk."""
+    centred = (targets - targets.mean(axis=1, keepdims=True)).astype(X.dtype)
+    relation = np.abs(centred @ X).max(axis=0) / (X.std(axis=0) + 1e-3)
+    used = np.argsort(-relation, kind="stable")[:_MAX_SUMMED_COLUMNS]
+    narrow = X[:, used]
+    found = [_slopes(narrow, *pair) for pair in zip(targets, weights, strict=True)]
+    found += list(_principal_axes(narrow[:real_rows]))
+    directions = np.zeros((len(found), X.shape[1]))
+    directions[:, used] = found
+    return directions
+
+
+def _slopes(X: np.ndarray, target: np.ndarray, weight: np.ndarray) -> np.ndarray:
+    """Of a weighted ridge regression."""
+    share = weight / weight.sum()
+    centred = (X - share @ X) * np.sqrt(share)[:, None]
     ridge = centred.T @ centred + 1e-4 * np.eye(X.shape[1])
-    return np.linalg.solve(ridge, centred.T @ (target * root)).tolist()
+    return np.linalg.solve(ridge, centred.T @ (target * np.sqrt(share)))
 
 
-def _principal_axes(X: np.ndarray) -> list[list[float]]:
+def _principal_axes(X: np.ndarray) -> np.ndarray:
     is_number = ~two_valued(X)
-    if is_number.sum() < 2:
-        return []
-    found = np.linalg.eigh(np.cov(X[:, is_number].T))[1].T[::-1][:_MAX_AXES]
-    axes = np.zeros((len(found), X.shape[1]))
-    axes[:, is_number] = found
-    return axes.tolist()
+    axes = np.zeros((min(is_number.sum(), _MAX_AXES), X.shape[1]))
+    if len(axes) < 2 or len(X) < 2:
+        return axes[:0]
+    axes[:, is_number] = np.linalg.eigh(np.cov(X[:, is_number].T))[1].T[::-1][: len(axes)]
+    return axes

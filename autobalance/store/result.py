@@ -1,5 +1,7 @@
 """What a search leaves: the model, the summary, the leaderboard and the evidence behind them."""
 
+import pickle
+import zlib
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -28,10 +30,17 @@ class Result:
     evidence: Evidence
 
     def __getstate__(self) -> dict[str, Any]:
-        """A pickle holds the summary as plain data, so that it names none of its classes."""
-        return vars(self) | {"summary": self.summary.to_plain()}
+        """A pickle holds the summary as plain data, so that it names none of its classes.
+
+        That and the leaderboard are mostly names and gaps, and are packed.
+        """
+        tables = {"summary": self.summary.to_plain(), "leaderboard": self.leaderboard}
+        packed = zlib.compress(pickle.dumps(tables))
+        return {"predictor": self.predictor, "evidence": self.evidence, "packed": packed}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
+        if "packed" in state:
+            state |= pickle.loads(zlib.decompress(state.pop("packed")))
         vars(self).update(state, summary=Summary.from_plain(state["summary"]))
 
     def at(self, **point: Any) -> "Result":

@@ -2,6 +2,7 @@
 
 import json
 import pickle
+import shutil
 import subprocess
 import sys
 import warnings
@@ -31,8 +32,9 @@ def shop(rows=1000):
     """Every kind of column, with one name that looks like the file's own marks."""
     X, y = churn(rows)
     rng = np.random.default_rng(1)
-    X["store"] = [f"store {n}" for n in rng.integers(40, size=rows)]
-    X["$type"] = X["spend"].fillna(50) * rng.uniform(0.9, 1.1, rows)
+    stores = rng.integers(40, size=rows)
+    X["store"] = [f"store {n}" for n in stores]
+    X["$type"] = X["spend"].fillna(50) * rng.uniform(0.9, 1.1, rows) * (1 + stores / 150)
     words = np.where(y == "left", "slow and far too dear", "quick and good value")
     X["remark"] = [f"the service was {w} said person{n}" for n, w in enumerate(words)]
     X.loc[::11, "plan"] = None
@@ -96,16 +98,15 @@ def test_plain_trees_score_as_lightgbm_does(settings, classes):
     assert np.array_equal(raw_scores(Trees.of(model.booster_), X), raw_scores(model, X))
 
 
-def test_one_row_walks_the_trees_to_lightgbms_own_answer():
+def test_outputs_stand_side_by_side_however_many_trees_each_has():
     X = np.random.default_rng(0).normal(size=(200, 3)).astype(np.float32)
-    settings = {"verbose": -1, "num_threads": 1, "min_data_in_leaf": 2}
-    parts = [
-        Trees.of(lightgbm.train(settings, lightgbm.Dataset(X, target), rounds))
-        for target, rounds in ((X[:, 0] * X[:, 2], 20), (np.ones(200), 5), (X[:, 1], 3))
+    settings = {"verbose": -1, "num_threads": 1}
+    boosters = [
+        lightgbm.train(settings, lightgbm.Dataset(X, target), rounds)
+        for target, rounds in ((X[:, 0] * X[:, 2], 8), (np.ones(200), 5), (2 * X[:, 1], 3))
     ]
-    trees = replace(Trees.side_by_side(parts), sums=[[1.0, -1.0]])
-    one_by_one = np.vstack([trees.decision_function(row[None]) for row in X[:, :2]])
-    assert np.array_equal(one_by_one, trees.decision_function(X[:, :2]))
+    trees = Trees.side_by_side([Trees.of(booster) for booster in boosters])
+    assert np.array_equal(trees.decision_function(X).T, [each.predict(X) for each in boosters])
 
 
 def outcome(model, rows):
@@ -172,6 +173,29 @@ print(autobalance.load(sys.argv[1]).predict_proba(json.loads(sys.argv[2])).tolis
     done = subprocess.run(command, env=ENVIRONMENT, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     assert json.loads(done.stdout) == saved.model.predict_proba(json.loads(rows)).tolist()
+
+
+@pytest.mark.parametrize("name", ["costs", "classes"])
+def test_a_stored_model_of_format_1_answers_as_it_did(tmp_path, name):
+    """`costs` has every encoder and a cost column, and `classes` is a student of three classes."""
+    shutil.unpack_archive(FIXTURE, tmp_path)
+    model, rows = (
+        autobalance.load(tmp_path / name),
+        json.loads((tmp_path / "rows.json").read_text()),
+    )
+    answer = model.answer(rows)
+    for column, values in json.loads((tmp_path / name / "expected.json").read_text()).items():
+        assert answer[column].tolist() == pytest.approx(values, abs=1e-6)
+    assert model.predict(rows[0]) == answer["prediction"][0]
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
+def test_load_opens_a_folder_of_format_1(tmp_path):
+    shutil.unpack_archive(ROOT / "tests/fixtures/format-1.zip", tmp_path)
+    for path in tmp_path.rglob("model.joblib"):
+        model = autobalance.load(path.parent)
+        assert model.predict(dict.fromkeys(model.schema.names)).shape == (1,)
+    assert model.threshold_ > 0
 
 
 def test_load_opens_any_output_folder(searched, tmp_path):

@@ -58,6 +58,8 @@ def test_a_compact_search_ships_model_json_everywhere(cli, tmp_path):
     refused = cli(*search, "--classifiers", "logistic", "--compact")
     assert "model.json from something else" in refused.err
     assert (out / "model.json").read_text() == "{}"
+    with pytest.raises(InputError, match=r"model\.json from something else"):  # beside no study
+        AutoBalanceClassifier(QUICK, n_trials=1, output_dir=tmp_path).fit(X, y)
 
 
 def test_the_student_follows_its_teacher_and_keeps_the_decision_rules():
@@ -116,6 +118,14 @@ def test_a_large_table_ships_its_best_lightgbm_trial():
     plain = AutoBalanceClassifier(space, n_trials=1, cv=3).fit(X, y)
     assert model._result.summary.findings.compact.synthetic_rows is None
     assert np.array_equal(model.predict_proba(X[:500]), plain.predict_proba(X[:500]))
+
+
+def test_a_wide_table_and_a_budget_that_is_spent_still_give_a_model():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(200, 320))
+    y = X[:, 310] > 1
+    model = fitted(X, y, n_trials=None, time_budget=0.01, cv=2)
+    assert np.corrcoef(model.predict_proba(X)[:, 1], y)[0, 1] > 0.5
 
 
 def test_what_cannot_be_compact_is_refused_before_the_search():
