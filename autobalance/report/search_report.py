@@ -15,7 +15,7 @@ from autobalance.report.recipe import recipe
 from autobalance.report.rows_plot import Resampled, real_and_synthetic
 from autobalance.selection.goal import PLAIN_METRICS
 from autobalance.selection.names import title
-from autobalance.selection.record import COMPLETE, OPTIMIZER
+from autobalance.selection.record import COMPARISON, COMPLETE, OPTIMIZER
 from autobalance.store.summary import Summary
 
 
@@ -47,7 +47,7 @@ def search_report(
         rows_picture=resampled and picture(real_and_synthetic, resampled, model, used),
         unfinished=[(*cause, rows.to_dict("records")) for cause, rows in causes],
         origins=findings.origins or done["origin"].value_counts().to_dict(),
-        tuned_on_host=int((compared["origin"] == OPTIMIZER).sum()) if effects else 0,
+        tuned_in_rounds=_tuned_in_rounds(done) if findings.origins else 0,
         recipe=recipe(summary),
         pictures=_pictures(summary, done),
     )
@@ -75,6 +75,13 @@ def _host_settings(compared: pd.DataFrame) -> dict[str, Any]:
         return {}
     own = compared.iloc[0].filter(like="classifier.").dropna()
     return {str(name).removeprefix("classifier."): value for name, value in own.items()}
+
+
+def _tuned_in_rounds(done: pd.DataFrame) -> int:
+    """The optimizer's trials that kept a round's classifier, and changed only the sampler."""
+    hosts = done.filter(regex=r"^(classifier|encoding)\b").map(str).agg(" ".join, axis="columns")
+    proposed, seated = (hosts[done["origin"] == origin] for origin in (OPTIMIZER, COMPARISON))
+    return int(proposed.isin(seated).sum())
 
 
 def _samplers_by_classifiers(done: pd.DataFrame, metric: str) -> Grid | None:
