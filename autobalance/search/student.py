@@ -1,7 +1,8 @@
 """One LightGBM that learns an ensemble's log odds, on real and synthetic rows.
 
 After Fakoor et al. 2020. Trees follow a slanted boundary badly, so the student gets more
-columns: the direction along which the teacher's log odds rise, and the table's principal axes.
+columns: the directions in which the teacher's log odds rise, over the whole table and around some
+risky rows, and the table's principal axes.
 """
 
 import math
@@ -12,6 +13,7 @@ from typing import Any, NamedTuple
 
 import lightgbm
 import numpy as np
+from scipy.special import expit
 
 from autobalance.errors import InputError
 from autobalance.model.encode_rows import Lesson
@@ -31,6 +33,7 @@ _SHAPE = {"num_leaves": 31, "min_data_in_leaf": 10, "max_bin": 63, "feature_frac
 _QUIET = {"objective": "regression", "verbose": -1, "num_threads": 1, "force_col_wise": True}
 _ROUNDS, _MIN_ROUNDS, _LEARNING_RATE = 150, 25, 0.12
 _MAX_AXES, _MAX_SUMMED_COLUMNS = 12, 300
+_PLACES, _SHARE_AROUND_A_PLACE, _MAX_ROWS_AROUND = 8, 0.18, 1_500
 _MAX_ROWS, _MAX_CELLS, _CHUNK_ROWS = 12_000, 3_000_000, 2_000
 # The student need not tell apart risks that are far below this share of a class's rate.
 _FLOOR_OF_RATE = 0.03
@@ -180,6 +183,7 @@ def _slanted_directions(
     used = np.argsort(-relation, kind="stable")[:_MAX_SUMMED_COLUMNS]
     narrow = X[:, used]
     found = [_slopes(narrow, *pair) for pair in zip(targets, weights, strict=True)]
+    found += _local_slopes(narrow, targets)
     found += list(_principal_axes(narrow[:real_rows]))
     directions = np.zeros((len(found), X.shape[1]))
     directions[:, used] = found
@@ -192,6 +196,18 @@ def _slopes(X: np.ndarray, target: np.ndarray, weight: np.ndarray) -> np.ndarray
     centred = (X - share @ X) * np.sqrt(share)[:, None]
     ridge = centred.T @ centred + 1e-4 * np.eye(X.shape[1])
     return np.linalg.solve(ridge, centred.T @ (target * np.sqrt(share)))
+
+
+def _local_slopes(X: np.ndarray, targets: np.ndarray) -> list[np.ndarray]:
+    """Among the rows nearest to each of a few places, which are drawn by their risk."""
+    rng, found = np.random.default_rng(0), []
+    size = min(math.ceil(_SHARE_AROUND_A_PLACE * len(X)), _MAX_ROWS_AROUND)
+    for turn in range(_PLACES):
+        target = targets[-1 - turn % len(targets)]
+        place = X[rng.choice(len(X), p=expit(target) / expit(target).sum())]
+        near = np.argsort(np.square(X - place).sum(axis=1), kind="stable")[:size]
+        found.append(_slopes(X[near], target[near], np.ones(size)))
+    return found
 
 
 def _principal_axes(X: np.ndarray) -> np.ndarray:
