@@ -228,7 +228,7 @@ def test_the_saved_model_works_with_scikit_learns_tools(searched):
 def test_a_pickle_holds_scores_and_not_draws(searched):
     size = len(pickle.dumps(searched.model))
     model, scores = len(pickle.dumps(searched.model._result.predictor)), 16 * 300 * 4
-    assert size < 1.2 * (model + scores) + 30_000  # the leaderboard and the summary
+    assert size < 1.2 * (model + scores)
 
 
 def test_a_saved_estimator_does_not_need_its_metrics_function(monkeypatch):

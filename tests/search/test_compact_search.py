@@ -11,6 +11,7 @@ from scipy import sparse
 
 import autobalance
 from autobalance import AutoBalanceClassifier, InputError
+from autobalance.planning import budget
 from autobalance.search import compact, student
 from tests.support import QUICK, churn
 
@@ -21,6 +22,7 @@ BOOSTER = {"class": "lightgbm.LGBMClassifier", "search": {"n_estimators": {"int"
 def small_students(monkeypatch):
     monkeypatch.setattr(student, "_MAX_ROWS", 1_000)
     monkeypatch.setattr(student, "_ROUNDS", 25)
+    monkeypatch.setattr(budget, "_MAX_DRAWS", 30)
 
 
 def fitted(X, y, space=QUICK, weights=None, **given):
