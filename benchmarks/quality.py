@@ -1,9 +1,8 @@
 """Held-out quality of autobalance and its peers: three outer folds, one core, F1 as the goal.
 
-    python -m benchmarks.quality run SYSTEM... --seconds 20
-    python -m benchmarks.quality table
+    python -m benchmarks.quality SYSTEM... --seconds 20
 
-`run` appends to the results file and skips the rows that it already holds. Set
+It appends to the results file and skips the rows that it already holds. Set
 OMP_NUM_THREADS=1, and run AutoGluon from an environment of its own. A row of `compact` also has
 the scores of the ensemble of the same trials, as `ensemble_f1` and so on.
 """
@@ -89,8 +88,7 @@ def run(system: str, names: list[str], arguments: argparse.Namespace) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("command", choices=["run", "table"])
-    parser.add_argument("systems", nargs="*", help=", ".join([*OURS, *PEERS]))
+    parser.add_argument("systems", nargs="+", choices=[*OURS, *PEERS])
     parser.add_argument("--seconds", type=float, default=20.0)
     parser.add_argument("--suite", default="dev")
     parser.add_argument("--seed", type=int, default=0)
@@ -99,13 +97,6 @@ def main() -> None:
     )
     parser.add_argument("--results", type=Path, default=RESULTS)
     arguments = parser.parse_args()
-    if arguments.command == "table":
-        from benchmarks.quality_table import report
-
-        report(pd.read_json(arguments.results, lines=True), plot=arguments.results == RESULTS)
-        return
-    if unknown := set(arguments.systems) - {*OURS, *PEERS}:
-        parser.error(f"unknown system {unknown.pop()}")
     warnings.simplefilter("ignore")
     arguments.results.touch()
     part, parts = map(int, arguments.part.split("/"))
