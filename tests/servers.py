@@ -36,13 +36,22 @@ def postgres_server():
 
 
 @contextmanager
+def serving(arguments, url, **options):
+    """A process that answers at `url`. If it ends instead, the test fails with what it said."""
+    with tempfile.TemporaryFile("w+") as log, running(arguments, stderr=log, **options) as process:
+        wait_until(lambda: process.poll() is not None or answers(url), 300)
+        log.seek(0)
+        assert process.poll() is None, log.read()
+        yield process
+
+
+@contextmanager
 def mlflow_server(folder, store, python=sys.executable):
     port = free_port()
     server = [python, "-m", "mlflow", "server", "--host", "127.0.0.1", "--port", port]
     server += ["--workers", 1, "--backend-store-uri", store]
     environment = ENVIRONMENT | {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}
-    with running(server, cwd=folder, env=environment):
-        wait_until(lambda: answers(f"http://127.0.0.1:{port}/health"), 300)
+    with serving(server, f"http://127.0.0.1:{port}/health", cwd=folder, env=environment):
         yield f"http://127.0.0.1:{port}"
 
 

@@ -7,3 +7,4 @@ from autobalance.tracking.settings import private_mlflow, without_collection
 
 with private_mlflow, without_collection, warnings.catch_warnings(action="ignore"):
     import_module("mlflow.pyfunc")
+    import_module("mlflow.store.tracking.dbmodels.models")

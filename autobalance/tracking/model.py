@@ -11,6 +11,7 @@ import mlflow.pyfunc
 import pandas as pd
 from mlflow.models import Model, ModelSignature
 from mlflow.types import ColSpec, Schema
+from mlflow.utils.environment import _mlflow_conda_env, _PythonEnv
 
 from autobalance.model import serving
 from autobalance.model.loading import COMPACT
@@ -26,37 +27,49 @@ _INPUT_TYPES = {"number": "double", "flag": "boolean", "date": "datetime"}
 _OUTPUT_TYPES = {"b": "boolean", "i": "long", "u": "long", "f": "double"}
 
 
-def save_model(predictor: Predictor, scratch: Path, description: Model) -> Path:
-    """Write the model below `scratch`, and give its folder."""
-    with warnings.catch_warnings(action="ignore"):
-        mlflow.pyfunc.save_model(
-            scratch / "model",
-            loader_module=_LOADER,
-            data_path=str(_model_file(predictor, scratch)),
-            code_paths=[str(path) for path in _code(scratch)],
-            mlflow_model=description,
-            signature=_signature(predictor),
-            pip_requirements=_requirements(predictor),
-            metadata={"columns": predictor.schema.kinds, "threshold": predictor.threshold_},
-        )
-    return scratch / "model"
+def save_model(predictor: Predictor, folder: Path, description: Model) -> None:
+    """Fill an empty folder with the model.
+
+    `mlflow.pyfunc.save_model` would spend over a second on listing every installed file, and would
+    add the lock file of whatever uv project the search was started in.
+    """
+    description.signature = _signature(predictor)
+    description.metadata = {"columns": predictor.schema.kinds, "threshold": predictor.threshold_}
+    _write_code(folder / "code")
+    _write_environment(folder, _requirements(predictor))
+    mlflow.pyfunc.add_to_model(
+        description,
+        _LOADER,
+        data=_write_predictor(predictor, folder),
+        code="code",
+        conda_env="conda.yaml",
+        python_env="python_env.yaml",
+    )
+    description.save(folder / "MLmodel")
 
 
-def _model_file(predictor: Predictor, scratch: Path) -> Path:
-    """The file that `serving._read` opens."""
+def _write_predictor(predictor: Predictor, folder: Path) -> str:
+    """Write the file that `serving._read` opens, and give its name."""
     if is_compact(predictor):
-        (scratch / COMPACT).write_text(model_text(predictor), encoding="utf-8")
-        return scratch / COMPACT
-    joblib.dump(predictor, scratch / "model.joblib")
-    return scratch / "model.joblib"
+        (folder / COMPACT).write_text(model_text(predictor), encoding="utf-8")
+        return COMPACT
+    joblib.dump(predictor, folder / "model.joblib")
+    return "model.joblib"
 
 
-def _code(scratch: Path) -> list[Path]:
-    """MLflow puts these first on the path, where a bare package would hide the installed one."""
-    with zipfile.ZipFile(scratch / serving.CARRIED, "w", zipfile.ZIP_DEFLATED) as archive:
+def _write_code(folder: Path) -> None:
+    """MLflow puts this first on the path, where a bare package would hide the installed one."""
+    folder.mkdir()
+    shutil.copyfile(serving.__file__, folder / f"{_LOADER}.py")
+    with zipfile.ZipFile(folder / serving.CARRIED, "w", zipfile.ZIP_DEFLATED) as archive:
         for source in sorted(file for pattern in _CARRIED for file in _PACKAGE.glob(pattern)):
             archive.writestr(source.relative_to(_PACKAGE.parent).as_posix(), source.read_bytes())
-    return [scratch / serving.CARRIED, shutil.copyfile(serving.__file__, scratch / f"{_LOADER}.py")]
+
+
+def _write_environment(folder: Path, requirements: list[str]) -> None:
+    (folder / "requirements.txt").write_text("\n".join(requirements) + "\n")
+    _PythonEnv.current().to_yaml(folder / "python_env.yaml")
+    _mlflow_conda_env(folder / "conda.yaml", additional_pip_deps=requirements)
 
 
 def column_type(kind: str) -> str:
@@ -67,7 +80,8 @@ def column_type(kind: str) -> str:
 def _signature(predictor: Predictor) -> ModelSignature:
     kinds = predictor.schema.kinds
     inputs = [ColSpec(column_type(kind), name) for name, kind in kinds.items()]
-    answer = predictor.answer(pd.DataFrame([dict.fromkeys(predictor.schema.names)]))
+    with warnings.catch_warnings(action="ignore"):  # about the empty row
+        answer = predictor.answer(pd.DataFrame([dict.fromkeys(predictor.schema.names)]))
     outputs = [
         ColSpec(_OUTPUT_TYPES.get(values.dtype.kind, "string"), name)
         for name, values in answer.items()

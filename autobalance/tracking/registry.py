@@ -53,9 +53,9 @@ class ModelUpload:
         may_replace = self._may_replace_newest(self._outputs())
         self._logged = retried(self._find_or_create, self._name if may_replace else _NEWEST)
         model_id = self._logged and self._logged.model_id
-        with tempfile.TemporaryDirectory() as scratch:
+        with tempfile.TemporaryDirectory() as saved:
             description = Model(run_id=family.run_id, model_id=model_id)
-            saved = str(save_model(self._predictor, Path(scratch), description))
+            save_model(self._predictor, Path(saved), description)
             if model_id:
                 client.log_model_artifacts(model_id, saved)
             else:

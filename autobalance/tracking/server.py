@@ -28,10 +28,9 @@ def serve(uri: str, folder: Path, host: str, port: int) -> int:
     command = [sys.executable, "-m", "mlflow", "server", "--host", host, "--port", str(port)]
     command += ["--workers", "1", "--artifacts-destination", str(folder / ARTIFACTS)]
     # The job runner is for MLflow's GenAI features, and would start several more processes.
-    defaults = {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false", **PRIVATE}
+    defaults = {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false", "UVICORN_LOG_LEVEL": "warning"}
     # The URI may hold a password, which other users could read from a command line.
-    environment = {**defaults, **os.environ, "MLFLOW_BACKEND_STORE_URI": uri}
-    command += ["--uvicorn-opts", "--log-level warning"]
+    environment = {**defaults, **PRIVATE, **os.environ, "MLFLOW_BACKEND_STORE_URI": uri}
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with subprocess.Popen(command, env=environment) as server:
         try:

@@ -16,15 +16,13 @@ import pytest
 
 from autobalance import AutoBalanceClassifier
 from autobalance.store.folder import read_search_summary
+from tests.servers import serving
 from tests.support import (
     ENVIRONMENT,
     QUICK,
-    answers,
     churn,
     free_port,
     mlflow_runs,
-    running,
-    wait_until,
 )
 
 
@@ -93,8 +91,7 @@ def test_a_registered_model_is_served_and_answers_as_predict_does(searched, copy
     port, expected = free_port(), searched.model.predict_proba(rows)[:, 0]
     serve = [programs / "python", "-m", "mlflow", "models", "serve", "-m", "models:/churn/1"]
     serve += ["--env-manager", "local", "--host", "127.0.0.1", "--port", port]
-    with running(serve, env=environment, cwd=tmp_path):
-        wait_until(lambda: answers(f"http://127.0.0.1:{port}/ping"), 300)
+    with serving(serve, f"http://127.0.0.1:{port}/ping", env=environment, cwd=tmp_path):
         for kind, body in (*bodies, ("text/csv", rows.to_csv(index=False))):
             url = f"http://127.0.0.1:{port}/invocations"
             request = urllib.request.Request(url, body.encode(), {"Content-Type": kind})
