@@ -10,6 +10,7 @@ import tempfile
 import threading
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from importlib.util import find_spec
 from pathlib import Path
 
 from tests.support import ENVIRONMENT, answers, free_port, need, running, wait_until
@@ -30,7 +31,9 @@ def postgres_server():
         ready = [programs / "pg_isready", "-q", "-h", "127.0.0.1", "-p", str(port)]
         with running([*server, "-F"], cwd=folder, **user) as process:
             wait_until(lambda: subprocess.run(ready).returncode == 0)
-            yield f"postgresql+psycopg://me:secret@127.0.0.1:{port}/postgres"
+            # An older MLflow or Optuna works only with the older driver.
+            driver = "psycopg2" if find_spec("psycopg2") else "psycopg"
+            yield f"postgresql+{driver}://me:secret@127.0.0.1:{port}/postgres"
             process.send_signal(signal.SIGINT)
             process.wait(60)
 

@@ -36,6 +36,17 @@ JOIN runs USING (experiment_id) JOIN tags USING (run_uuid) WHERE tags.key = ?
 _POSTGRES_LOCK = 0x6175746F62616C  # any number that every search uses
 
 
+@contextmanager
+def _without_stray_folder() -> Iterator[None]:
+    """An older MLflow makes an empty `./mlruns` whenever it opens a database."""
+    was_there = (stray := Path("mlruns")).exists()
+    yield
+    if not was_there:
+        with suppress(OSError):
+            stray.rmdir()
+
+
+@_without_stray_folder()
 def open_store(folder: Path | None, uri: str | None) -> MlflowClient:
     """The store at `uri`, or else the folder's own. Only that one is ever migrated."""
     if uri is None:

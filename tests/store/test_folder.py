@@ -85,6 +85,14 @@ def test_a_half_copied_output_is_named(searched, tmp_path, cli, name, share):
     assert answer.code == 2 and f"{path} is damaged" in answer.err
 
 
+def test_predict_names_a_half_copied_model(searched, tmp_path, cli):
+    path = shutil.copytree(searched.folder, tmp_path / "copy") / "model.joblib"
+    path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
+    X.to_csv(tmp_path / "new.csv", index=False)
+    answer = cli("predict", path.parent, tmp_path / "new.csv")
+    assert answer.code == 2 and f"{path} is damaged" in answer.err
+
+
 @pytest.mark.parametrize("pattern", ["identity.json", "journal.log", "[0-9]*.npz"])
 def test_a_half_copied_study_file_is_named(searched, tmp_path, pattern):
     folder = shutil.copytree(searched.folder, tmp_path / "copy")

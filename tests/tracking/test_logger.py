@@ -11,7 +11,8 @@ pytestmark = pytest.mark.filterwarnings("error:.*MLflow( yet|.s record| is not)"
 
 
 def new_study(directions=("maximize",)):
-    return optuna.create_study(directions=directions, sampler=optuna.samplers.RandomSampler(0))
+    sampler, pruner = optuna.samplers.RandomSampler(0), optuna.pruners.NopPruner()
+    return optuna.create_study(directions=directions, sampler=sampler, pruner=pruner)
 
 
 def logged(store, study, objective, trials=1):

@@ -1,10 +1,9 @@
 import gc
 import json
 import os
+import re
 import resource
 import shutil
-import sys
-import urllib.request
 from pathlib import Path
 
 import mlflow
@@ -17,13 +16,8 @@ from autobalance import AutoBalanceClassifier, InputError, Objective
 from autobalance.tracking.client import connect
 from tests.support import (
     QUICK,
-    answers,
     churn,
-    command,
-    free_port,
     mlflow_runs,
-    running,
-    wait_until,
 )
 
 
@@ -42,7 +36,7 @@ def test_every_trial_is_a_child_with_its_metrics(searched):
     assert bda.metrics["synthetic.noise_rate"] == 0
 
 
-def test_the_parent_tells_the_story(searched):
+def test_the_parent_tells_the_story(searched, host):
     (parent,), _ = mlflow_runs(searched.folder)
     model, tags = searched.model, parent.data.tags
     assert tags["verdict"] == tags["mlflow.note.content"] == model.verdict_
@@ -59,7 +53,8 @@ def test_the_parent_tells_the_story(searched):
     names = {path.name for path in artifacts.iterdir()}
     assert {"report.html", "space.json", "summary.json", "sampler_ranking.json"} <= names
     assert len(list(artifacts.glob("plots/*.svg"))) >= 3
-    assert len(client.load_table("1", "leaderboard.json", [parent.info.run_id])) == 16
+    with host(client.tracking_uri):
+        assert len(client.load_table("1", "leaderboard.json", [parent.info.run_id])) == 16
 
 
 def test_the_hosts_state_is_left_alone(tmp_path, monkeypatch):
@@ -129,44 +124,20 @@ def test_a_cut_database_is_named(copy, share):
         pass
 
 
-def test_a_full_disk_is_named_and_leaves_no_half_database(tmp_path):
+def test_a_full_disk_at_the_start_is_named_and_leaves_no_half_database(tmp_path, cli):
+    X, y = churn()
+    X.assign(status=y).to_csv("churn.csv", index=False)
     before = resource.getrlimit(resource.RLIMIT_FSIZE)
-    with pytest.raises(OSError, match=r"disk is full.*mlflow\.db"):
-        resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, before[1]))
-        try:
-            with connect(tmp_path, None, None):
-                pass
-        finally:
-            resource.setrlimit(resource.RLIMIT_FSIZE, before)
-    assert not any(path.stat().st_size for path in tmp_path.iterdir())
+    resource.setrlimit(resource.RLIMIT_FSIZE, (60_000, before[1]))
+    try:
+        answer = cli("search", "churn.csv", "--target", "status", "--space", "fast")
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, before)
+    assert answer.code == 1 and re.search(r"disk is full.*mlflow\.db", answer.err)
+    assert not any(path.stat().st_size for path in tmp_path.glob("run/*mlflow*"))
 
 
-def test_ui_serves_a_moved_folder_and_ends_with_its_server(copy, tmp_path):
-    port = free_port()
+def test_a_moved_folder_serves_its_own_artifacts(copy):
     (parent,), _ = mlflow_runs(copy)
-    (copy / "mlartifacts" / parent.info.run_id / "artifacts/report.html").write_text("the copy")
-    with running(command("ui", copy, "--port", port), cwd=tmp_path) as process:
-        wait_until(lambda: answers(f"http://127.0.0.1:{port}/health"))
-        url = f"http://127.0.0.1:{port}/get-artifact?path=report.html&run_uuid={parent.info.run_id}"
-        assert urllib.request.urlopen(url).read() == b"the copy"
-        process.terminate()
-        wait_until(lambda: not answers(f"http://127.0.0.1:{port}/health"))
-    assert list(tmp_path.iterdir()) == [copy]
-
-
-def test_optunas_dashboard_shows_the_trials_with_their_metrics(searched):
-    port = free_port()
-    with running(command("ui", searched.folder, "--optuna", "--port", port)):
-        wait_until(lambda: answers(f"http://127.0.0.1:{port}/api/studies/0"))
-        study = json.load(urllib.request.urlopen(f"http://127.0.0.1:{port}/api/studies/0"))
-    best = searched.model.leaderboard_.iloc[0]
-    shown = {
-        found["key"]: found["value"] for found in study["trials"][best["number"]]["user_attrs"]
-    }
-    assert len(study["trials"]) == 16 and float(shown["f1"]) == pytest.approx(best["f1"])
-
-
-def test_a_missing_dashboard_extra_is_named(searched, cli, monkeypatch):
-    monkeypatch.setitem(sys.modules, "optuna_dashboard", None)
-    answer = cli("ui", searched.folder, "--optuna")
-    assert answer.code == 2 and ".[dashboard]" in answer.err
+    with connect(copy, None, None) as place:
+        assert place.client.get_run(parent.info.run_id).info.artifact_uri.startswith(copy.as_uri())

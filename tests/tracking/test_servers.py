@@ -169,7 +169,7 @@ def test_postgresql_gets_every_trial_once(postgres, tmp_path, store):
     """Optuna needs a database of its own, as it and MLflow both use Alembic's table."""
     import psycopg
 
-    plain = postgres.replace("+psycopg", "")
+    plain = "postgresql://" + postgres.partition("://")[2]
     with psycopg.connect(plain, autocommit=True) as connection:
         connection.execute("CREATE DATABASE optuna")
     place = {"output_dir": tmp_path / "run", "tracking_uri": store}
