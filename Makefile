@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint
+.PHONY: demo test test-oldest lint
 
 $(VENV)/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv $(VENV)
@@ -18,6 +18,13 @@ demo: $(VENV)/installed
 
 test: $(VENV)/installed-dev
 	OMP_NUM_THREADS=1 $(BIN)/pytest -n auto --maxprocesses 4 --dist loadgroup
+
+# The lower bounds of pyproject.toml. The oldest MLflow needs psycopg2, and an older Starlette to serve.
+test-oldest:
+	uv venv --clear --python $(PYTHON) $(VENV)-oldest
+	uv pip install --python $(VENV)-oldest --compile-bytecode --resolution lowest-direct \
+		-e ".[test]" "psycopg2-binary>=2.9.9" "starlette>=0.46,<1"
+	OMP_NUM_THREADS=1 $(VENV)-oldest/bin/pytest -n auto --maxprocesses 4 --dist loadgroup $(TESTS)
 
 lint: $(VENV)/installed-dev
 	$(BIN)/ruff check .

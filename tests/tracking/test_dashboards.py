@@ -53,7 +53,7 @@ def test_mlflows_ui_charts_the_search_and_compares_its_trials(searched, store, t
         run = f"experiments/{parent.info.experiment_id}/runs/{parent.info.run_id}"
         page.goto(f"{server}/#/{run}/model-metrics")
         points = page.locator(".js-plotly-plot").first.locator(".scatterlayer .point")
-        expect(points).to_have_count((searched.model.leaderboard_["state"] == "COMPLETE").sum())
+        expect(points).to_have_count(len(searched.model.leaderboard_.query("state == 'COMPLETE'")))
         expect(page.get_by_text("best_so_far.f1", exact=True)).to_be_visible()
         plot_trials(page, server, trials)
         expect(page.locator(".axis-title")).to_have_text([*AXES, "f1"])
