@@ -39,7 +39,8 @@ class OneRow:
 
     def read(self, row: Mapping[Any, Any]) -> dict[str, Any] | None:
         """Each column as a float, a known level, or the values that the schema reads."""
-        cells, others = {}, []
+        cells: dict[str, Any] = {}
+        others = []
         for name in self._schema.kinds:
             cell = row.get(name, row)
             if type(cell) not in _CELLS and (cell is row or np.ndim(cell)):

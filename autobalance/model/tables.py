@@ -99,7 +99,7 @@ def _labelled(labels: Any, column: Callable[[int], Any]) -> View:
 def _columns_of_mapping(X: Mapping[Any, Any]) -> list[Any]:
     """A dict holds one row, or a sequence for each column."""
     columns = [
-        cells if isinstance(cells, list | tuple) or getattr(cells, "ndim", 0) else [cells]
+        cells if isinstance(cells, list | tuple) or getattr(cells, "ndim", False) else [cells]
         for cells in X.values()
     ]
     if len(lengths := set(map(len, columns))) > 1:
