@@ -56,7 +56,7 @@ class AutoBalanceClassifier(FittedMixin, ClassifierMixin, BaseEstimator):
     pos_label : label, optional
         The positive one of two classes. By default the rarer.
     n_trials : int, optional
-        Trials in all, those of a resumed study included. 100 if there is no time budget either.
+        Trials in all, those of a resumed study included. 90 if there is no time budget either.
     time_budget : float, optional
         Seconds for the whole of this call to `fit`.
     trial_timeout : float, optional

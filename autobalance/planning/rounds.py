@@ -11,6 +11,9 @@ from autobalance.selection.record import COMPARISON, COMPLETE, Trial, best_first
 from autobalance.spaces.build import takes_class_weight
 from autobalance.spaces.space import CLASS_WEIGHT, NONE, Candidate, Choice, Entry
 
+# How far in the objective a host may trail the best, if it has fewer trees.
+_CLOSE = 0.02
+
 
 def hosts(trials: Sequence[Trial]) -> list[Candidate]:
     """One candidate of each round, in the rounds' order."""
@@ -45,7 +48,16 @@ def choose_host(trials: Sequence[Trial], n_rows: int, seconds: float | None) -> 
             (trial.candidate.sampler.name == NONE) == bool(len(used) % 2),
         )
 
-    return min(free, key=drawbacks).candidate
+    least = min(map(drawbacks, free))
+    suited = [trial for trial in free if drawbacks(trial) == least]
+    close = [trial for trial in suited if trial.objective >= suited[0].objective - _CLOSE]
+    return min(close, key=_trees).candidate
+
+
+def _trees(trial: Trial) -> float:
+    """Trees make a round slow, and its differences noisy. A count, unlike a time, is repeatable."""
+    grown = trial.candidate.classifier.arguments.get("n_estimators") or 0
+    return trial.outcome.metrics.get("rounds", grown)
 
 
 def usable(entries: Sequence[Entry], host: Candidate) -> list[Entry]:

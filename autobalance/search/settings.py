@@ -18,7 +18,7 @@ from autobalance.selection.goal import Goal
 from autobalance.spaces.space import Space
 from autobalance.workers.pool import Workers
 
-DEFAULT_TRIALS = 100
+DEFAULT_TRIALS = 90
 DEFAULT_ENSEMBLE_SIZE = 12
 
 
