@@ -81,7 +81,7 @@ def compare(
     )
     print()
     output.print_table(
-        ["Table", "Best", "Tuned to", score, "Against no resampling"],
+        ["Table", "Best", "Tuned to", score, "Outcome"],
         [
             (r["table"], title(r["sampler"]), setting_title(r), r["score"], r["outcome"])
             for r in summary.best

@@ -8,8 +8,10 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from autobalance.selection.names import metric_title, setting_title, title, value_title
 
 
-def _number(value: Any, form: str = ".3f") -> str:
-    return "–" if value is None or math.isnan(value) else format(value, form)
+def _number(value: Any, form: str | None = None) -> str:
+    if value is None or math.isnan(value):
+        return "–"
+    return format(value, form or (".3f" if abs(value) < 100 else ",.0f"))
 
 
 def _value(value: Any) -> str:
