@@ -69,6 +69,11 @@ def as_text(value: Any) -> str:
     return str(value).strip()
 
 
+def percent(share: float) -> str:
+    """A share of rows that is not zero, and must not read as if it were."""
+    return f"{share:.0%}" if share >= 0.01 else "under 1%"
+
+
 def composed(text: str) -> str:
     """Make an accented letter one text whether it was saved as one character or as two."""
     return unicodedata.normalize("NFC", text)

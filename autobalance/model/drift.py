@@ -6,6 +6,7 @@ from typing import Self
 
 import numpy as np
 
+from autobalance.model.cells import percent
 from autobalance.model.levels import Coded
 from autobalance.model.reading import Reading, Values
 
@@ -95,7 +96,7 @@ class Watch:
         reading, profile = self.readings[name], self.profiles[name]
         if "None" in reading.speller.known and not profile.gaps and (gaps := _gaps(values)).any():
             return (
-                f"is empty in {gaps.mean():.0%} of the rows, and training had 'None' instead "
+                f"is empty in {percent(gaps.mean())} of the rows, and training had 'None' instead "
                 "(pandas.read_csv keeps that word with keep_default_na=False)"
             )
         if all(map(reading.speller.known.__contains__, values.levels)):

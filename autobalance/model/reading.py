@@ -9,7 +9,17 @@ import numpy as np
 import pandas as pd
 
 from autobalance.model import dates
-from autobalance.model.cells import FALSE, FEW_ROWS, GAPS, NO_VALUE, TRUE, Cells, Source, Unreadable
+from autobalance.model.cells import (
+    FALSE,
+    FEW_ROWS,
+    GAPS,
+    NO_VALUE,
+    TRUE,
+    Cells,
+    Source,
+    Unreadable,
+    percent,
+)
 from autobalance.model.levels import Coded, Speller
 from autobalance.model.numerals import numeral, plain_numbers, read_numbers
 
@@ -127,7 +137,7 @@ class Reading:
             cells.refuse(unread, f"is not {what}; correct or empty the cell")
         elif (new := unread & ~np.array(cells.among(self.words))).any():
             share = cells.counts[new].sum() / len(cells.codes)
-            changes.append(f"has new words, read as gaps, in {share:.0%}: {cells.first(new)}")
+            changes.append(f"has new words, read as gaps, in {percent(share)}: {cells.first(new)}")
 
 
 def stored_values(column: Any, is_date: bool = False) -> np.ndarray | None:

@@ -25,6 +25,7 @@ from autobalance.planning.switches import SwitchPlanner
 from autobalance.search.assemble import assemble
 from autobalance.search.conclude import Conclusion, choose, completed, shortlist_of
 from autobalance.search.findings import gather_findings
+from autobalance.search.growth import allow_for_growth, measure_slopes
 from autobalance.search.refit import Allowance, RefitError, portion_ratio, refit
 from autobalance.search.settings import Task
 from autobalance.search.student import Course, Voice, teach
@@ -48,11 +49,15 @@ _COMPARED = "average_precision", "roc_auc"
 
 @dataclass(frozen=True)
 class _Model:
-    """`scored` is what it was chosen from, itself first, and `sources` the trials behind it."""
+    """`scored` is what it was chosen from, itself first, and `sources` the trials behind it.
+
+    `counts` are the rows of each class that it learned from.
+    """
 
     member: Member
     scored: list[Scored]
     sources: list[tuple[Trial, float]]
+    counts: np.ndarray
     notes: list[str]
     synthetic_rows: int | None = None
 
@@ -92,7 +97,9 @@ def conclude_compact(
     truth, ranked = folds.truth, completed(trials)
     shortlist = shortlist_of(ranked, truth)
     chosen = _chosen_without_each_fold(shortlist, folds, task)
-    if boosters := _boosters(ranked, folds):
+    boosters = _boosters(ranked, folds)
+    slopes = measure_slopes(boosters[:1] or ranked[:1], folds, task, budget, trials)
+    if boosters:
         ratio, encoding = portion_ratio(folds, portions), budget.encoding_seconds(trials)
         allowed = Allowance(budget.left_for_refit(ranked), ratio, encoding, threads)
         model = _best_booster(shortlist_of(boosters, truth), data, portions, task, allowed)
@@ -112,6 +119,7 @@ def conclude_compact(
     predictor, assessment, evidence = assemble(
         data, [model.member], truth, model.scored, risk, draws, alone
     )
+    assessment, said = allow_for_growth(assessment, slopes, folds, model.counts)
     compaction = Compaction(
         trees=len(model.member.estimator.trees),
         synthetic_rows=model.synthetic_rows,
@@ -119,7 +127,7 @@ def conclude_compact(
     )
     findings = gather_findings(trials, ranked, model.sources, truth, draws, task)
     findings = replace(findings, compact=compaction)
-    return Conclusion(predictor, findings, assessment, evidence, model.notes, [], False)
+    return Conclusion(predictor, findings, assessment, evidence, model.notes + said, [], False)
 
 
 def _best_booster(
@@ -131,7 +139,8 @@ def _best_booster(
     except RefitError as error:
         raise InputError(f"no compact model could be fitted: {error}") from error
     member = replace(fitted.members[0], estimator=Trees.of(fitted.members[0].estimator.booster_))
-    return _Model(member, [trial.scored for trial in boosters], sources, fitted.notes)
+    scored = [trial.scored for trial in boosters]
+    return _Model(member, scored, sources, fitted.counts, fitted.notes)
 
 
 def _voices(shortlist: list[Trial], truth: Truth, task: Task) -> list[Voice]:
@@ -206,6 +215,7 @@ def _distilled(
         Member(student.encoding, student.trees, scored.calibration, 1.0),
         [scored],
         [(voice.trial, voice.share / total) for voice in student.voices],
+        np.bincount(data.y),
         notes,
         student.synthetic_rows,
     )

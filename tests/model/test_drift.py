@@ -77,3 +77,5 @@ def test_a_new_word_among_counts_is_a_gap_and_is_named():
     assert np.isnan(schema.read({"n": "Never"})[0][0])
     with pytest.warns(UserWarning, match="'n' has new words, read as gaps, in 50%"):
         assert np.isnan(schema.read({"n": ["often", "2"]})[0][0])
+    with pytest.warns(UserWarning, match="in under 1%"):
+        schema.read({"n": ["often", *["2"] * 300]})

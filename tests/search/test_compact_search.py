@@ -120,6 +120,8 @@ def test_a_large_table_ships_its_best_lightgbm_trial():
     plain = AutoBalanceClassifier(space, n_trials=1, cv=3).fit(X, y)
     assert model._result.summary.findings.compact.synthetic_rows is None
     assert np.array_equal(model.predict_proba(X[:500]), plain.predict_proba(X[:500]))
+    for each in (model, plain):
+        assert any("raises the estimate" in note for note in each._result.summary.notes)
 
 
 def test_a_wide_table_and_a_budget_that_is_spent_still_give_a_model():
