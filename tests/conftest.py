@@ -1,4 +1,5 @@
 import os
+import shutil
 import sys
 from types import SimpleNamespace
 
@@ -33,4 +34,10 @@ def searched(tmp_path_factory):
     X, y = churn()
     folder = tmp_path_factory.mktemp("searched") / "churn"
     model = AutoBalanceClassifier("fast", n_trials=16, output_dir=folder).fit(X, y)
+    model._outputs = None, None, None  # or its `evaluate` would log to the folder
     return SimpleNamespace(X=X, y=y, model=model, folder=folder)
+
+
+@pytest.fixture
+def copy(searched, tmp_path):
+    return shutil.copytree(searched.folder, tmp_path / "copy")

@@ -26,15 +26,23 @@ def arguments(function):
     ]
 
 
+def own_methods(cls):
+    """The public methods that this package defines, in the class or in its bases."""
+    return [
+        (name, function)
+        for name, function in inspect.getmembers(cls, inspect.isfunction)
+        if function.__module__.startswith("autobalance") and not name.startswith("_")
+    ]
+
+
 def public_surface(searched):
     surface = {}
     for module in (autobalance, autobalance.samplers):
         for name in set(module.__all__) - {"samplers", "InputError"}:
             found = getattr(module, name)
             surface[name] = arguments(found)
-            for method, function in vars(found).items() if inspect.isclass(found) else []:
-                if inspect.isfunction(function) and not re.match("_|set_.*_request", method):
-                    surface[f"{name}.{method}"] = arguments(function)
+            for method, function in own_methods(found) if inspect.isclass(found) else []:
+                surface[f"{name}.{method}"] = arguments(function)
     for name, command in typer.main.get_command(app).commands.items():
         surface[f"autobalance {name}"] = [parameter.opts[0] for parameter in command.params]
     model, (parents, children) = searched.model, mlflow_runs(searched.folder)

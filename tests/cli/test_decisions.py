@@ -17,9 +17,9 @@ def table(tmp_path, monkeypatch):
     X.assign(status=Y, size=np.arange(400) % 3).to_csv("new.csv", index=False, sep=";", decimal=",")
 
 
-def test_evaluate_gives_the_estimators_figures(searched, cli):
+def test_evaluate_gives_the_estimators_figures(searched, copy, cli):
     arguments = "--by", "plan", "--weight", "size", "--against", searched.folder
-    done = cli("evaluate", searched.folder, "new.csv", *arguments, "--out", "scores.csv")
+    done = cli("evaluate", copy, "new.csv", *arguments, "--out", "scores.csv")
     assert "plan = pro: " in done.out and "Search's estimate" in done.out
     expected = searched.model.evaluate(
         X, Y, by="plan", against=searched.folder, sample_weight=np.arange(400) % 3
@@ -27,11 +27,11 @@ def test_evaluate_gives_the_estimators_figures(searched, cli):
     pd.testing.assert_frame_equal(pd.read_csv("scores.csv"), expected, check_dtype=False)
 
 
-def test_evaluate_asks_for_labels_that_it_cannot_find(searched, cli):
+def test_evaluate_asks_for_labels_that_it_cannot_find(copy, cli):
     X.assign(outcome=Y.str.upper()).to_csv("new.csv", index=False)
-    done = cli("evaluate", searched.folder, "new.csv")
+    done = cli("evaluate", copy, "new.csv")
     assert done.code == 2 and "no column 'status'" in done.err and "--target" in done.err
-    assert "400 rows" in cli("evaluate", searched.folder, "new.csv", "--target", "outcome").out
+    assert "400 rows" in cli("evaluate", copy, "new.csv", "--target", "outcome").out
 
 
 def test_predict_names_the_main_reasons(searched, cli):

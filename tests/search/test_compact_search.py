@@ -45,7 +45,7 @@ def test_a_compact_search_ships_model_json_everywhere(cli, tmp_path):
     model = autobalance.load(out / "model.json")
     (logged,) = out.glob("mlartifacts/models/*/artifacts")
     assert "scikit-learn" not in (logged / "requirements.txt").read_text()
-    assert (logged / "data/model.json").read_text() == (out / "model.json").read_text()
+    assert (logged / "model.json").read_text() == (out / "model.json").read_text()
     served = mlflow.pyfunc.load_model(str(logged)).predict(X)
     assert np.array_equal(served["probability"], model.risk(X)[0])
 

@@ -1,5 +1,6 @@
 import shutil
-from contextlib import contextmanager
+import sqlite3
+from contextlib import closing, contextmanager
 
 import mlflow
 import pytest
@@ -12,14 +13,13 @@ def outside_the_checkout(tmp_path, monkeypatch):
 
 
 @pytest.fixture
-def copy(searched, tmp_path):
-    return shutil.copytree(searched.folder, tmp_path / "copy")
-
-
-@pytest.fixture
 def store(searched, tmp_path):
     """The URI of a SQLite store. It is a copy, as a new one takes two seconds to make."""
-    return f"sqlite:///{shutil.copyfile(searched.folder / 'mlflow.db', tmp_path / 'team.db')}"
+    path = shutil.copyfile(searched.folder / "mlflow.db", tmp_path / "team.db")
+    own_artifacts = (tmp_path / "mlartifacts").as_uri()
+    with closing(sqlite3.connect(path)) as database, database:
+        database.execute("UPDATE experiments SET artifact_location = ?", [own_artifacts])
+    return f"sqlite:///{path}"
 
 
 @pytest.fixture
