@@ -10,9 +10,11 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from autobalance.selection.names import metric_title, title
+from autobalance.selection.names import metric_title, setting_title, title
 from autobalance.store.summary import Summary
 from autobalance.store.whereabouts import Whereabouts, is_server, recall
+
+_SAMPLERS_SHOWN = 3
 
 
 def say(text: str) -> None:
@@ -47,6 +49,7 @@ def print_estimate(summary: Summary) -> None:
 def print_result(summary: Summary, folder: Path) -> None:
     print_estimate(summary)
     print(f"\n{summary.findings.verdict}\n")
+    _print_leading_samplers(summary)
     metrics = list(dict.fromkeys(["recall", "f1", "roc_auc", summary.about.search.metric]))
     best, plain = summary.findings.best_trial, summary.findings.best_without_sampler
     leaders = {f"Best: {_pair(best.classifier, best.sampler)}": best}
@@ -76,6 +79,18 @@ def print_result(summary: Summary, folder: Path) -> None:
     if where.uri and is_server(where.uri):
         print(f"        {where.page(where.uri)}")
     print(f"Next:   autobalance predict {quoted} NEW_ROWS.csv\n        autobalance ui {quoted}")
+
+
+def _print_leading_samplers(summary: Summary) -> None:
+    compared = [row for row in summary.findings.sampler_ranking if row["difference"] is not None]
+    rows = [
+        (title(row["sampler"]), f"{row['difference']:+.3f}", row["outcome"], setting_title(row))
+        for row in compared[:_SAMPLERS_SHOWN]
+    ]
+    if rows:
+        metric = metric_title(summary.about.search.metric)
+        print_table(["Against no resampling", metric, "", "Tuned to"], rows)
+        print()
 
 
 def _pair(classifier: str, sampler: str) -> str:

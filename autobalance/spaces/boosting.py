@@ -4,12 +4,14 @@ from typing import Any, Self
 
 import numpy as np
 from lightgbm import LGBMClassifier
+from sklearn.feature_selection import SelectKBest, chi2
 
 from autobalance.model.layout import bare, kinds_of
 from autobalance.spaces.space import Entry
 
 _METHODS = {"force_col_wise", "force_row_wise"}
 _HISTOGRAM_MEGABYTES = 128
+_MAX_SPARSE_COLUMNS = 2_000
 
 
 def is_lightgbm(entry: Entry) -> bool:
@@ -31,6 +33,18 @@ def lightgbm_arguments(given: dict[str, Any], is_sparse: bool) -> dict[str, Any]
     if not any(given.get(method) for method in _METHODS):
         ours["force_row_wise" if is_sparse else "force_col_wise"] = True
     return ours | given
+
+
+def class_contrast(X: Any, y: Any) -> np.ndarray:
+    """How unevenly each column's values fall on the classes. Saved models name this function."""
+    return np.nan_to_num(chi2(abs(X), y)[0])
+
+
+def narrowing_steps(sparse_width: int) -> list[tuple[str, Any]]:
+    """LightGBM's start takes time for every cell, even an empty one: minutes for a wide matrix."""
+    if sparse_width <= _MAX_SPARSE_COLUMNS:
+        return []
+    return [("strongest", SelectKBest(class_contrast, k=_MAX_SPARSE_COLUMNS))]
 
 
 def categorical_columns(X: Any) -> Any:

@@ -14,7 +14,12 @@ from autobalance.model.encoder import Encoder
 from autobalance.model.features import Features
 from autobalance.model.sparse import SparseSchema
 from autobalance.spaces.amounts import grown_counts
-from autobalance.spaces.boosting import CategoryBooster, is_lightgbm, lightgbm_arguments
+from autobalance.spaces.boosting import (
+    CategoryBooster,
+    is_lightgbm,
+    lightgbm_arguments,
+    narrowing_steps,
+)
 from autobalance.spaces.resampler import NotApplicable, Resampler, parameters_of
 from autobalance.spaces.space import CLASS_WEIGHT, Candidate, Choice, Entry
 
@@ -64,18 +69,21 @@ def build_sampler(choice: Choice, classes: Classes, seed: int | None) -> Resampl
 
 
 def classifier_steps(
-    candidate: Candidate, classes: Classes, seed: int | None, is_sparse: bool = False
+    candidate: Candidate, classes: Classes, seed: int | None, sparse_width: int = 0
 ) -> list[tuple[str, Any]]:
-    """The steps after the sampler. A sparse matrix is not reshaped, which would fill it."""
+    """The steps after the sampler. `sparse_width` is 0 for a table that is not sparse."""
     entry, arguments = candidate.classifier.entry, candidate.classifier.arguments
     if takes(entry, "random_state") and getattr(entry.estimator, "random_state", None) is None:
         arguments.setdefault("random_state", seed)
     if is_lightgbm(entry):
-        arguments = lightgbm_arguments(arguments, is_sparse)
+        arguments = lightgbm_arguments(arguments, is_sparse=sparse_width > 0)
     if (weights := _class_weights(candidate, classes)) is not None:
         arguments["class_weight"] = weights
     features = arguments.pop("features", "standard")
-    steps = [] if features == "standard" or is_sparse else [("features", Features(features))]
+    if sparse_width:  # reshaping would fill the matrix
+        steps = narrowing_steps(sparse_width) if is_lightgbm(entry) else []
+    else:
+        steps = [] if features == "standard" else [("features", Features(features))]
     if entry.estimator is not None:
         return [*steps, ("classifier", clone(entry.estimator).set_params(**arguments))]
     return [*steps, ("classifier", class_of(entry)(**arguments))]
@@ -114,7 +122,8 @@ def build_pipeline(
     """
     classes = Classes(counts, list(counts))
     sampler = build_sampler(candidate.sampler, classes, seed) or "passthrough"
-    *steps, (_, last) = classifier_steps(candidate, classes, seed, isinstance(schema, SparseSchema))
+    sparse_width = len(schema.names) if isinstance(schema, SparseSchema) else 0
+    *steps, (_, last) = classifier_steps(candidate, classes, seed, sparse_width)
     if rounds:
         last.set_params(n_estimators=int(rounds))
     if RAW in candidate.switched_on:

@@ -19,7 +19,14 @@ from autobalance.spaces.boosting import stops_early
 from autobalance.spaces.resampler import NotApplicable
 from autobalance.spaces.space import Candidate
 from autobalance.trials.diagnostics import describe
-from autobalance.trials.fitting import Examples, Watch, check_size, fit_classifier, resample
+from autobalance.trials.fitting import (
+    Examples,
+    Watch,
+    check_size,
+    fit_classifier,
+    resample,
+    rounds_kept,
+)
 from autobalance.trials.host_state import collecting_warnings
 from autobalance.workers.deadline import Overdue, run_within
 
@@ -135,8 +142,8 @@ class _Evaluation:
         check_size(classifier.entry, rows.X)
         watch = None if watched is None else self._watch(watched)
         fitted = fit_classifier(candidate, rows, seed, watch=watch)
-        if watched is not None and getattr(fitted, "best_iteration_", None):
-            self.rounds.append(fitted.best_iteration_)
+        if watched is not None and (rounds := rounds_kept(fitted)):
+            self.rounds.append(rounds)
         scores = raw_scores(fitted, X_valid)
         if not np.isfinite(scores).all():
             raise ValueError(f"{classifier.name} gave scores that are not finite")

@@ -90,19 +90,19 @@ def fit_classifier(
 ) -> Any:
     """A booster stops as `watch` says, or after `rounds` trees."""
     entry, is_sparse = candidate.classifier.entry, sparse.issparse(rows.X)
-    steps = classifier_steps(candidate, rows.classes, seed, is_sparse)
+    steps = classifier_steps(candidate, rows.classes, seed, rows.X.shape[1] if is_sparse else 0)
     classifier, X = steps[-1][1], bare(rows.X)
     if is_sparse and not _takes_sparse(classifier):
         raise NotApplicable(f"{entry.name} takes no sparse matrix")
     arguments = _weight_argument(entry, rows.weights)
+    for _, step in steps[:-1]:
+        X = step.fit_transform(X, rows.y)
     if is_lightgbm(entry) and len(steps) == 1:
         arguments["categorical_feature"] = categorical_columns(rows.X)
-        if watch is not None:
-            arguments |= _stopping_arguments(classifier, rows, watch)
+    if is_lightgbm(entry) and watch is not None:
+        arguments |= _stopping_arguments(steps, rows, watch)
     if rounds:
         classifier.set_params(n_estimators=int(rounds))
-    for _, step in steps[:-1]:
-        X = step.fit_transform(X)
     is_parallel = threads > 1 and takes(entry, "n_jobs") and hasattr(classifier, "n_estimators")
     own_jobs = getattr(classifier, "n_jobs", None)
     if is_parallel:
@@ -126,9 +126,20 @@ def _weight_argument(entry: Entry, weights: np.ndarray | None) -> dict[str, Any]
     return {}
 
 
-def _stopping_arguments(booster: Any, rows: Examples, watch: Watch) -> dict[str, Any]:
+def rounds_kept(fitted: Any) -> int | None:
+    """The number of trees at which a booster stopped early, if it did."""
+    classifier = fitted[-1] if isinstance(fitted, Pipeline) else fitted
+    return getattr(classifier, "best_iteration_", None)
+
+
+def _stopping_arguments(
+    steps: list[tuple[str, Any]], rows: Examples, watch: Watch
+) -> dict[str, Any]:
     """The watched rows are real. Their classes are weighted as the training rows' are."""
     size, watched = len(rows.labels), watch.rows
+    booster, X = steps[-1][1], bare(watched.X)
+    for _, step in steps[:-1]:
+        X = step.transform(X)
     mass: np.ndarray = np.bincount(rows.y, rows.weights, size)
     if isinstance(booster.class_weight, dict):
         mass = mass * [booster.class_weight[code] for code in range(size)]
@@ -136,7 +147,7 @@ def _stopping_arguments(booster: Any, rows: Examples, watch: Watch) -> dict[str,
         mass = np.ones(size)
     own = np.ones(len(watched.y)) if watched.weights is None else watched.weights
     weights = own * (mass / np.bincount(watched.y, own, size).clip(1e-12))[watched.y]
-    given: dict[str, Any] = {"eval_X": bare(watched.X), "eval_y": watched.y}
+    given: dict[str, Any] = {"eval_X": X, "eval_y": watched.y}
     if "eval_X" not in parameters_of(type(booster).fit):  # before LightGBM 4.7
         given = {"eval_set": [tuple(given.values())]}
 

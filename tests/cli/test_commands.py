@@ -1,5 +1,6 @@
 import io
 import json
+import re
 import shutil
 import subprocess
 import sys
@@ -48,6 +49,7 @@ def test_search_says_how_it_read_the_table_and_writes_only_to_its_folder(table, 
     assert (
         done.stdout.startswith("Expected on new rows") and "autobalance predict run" in done.stdout
     )
+    assert re.search(r"Tuned to *\n.* [+-]0\.\d{3} .* N = \d", done.stdout)
     assert {path.name for path in tmp_path.iterdir()} == {"churn.csv", "home", "run"}
     assert not list((tmp_path / "home").iterdir())
 

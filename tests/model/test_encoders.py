@@ -105,6 +105,18 @@ def test_a_gap_or_an_unseen_level_is_no_known_level():
     assert rows[:4, 0].tolist() == pytest.approx([0, 1, 0.9, 0.9])
 
 
+def test_a_booster_gets_the_strongest_columns_of_a_wide_sparse_matrix():
+    X = sparse.random(600, 2500, density=0.002, format="lil", random_state=0)
+    y = np.arange(600) % 4 == 0
+    X[np.flatnonzero(y), 2499] = -1.0
+    X = X.tocsr()
+    model = AutoBalanceClassifier(samplers=["none"], classifiers=["lightgbm"], n_trials=2).fit(X, y)
+    pipeline = model.best_pipeline().fit(X, y)
+    assert pipeline[-1].n_features_in_ == 2000
+    assert np.array_equal(pipeline.predict(X), y)
+    assert np.array_equal(model.predict(X), y)
+
+
 def test_a_sparse_matrix_stays_sparse_and_dense_samplers_say_why_they_are_skipped(monkeypatch):
     X = sparse.random(600, 2000, density=0.005, format="lil", random_state=0)
     y = np.arange(600) % 8 == 0
