@@ -1,4 +1,4 @@
-"""What users stored with a release keeps opening. The fixtures never change.
+"""What the first release stored keeps opening. The fixtures never change.
 
 `format-1-objects.zip` was saved by commit cd05399, with what that commit predicted beside it.
 """
