@@ -43,7 +43,7 @@ def real_and_synthetic(found: Resampled, model: Predictor, columns: list[Column]
             if colour == BLUE
             else {"markersize": 3, "markeredgewidth": 0}
         )
-        axes.plot(*part.T, "o", color=colour, label=label, **style)  # type: ignore[arg-type]
+        axes.plot(*part.T, "o", color=colour, label=label, **style)
     axes.set(xlabel=points.columns[0][:60], ylabel=points.columns[1][:40])
     legend_above(axes)
     return axes

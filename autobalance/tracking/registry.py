@@ -52,7 +52,7 @@ class ModelUpload:
         family, client = self._family, self._client
         may_replace = self._may_replace_newest(self._outputs())
         self._logged = retried(self._find_or_create, self._name if may_replace else _NEWEST)
-        model_id = self._logged and self._logged.model_id
+        model_id = self._logged.model_id if self._logged else None
         with tempfile.TemporaryDirectory() as saved:
             description = Model(run_id=family.run_id, model_id=model_id)
             save_model(self._predictor, Path(saved), description)
@@ -84,7 +84,7 @@ class ModelUpload:
         if self._client.get_logged_model(earlier[-1]).name == _NEWEST:
             return False
         versions = self._client.search_model_versions(f"run_id = '{run_id}'")
-        return not any(found.source.endswith(f"/{_NEWEST}") for found in versions)
+        return not any(str(found.source).endswith(f"/{_NEWEST}") for found in versions)
 
     def _find_or_create(self, name: str) -> LoggedModel | None:
         """None on a server before MLflow 3, which knows only a run's artifacts."""
@@ -134,5 +134,5 @@ class ModelUpload:
             run.run_id,
             {**self._entry.params, _TAG: self._token},
             description=description[:5000],
-            model_id=logged and logged.model_id,
+            model_id=logged.model_id if logged else None,
         )
