@@ -1,12 +1,14 @@
 """Can the estimate and the verdict be trusted?
 
-python -m benchmarks.trust coverage    how often the 90% interval holds the true value
-python -m benchmarks.trust noise       how often a sampler wins, or a parameter matters, on noise
-python -m benchmarks.trust multiclass  macro F1 beside class-weighted default LightGBM
+python -m benchmarks.trust coverage       how often the 90% interval holds the true value
+python -m benchmarks.trust noise          how often a sampler or a parameter wins on noise
+python -m benchmarks.trust chance FOLDER  the estimate on large tables whose labels are shuffled
+python -m benchmarks.trust multiclass     macro F1 beside class-weighted default LightGBM
 """
 
 import sys
 import warnings
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -59,6 +61,18 @@ def noise() -> None:
     print(f"{np.mean(holds_zero):.0%} of {len(holds_zero):,} intervals of effects hold zero")
 
 
+def chance(folder: str) -> None:
+    """The tables of `benchmarks.field`, with shuffled labels and a random identifier added."""
+    rng = np.random.default_rng(0)
+    for path in sorted(Path(folder).glob("*.parquet")):
+        X = pd.read_parquet(path)
+        y = rng.permutation(X.pop("target").to_numpy())
+        X["random_identifier"] = rng.integers(10**6, 10**6 + len(X) // 3, len(X))
+        model = AutoBalanceClassifier(metric="average_precision", time_budget=20).fit(X, y)
+        precision, auc = (model.estimate_[m]["value"] for m in ("average_precision", "roc_auc"))
+        print(f"{path.stem}: {precision:.3f} where chance is {y.mean():.3f}, ROC AUC {auc:.3f}")
+
+
 def multiclass() -> None:
     for name in tables.names("multiclass"):
         X, y = tables.load("multiclass", name)
@@ -74,4 +88,5 @@ def multiclass() -> None:
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
-    {check.__name__: check for check in (coverage, noise, multiclass)}[sys.argv[1]]()
+    checks = coverage, noise, chance, multiclass
+    {check.__name__: check for check in checks}[sys.argv[1]](*sys.argv[2:])
