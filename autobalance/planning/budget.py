@@ -18,7 +18,7 @@ _ROW_CELLS = 15
 _ANALYSIS_SHARE, _ANALYSIS_SECONDS = 0.04, 1.5
 _MAX_REFIT_SHARE = 0.45
 _TRIAL_SHARE, _BOOSTING_SHARE = 0.2, 0.8
-_LAST_CHANCE_SECONDS = 5.0
+_LAST_CHANCE_SECONDS, _SECOND_MODEL_SECONDS = 5.0, 2.0
 _RERUN_RATIO, _MAX_RERUN_SHARE = 0.6, 0.1
 
 
@@ -116,10 +116,17 @@ class Budget:
         return self.seconds is not None and self.elapsed() > 1.1 * self.seconds + 1
 
     def trial_limit(self, trials: Sequence[Trial]) -> float:
-        """Until a trial has completed there is no model to fall back on, so limits are loose."""
+        """Until a trial has completed there is no model to fall back on, so limits are loose.
+
+        The first model is linear, and can be far behind trees. A short budget therefore allows
+        the second more than its share.
+        """
         if self.seconds is None:
             return self._trial_timeout
-        left = self.left_for_trials(trials)
-        if not best_first(trials):
+        left, completed = self.left_for_trials(trials), len(best_first(trials))
+        if not completed:
             return min(max(left / 2, _LAST_CHANCE_SECONDS), self._trial_timeout)
-        return min(left, _TRIAL_SHARE * self.seconds, self._trial_timeout)
+        share = _TRIAL_SHARE * self.seconds
+        if completed == 1:
+            share = max(share, _SECOND_MODEL_SECONDS)
+        return min(left, share, self._trial_timeout)

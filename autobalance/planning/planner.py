@@ -28,6 +28,7 @@ from autobalance.selection.record import (
 from autobalance.spaces.space import NONE, Candidate, Choice, Entry, Space
 
 _OPENING_BY_COUNT, _OPENING_BY_TIME, _OPENING_TIME_SHARE = 8, 20, 0.3
+_SHORTEST_OPENING = 2  # a linear model and trees
 _ROUND_TIME_SHARE, _HOST_TIME_SHARE = 0.2, 0.25
 _HOST_TRIAL_SHARE = 0.7
 _TRIALS_PER_SEAT_BEFORE_NEXT_ROUND = 4
@@ -139,7 +140,8 @@ class Planner:
     def _is_opening_over(self, position: int) -> bool:
         opening = _OPENING_BY_COUNT if self._counted else _OPENING_BY_TIME
         opening = min(opening, opening * len(self._space.classifiers) // 4)
-        return position >= opening or self._budget.share_spent() > _OPENING_TIME_SHARE
+        is_late = self._budget.share_spent() > _OPENING_TIME_SHARE
+        return position >= opening or (is_late and position >= _SHORTEST_OPENING)
 
     def _is_rounds_turn(self, trials: Sequence[Trial]) -> bool:
         """Rounds get every other trial of a count, and a fixed share of a time budget."""

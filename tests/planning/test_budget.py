@@ -33,6 +33,14 @@ def test_a_trial_is_limited_only_once_there_is_a_model(clock, finish, trials):
     assert budget.trial_limit(trials) == 20
 
 
+def test_a_short_budget_leaves_room_for_a_second_model(clock, finish, trials):
+    budget = Budget(Limits(time_budget=4), 0, clock)
+    finish({})
+    assert budget.trial_limit(trials) == 2
+    finish({})
+    assert budget.trial_limit(trials) == pytest.approx(0.8)
+
+
 def test_a_short_budget_gets_fewer_bootstrap_draws(clock):
     short, long = (Budget(Limits(time_budget=s), 0, clock).draws(20, 500)[0] for s in (1, 60))
     assert (short, long) == (30, 200)

@@ -44,6 +44,13 @@ def test_rounds_keep_to_their_share_of_a_time_budget(space, clock, trials, finis
     assert 6 <= sum(trial.origin == "comparison" for trial in trials) <= 13
 
 
+def test_trees_go_before_the_samplers_however_slow_the_start(space, clock, trials, finish):
+    planner = planner_for(space, clock, time_budget=4)
+    clock.now = 2
+    follow(planner, trials, finish, 2)
+    assert [trial.candidate.classifier.name for trial in trials] == ["logistic", "lightgbm"]
+
+
 def test_what_one_sampler_shows_about_N_carries_to_another(space, trials, finish):
     for N in (25, 40, 60, 100, 200, 300, 400, 500):
         finish({"sampler": "duplicate", "duplicate.N": N}, objective=0.9 - np.log(N) / 10)
