@@ -5,7 +5,7 @@ is why a resumed search goes on exactly as an unbroken one.
 """
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -14,7 +14,7 @@ import numpy as np
 from autobalance.data.folds import Folds
 from autobalance.planning import rounds
 from autobalance.planning.budget import Budget
-from autobalance.planning.portfolio import portfolio
+from autobalance.planning.portfolio import Start, portfolio
 from autobalance.planning.switches import SwitchPlanner
 from autobalance.planning.tuning import promising_setting, turns
 from autobalance.selection.record import (
@@ -83,7 +83,7 @@ class Planner:
         """`trials` includes those that are running."""
         barred = banned(trials)
         samplers = [entry for name, entry in self._space.samplers.items() if name not in barred]
-        if rerun := self._first_untried(self._style.reruns, trials, barred):
+        if rerun := self._first_untried(map(Start, self._style.reruns), trials, barred):
             return rerun
         if switches := self._switches.probe(trials):
             best = best_first(trials)[0].candidate
@@ -108,12 +108,15 @@ class Planner:
         return np.maximum(np.median(losses, axis=0), clearly).tolist()
 
     def _first_untried(
-        self, listed: Sequence[Mapping[str, Any]], trials: Sequence[Trial], barred: set[str]
+        self, starts: Iterable[Start], trials: Sequence[Trial], barred: set[str]
     ) -> Plan | None:
         tried = [trial.candidate.keyed for trial in trials]
-        for values in listed:
+        for start in starts:
+            values = start.values
             fresh = not any(values.items() <= other.items() for other in tried)
             if fresh and not barred & {values["sampler"], values["classifier"]}:
+                if start.has_basic_columns:
+                    return Plan(PORTFOLIO, values, self._switches.basic)
                 return Plan(PORTFOLIO, values, self._switches.settled(trials))
         return None
 

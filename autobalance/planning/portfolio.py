@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any
 
 from autobalance.planning.tuning import spread_setting
@@ -10,6 +11,18 @@ from autobalance.spaces.presets import FOLDER
 from autobalance.spaces.space import NONE, Entry, Space
 
 _USUAL = {"k": 5, "r": 2}
+
+
+@dataclass(frozen=True)
+class Start:
+    """A trial that is planned before the search. `values` are Optuna's parameters.
+
+    Deep trees can find by themselves what derived columns offer, and then do better without them,
+    so one start has only the basic columns whatever the trials before it showed.
+    """
+
+    values: Mapping[str, Any]
+    has_basic_columns: bool = False
 
 
 def planned_values(entry: Entry, wanted: Mapping[str, Any], balance: int) -> dict[str, Any]:
@@ -32,32 +45,30 @@ def load_configurations(is_large: bool) -> list[dict[str, Any]]:
     return (lists["large"] if is_large else []) + lists["learned"]
 
 
-def portfolio(
-    space: Space, shape: tuple[int, ...], balance: int, is_large: bool
-) -> list[dict[str, Any]]:
-    """Plans for this space, in order. Classifiers that the portfolio does not know go first."""
+def portfolio(space: Space, shape: tuple[int, ...], balance: int, is_large: bool) -> list[Start]:
+    """Starts for this space, in order. Classifiers that the portfolio does not know go first."""
     configurations = load_configurations(is_large)
     known = {config["classifier"] for config in configurations}
     unknown = [{"classifier": name} for name in space.classifiers if name not in known]
-    plans: list[dict[str, Any]] = []
+    starts: list[Start] = []
     for config in [*unknown, *configurations]:
         classifier = space.classifiers.get(config["classifier"])
         if classifier is None or classifier.too_large(shape):
             continue
         # The very first trial is without a sampler, so that every search has its baseline.
-        wanted = config.get("sampler", NONE) if plans else NONE
+        wanted = config.get("sampler", NONE) if starts else NONE
         name = next(name for name in (wanted, NONE, *space.samplers) if name in space.samplers)
         amount = dict(
-            spread_setting(space.samplers[name], len(plans), classifier.name, balance).values
+            spread_setting(space.samplers[name], len(starts), classifier.name, balance).values
         )
         if name == wanted and "share" in config:
             amount |= _USUAL | {"share": config["share"]}
-        plan = {
+        values = {
             "sampler": name,
             "classifier": classifier.name,
             **planned_values(space.samplers[name], amount, balance),
             **planned_values(classifier, config.get("values", {}), balance),
         }
-        if plan not in plans:
-            plans.append(plan)
-    return plans
+        if not any(values == start.values for start in starts):
+            starts.append(Start(values, config.get("basic_columns", False)))
+    return starts

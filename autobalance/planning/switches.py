@@ -20,7 +20,7 @@ class SwitchPlanner:
     def __init__(self, folds: Folds) -> None:
         self._allowed, self._is_large = folds.switches, folds.is_large
         self._margin = _WORTHWHILE / np.sqrt(folds.truth.rare_rows)
-        self.first = self._all(folds.is_large)
+        self.first, self.basic = self._all(folds.is_large), self._all(False)
 
     def _all(self, is_on: bool) -> Switches:
         return {name: name == WORDS or (is_on and name != RAW) for name in self._allowed}

@@ -7,13 +7,14 @@ from autobalance.planning.budget import Budget, Limits
 from autobalance.planning.planner import Planner, Style, banned
 from autobalance.planning.tuning import promising_setting
 from autobalance.selection.record import FAIL, RUNNING, standings
+from autobalance.spaces.parse import load_space
 from tests.support import churn
 
 RNG = np.random.default_rng(0)
 
 
-def planner_for(space, clock, **limits):
-    data = check_dataset(*churn())
+def planner_for(space, clock, table=None, **limits):
+    data = check_dataset(*(table or churn()))
     folds = make_folds(data, plan_portions(data, 0), None, 0)
     return Planner(space, folds, 500, Budget(Limits(**limits), 0, clock), Style())
 
@@ -49,6 +50,17 @@ def test_trees_go_before_the_samplers_however_slow_the_start(space, clock, trial
     clock.now = 2
     follow(planner, trials, finish, 2)
     assert [trial.candidate.classifier.name for trial in trials] == ["logistic", "lightgbm"]
+
+
+def test_deep_trees_get_the_basic_columns_too_when_derived_ones_lead(clock, trials, finish):
+    X, y = churn(10_000)
+    X["branch"] = [f"branch {row % 100}" for row in range(len(X))]
+    planner = planner_for(load_space("default"), clock, (X, y), time_budget=100)
+    for _ in range(6):
+        plan = planner.next(trials, RNG)
+        finish(plan.values, objective=0.9 * any(plan.switches.values()), switches=plan.switches)
+    deep = [t.candidate for t in trials if t.candidate.classifier.values.get("num_leaves") == 127]
+    assert [bool(candidate.switched_on) for candidate in deep] == [False, True]
 
 
 def test_what_one_sampler_shows_about_N_carries_to_another(space, trials, finish):
