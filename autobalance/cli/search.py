@@ -13,7 +13,7 @@ def search(
     table: Annotated[Path, typer.Argument(help="CSV, TSV, Parquet, Excel, ARFF or KEEL .dat.")],
     target: options.Target,
     out: options.Out = Path("run"),
-    trials: Annotated[int | None, typer.Option(help="Trials in all; 60 without a budget.")] = None,
+    trials: Annotated[int | None, typer.Option(help="Trials in all; 90 without a budget.")] = None,
     time_budget: Annotated[float | None, typer.Option(help="Seconds for the search.")] = None,
     trial_timeout: Annotated[float | None, typer.Option(help="Seconds for one trial.")] = None,
     space: options.Space = "default",

@@ -10,8 +10,11 @@ import joblib
 import numpy as np
 import pandas as pd
 import pytest
+from typer.main import get_command
 
+from autobalance.cli import app
 from autobalance.cli.training import Roles, read_training
+from autobalance.search.settings import DEFAULT_TRIALS
 from tests.support import ENVIRONMENT, churn, command
 
 X, Y = churn()
@@ -177,3 +180,10 @@ def test_help_loads_no_heavy_library():
     loaded = {line.split()[-1] for line in done.stderr.splitlines()}
     assert "predict" in done.stdout and "typer" in loaded
     assert not loaded & {"numpy", "rich.console"}
+
+
+def test_help_names_the_default_number_of_trials():
+    # The help cannot import this number, since it loads no heavy library.
+    search = get_command(app).commands["search"]
+    (trials,) = (option for option in search.params if option.name == "trials")
+    assert f" {DEFAULT_TRIALS} without a budget" in trials.help
