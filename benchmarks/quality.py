@@ -11,10 +11,8 @@ import argparse
 import json
 import time
 import warnings
-from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
-from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
@@ -26,7 +24,7 @@ from benchmarks.compact import fit_beside_ensemble
 from benchmarks.peers import PEERS
 
 RESULTS = Path(__file__).parent / "results" / "quality.jsonl"
-OURS = "autobalance", "compact", "no_samplers", "no_ensemble", "no_portfolio"
+OURS = "autobalance", "compact", "no_samplers"
 
 
 def _ours(system: str, X: pd.DataFrame, y: np.ndarray, seconds: float, seed: int) -> Any:
@@ -39,11 +37,7 @@ def _ours(system: str, X: pd.DataFrame, y: np.ndarray, seconds: float, seed: int
         return model, fit_beside_ensemble(model.set_params(compact=True), X, y)
     if system == "no_samplers":
         model.set_params(space={**load_space("default").source, "samplers": {"none": {}}})
-    if system == "no_ensemble":
-        model.set_params(ensemble_size=1)
-    without = patch("autobalance.planning.planner.portfolio", return_value=[])
-    with without if system == "no_portfolio" else nullcontext():
-        return model.fit(X, y), lambda *_: {}
+    return model.fit(X, y), lambda *_: {}
 
 
 def _one_fit(
