@@ -33,7 +33,7 @@ _SHAPE = {"num_leaves": 31, "min_data_in_leaf": 10, "max_bin": 63, "feature_frac
 _QUIET = {"objective": "regression", "verbose": -1, "num_threads": 1, "force_col_wise": True}
 _ROUNDS, _MIN_ROUNDS, _LEARNING_RATE = 150, 25, 0.12
 _MAX_AXES, _MAX_SUMMED_COLUMNS = 12, 300
-_PLACES, _SHARE_AROUND_A_PLACE, _MAX_ROWS_AROUND = 8, 0.18, 1_500
+_PLACES, _SHARE_AROUND_A_PLACE, _MAX_ROWS_AROUND = 24, 0.18, 1_500
 _MAX_ROWS, _MAX_CELLS, _CHUNK_ROWS = 12_000, 3_000_000, 2_000
 # The student need not tell apart risks that are far below this share of a class's rate.
 _FLOOR_OF_RATE = 0.03
