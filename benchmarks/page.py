@@ -88,7 +88,7 @@ def margins() -> str:
     }
     pairs["Itself without samplers, at 4 s"] = scores.loc[OURS, 4], scores.loc["no_samplers", 4]
     chance = chance.groupby(["system", "table"]).mean()
-    pairs["Random search, at 30 trials"] = chance.loc[OURS], chance.loc["random"]
+    pairs["Random search, at 90 trials"] = chance.loc[OURS], chance.loc["random"]
     rows = [
         [rival, *(_paired(ours[name], theirs[name]) for name in MAIN_METRICS)]
         for rival, (ours, theirs) in pairs.items()

@@ -23,7 +23,7 @@ from benchmarks import tables
 from benchmarks.results_file import FOLDER, measure_once
 
 RESULTS = FOLDER / "random_search.jsonl"
-TRIALS = 30
+TRIALS = 90
 
 
 def one_fit(system: str, table: str, fold: int) -> dict[str, float]:
