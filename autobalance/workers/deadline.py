@@ -4,25 +4,27 @@ import ctypes
 import sys
 import threading
 from collections.abc import Callable
+from itertools import compress, starmap
+from operator import call, is_, methodcaller
 from types import FrameType
 from typing import TypeVar
 
 T = TypeVar("T")
 _LOOK_SECONDS, _REPEAT_SECONDS = 0.005, 0.1
-_DELICATE = "lightgbm.basic", "xgboost.core", "threadpoolctl", "importlib", "logging"
+_DELICATE = "lightgbm.basic", "xgboost.core", "threadpoolctl", "importlib", "logging", "threading"
 
 
 class Overdue(BaseException):
     """Not an Exception, so that a library's `except Exception` lets it through."""
 
 
-def _inside(worker: int, outer: FrameType) -> list[FrameType] | None:
-    """The frames that `outer` has called, or None once it has returned."""
+def _inside(worker: int, outer: FrameType) -> list[FrameType]:
+    """The frames that `outer` has called, innermost first. Empty if the trail breaks off."""
     frames, frame = [], sys._current_frames().get(worker)
     while frame is not None and frame is not outer:
         frames.append(frame)
         frame = frame.f_back
-    return None if frame is None else frames
+    return [] if frame is None else frames
 
 
 def _is_delicate(frame: FrameType) -> bool:
@@ -35,6 +37,19 @@ def _is_delicate(frame: FrameType) -> bool:
     return name == "__del__" or (module.startswith(_DELICATE) and name != "update")
 
 
+def _interrupt_if_in(worker: int, frame: FrameType) -> bool:
+    """Raise `Overdue` in the worker, unless it has left `frame` since that was found safe.
+
+    Threads switch only between Python instructions. These lazy iterators all run inside the one
+    call to `any`, so the worker cannot move between the look and the interrupt.
+    """
+    stacks = map(call, [sys._current_frames])
+    innermost = map(methodcaller("get", worker), stacks)
+    is_still_there = map(is_, innermost, [frame])
+    arguments = compress([(ctypes.c_ulong(worker), ctypes.py_object(Overdue))], is_still_there)
+    return any(starmap(ctypes.pythonapi.PyThreadState_SetAsyncExc, arguments))
+
+
 def run_within(seconds: float | None, work: Callable[[], T]) -> T:
     """The result of `work()`, or `Overdue` once `seconds` have passed.
 
@@ -44,19 +59,16 @@ def run_within(seconds: float | None, work: Callable[[], T]) -> T:
     """
     if seconds is None:
         return work()
-    worker, outer, finished = threading.get_ident(), sys._getframe(), threading.Event()
-    arguments = ctypes.c_ulong(worker), ctypes.py_object(Overdue)
-    interrupt = ctypes.pythonapi.PyThreadState_SetAsyncExc
+    worker, outer, running = threading.get_ident(), sys._getframe(), threading.Lock()
+    first_wait = min(max(seconds, 0), threading.TIMEOUT_MAX)
 
     def watch(wait: float) -> None:
-        while not finished.wait(wait) and (frames := _inside(worker, outer)) is not None:
-            wait = _LOOK_SECONDS
-            if frames and not any(map(_is_delicate, frames)):
-                interrupt(*arguments)
-                wait = _REPEAT_SECONDS  # a callback from C may swallow it
+        while not running.acquire(timeout=wait):
+            frames = _inside(worker, outer)
+            is_safe = bool(frames) and not any(map(_is_delicate, frames))
+            is_sent = is_safe and _interrupt_if_in(worker, frames[0])
+            wait = _REPEAT_SECONDS if is_sent else _LOOK_SECONDS  # C may swallow an interrupt
 
-    threading.Thread(target=watch, args=(seconds,), daemon=True).start()
-    try:
+    with running:  # a lock, as its release runs no Python code that could be interrupted
+        threading.Thread(target=watch, args=(first_wait,), daemon=True).start()
         return work()
-    finally:
-        finished.set()
