@@ -1,6 +1,7 @@
 """Dates and durations typed as text, without guessing between day-first and month-first."""
 
 import re
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -134,12 +135,12 @@ def _year_first(found: re.Match[str], day_first: bool) -> str:
 
 
 def _parse(texts: list[str]) -> np.ndarray:
-    if len(texts) == 1:  # a hundred times quicker than to_datetime
-        try:
-            return np.array([pd.Timestamp(texts[0]).to_datetime64()], dtype=NO_DATE.dtype)
-        except ValueError:
-            return np.array([NO_DATE])
-    return in_format(texts, "mixed")
+    """`Timestamp` is a hundred times quicker for one text, and reads 9999-12-31 in pandas 2."""
+    dates = np.array([NO_DATE]) if len(texts) == 1 else in_format(texts, "mixed").copy()
+    for at in np.flatnonzero(np.isnat(dates)):
+        with suppress(ValueError):
+            dates[at] = pd.Timestamp(texts[at]).to_datetime64()
+    return dates
 
 
 def read_durations(texts: list[str]) -> np.ndarray:

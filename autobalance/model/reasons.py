@@ -98,7 +98,7 @@ def _walk(
     """
     walks, width = orders.shape
     arrays = {name: column.array for name, column in pool.items()}
-    codes = np.column_stack([pd.factorize(array)[0] for array in arrays.values()])
+    codes = np.column_stack([pd.factorize(column)[0] for _, column in pool.items()])
     # Only a step that changes a value needs the model, and the last of these is known.
     changes = np.take_along_axis(codes[start] != codes[end], orders.argsort(axis=1), axis=1)
     done = changes.cumsum(axis=1)
