@@ -20,11 +20,13 @@ test: $(VENV)/installed-dev
 	OMP_NUM_THREADS=1 $(BIN)/pytest -n auto --maxprocesses 4 --dist loadgroup
 
 # The lower bounds of pyproject.toml. The oldest MLflow needs psycopg2, and an older Starlette to serve.
+# The stored formats are left out, as old libraries cannot read what newer ones pickled or logged.
 test-oldest:
 	uv venv --clear --python $(PYTHON) $(VENV)-oldest
 	uv pip install --python $(VENV)-oldest --compile-bytecode --resolution lowest-direct \
 		-e ".[test]" "psycopg2-binary>=2.9.9" "starlette>=0.46,<1"
-	OMP_NUM_THREADS=1 $(VENV)-oldest/bin/pytest -n auto --maxprocesses 4 --dist loadgroup $(TESTS)
+	OMP_NUM_THREADS=1 $(VENV)-oldest/bin/pytest -n auto --maxprocesses 4 --dist loadgroup \
+		--ignore-glob '*/test_stored_format_*' $(TESTS)
 
 lint: $(VENV)/installed-dev
 	$(BIN)/ruff check .

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+from alembic.util import CommandError
 from mlflow import MlflowClient
 from mlflow.entities import Experiment
 from mlflow.exceptions import MlflowException
@@ -64,7 +65,7 @@ def explained(folder: Path | None, uri: str | None) -> Iterator[None]:
     """Turn what MLflow and the databases raise into a message with the cause and the fix."""
     try:
         yield
-    except (MlflowException, SQLAlchemyError, sqlite3.Error, ImportError) as error:
+    except (MlflowException, SQLAlchemyError, sqlite3.Error, CommandError, ImportError) as error:
         path = sqlite_file(uri) if uri else folder and folder / DATABASE
         if path and (clearer := explain_file(path, error, is_own=uri is None)):
             raise clearer from None

@@ -87,6 +87,8 @@ def explain_file(path: Path, error: Exception, is_own: bool) -> Exception | None
         return OSError(errno.ENOSPC, "No space left on device", str(path))
     if "disk I/O error" in cause:
         return OSError(errno.EIO, "The disk is full or failing", str(path))
+    if "Can't locate revision" in cause:
+        return InputError(f"{path} is from a newer MLflow. Upgrade mlflow")
     if damage := re.search("database disk image is malformed|file is not a database", cause):
         rebuild = ", or move it away and run the search again to rebuild it" if is_own else ""
         return InputError(f"{path} is damaged ({damage[0]}). Copy it again{rebuild}")

@@ -17,7 +17,7 @@ from autobalance.model.layout import bare, named
 from autobalance.spaces.amounts import count_classes
 from autobalance.spaces.boosting import categorical_columns, is_lightgbm
 from autobalance.spaces.build import Classes, build_sampler, class_of, classifier_steps, takes
-from autobalance.spaces.resampler import NotApplicable, Resampler, parameters_of, takes_sparse
+from autobalance.spaces.resampler import NotApplicable, Resampler, takes_sparse
 from autobalance.spaces.space import Candidate, Choice, Entry
 
 _PATIENCE, _MIN_ROUNDS = 30, 10
@@ -148,8 +148,6 @@ def _stopping_arguments(
     own = np.ones(len(watched.y)) if watched.weights is None else watched.weights
     weights = own * (mass / np.bincount(watched.y, own, size).clip(1e-12))[watched.y]
     given: dict[str, Any] = {"eval_X": X, "eval_y": watched.y}
-    if "eval_X" not in parameters_of(type(booster).fit):  # before LightGBM 4.7
-        given = {"eval_set": [tuple(given.values())]}
 
     def stop_in_time(state: Any) -> None:
         if state.iteration >= _MIN_ROUNDS and time.perf_counter() > watch.deadline:

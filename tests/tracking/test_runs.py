@@ -4,6 +4,8 @@ import os
 import re
 import resource
 import shutil
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 import mlflow
@@ -121,6 +123,14 @@ def test_a_cut_database_is_named(copy, share):
     path = copy / "mlflow.db"
     os.truncate(path, int(path.stat().st_size * share))
     with pytest.raises(InputError, match=f"{path} is damaged"), connect(copy, None, None):
+        pass
+
+
+def test_a_database_of_a_newer_mlflow_is_named(copy):
+    with closing(sqlite3.connect(copy / "mlflow.db")) as database, database:
+        database.execute("UPDATE alembic_version SET version_num = 'future'")
+        database.execute("DROP TABLE trace_tags")  # MLflow then tries to create its tables
+    with pytest.raises(InputError, match="from a newer MLflow"), connect(copy, None, None):
         pass
 
 
