@@ -147,11 +147,15 @@ def _stopping_arguments(
         mass = np.ones(size)
     own = np.ones(len(watched.y)) if watched.weights is None else watched.weights
     weights = own * (mass / np.bincount(watched.y, own, size).clip(1e-12))[watched.y]
-    given: dict[str, Any] = {"eval_X": X, "eval_y": watched.y}
 
     def stop_in_time(state: Any) -> None:
         if state.iteration >= _MIN_ROUNDS and time.perf_counter() > watch.deadline:
             raise lightgbm.EarlyStopException(state.iteration, state.evaluation_result_list)
 
     callbacks = [lightgbm.early_stopping(_PATIENCE, verbose=False), stop_in_time]
-    return given | {"eval_sample_weight": [weights], "callbacks": callbacks}
+    return {
+        "eval_X": X,
+        "eval_y": watched.y,
+        "eval_sample_weight": [weights],
+        "callbacks": callbacks,
+    }
