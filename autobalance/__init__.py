@@ -7,17 +7,19 @@ use, so that the command line starts quickly and a saved model needs neither Opt
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from autobalance import old_paths
 from autobalance.version import __version__ as __version__
 
 if TYPE_CHECKING:
     from autobalance import samplers
     from autobalance.classifier import AutoBalanceClassifier
-    from autobalance.comparison import Comparison, compare
+    from autobalance.comparison.compare import compare
+    from autobalance.comparison.tables import Comparison
     from autobalance.errors import InputError
-    from autobalance.logger import MLflowLogger
     from autobalance.model.loading import load
     from autobalance.plugin import Objective, suggest_pipeline, suggest_sampler
-    from autobalance.trials.diagnostics import diagnose
+    from autobalance.samplers.diagnostics import diagnose
+    from autobalance.tracking.logger import MLflowLogger
 
 __all__ = [
     "AutoBalanceClassifier",
@@ -35,16 +37,18 @@ __all__ = [
 
 _HOMES = {
     "AutoBalanceClassifier": "classifier",
-    "Comparison": "comparison",
+    "Comparison": "comparison.tables",
     "InputError": "errors",
-    "MLflowLogger": "logger",
+    "MLflowLogger": "tracking.logger",
     "Objective": "plugin",
-    "compare": "comparison",
-    "diagnose": "trials.diagnostics",
+    "compare": "comparison.compare",
+    "diagnose": "samplers.diagnostics",
     "load": "model.loading",
     "suggest_pipeline": "plugin",
     "suggest_sampler": "plugin",
 }
+
+old_paths.install()
 
 
 def __getattr__(name: str) -> Any:

@@ -14,8 +14,8 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import estimator_html_repr
 
 from autobalance.data.dataset import check_dataset
+from autobalance.decision.goal import goal_for
 from autobalance.fitted import FittedMixin
-from autobalance.selection.goal import goal_for
 from autobalance.spaces.parse import load_space
 from autobalance.spaces.subset import subset
 
@@ -215,7 +215,7 @@ class AutoBalanceClassifier(FittedMixin, ClassifierMixin, BaseEstimator):
         """
         started = time.monotonic()
         # Imported here so that a pickled estimator loads and predicts without Optuna.
-        from autobalance.search.run import run_search
+        from autobalance.run import run_search
         from autobalance.search.settings import check_settings
 
         given = self.get_params(deep=False)
@@ -265,7 +265,7 @@ class AutoBalanceClassifier(FittedMixin, ClassifierMixin, BaseEstimator):
     @property
     def study_(self) -> "optuna.Study":
         from autobalance.search.rebuild import space_of
-        from autobalance.store.study import study_of
+        from autobalance.search.study import study_of
 
         result = self._fitted()
         return study_of(result.leaderboard, space_of(result), result.summary.about.search.balance)

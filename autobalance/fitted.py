@@ -10,11 +10,11 @@ import numpy as np
 import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
+from autobalance.comparison.effects import COLUMNS as EFFECT_COLUMNS
 from autobalance.data.new_rows import subgroups
-from autobalance.selection.assessment import cautions
-from autobalance.selection.effects import COLUMNS as EFFECT_COLUMNS
-from autobalance.selection.evaluation import evaluate, rival_answers
-from autobalance.selection.evidence import out_of_fold
+from autobalance.decision.assessment import cautions
+from autobalance.decision.evidence import out_of_fold
+from autobalance.model.evaluation import evaluate, rival_answers
 from autobalance.store.folder import read_model
 from autobalance.store.result import Result
 
@@ -113,8 +113,8 @@ class FittedMixin:
             function=self._own_metric(),
         )
         if any(self._outputs[:2]):
-            from autobalance.outputs.destination import Destination
-            from autobalance.outputs.later import log_evaluation
+            from autobalance.store.destination import Destination
+            from autobalance.tracking.republish import log_evaluation
 
             for caution in log_evaluation(
                 self._result.summary, scores, Destination(*self._outputs)
@@ -158,8 +158,8 @@ class FittedMixin:
         for caution in cautions(self._result.summary.assessment):
             warnings.warn(caution, UserWarning, stacklevel=2)
         if any(self._outputs[:2]):
-            from autobalance.outputs.destination import Destination
-            from autobalance.outputs.later import republish
+            from autobalance.store.destination import Destination
+            from autobalance.tracking.republish import republish
 
             destination = Destination(*self._outputs, register=self.register)
             for caution in republish(self._result, destination):

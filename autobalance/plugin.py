@@ -16,21 +16,20 @@ from autobalance.data.dataset import Dataset, check_dataset
 from autobalance.data.folds import make_folds
 from autobalance.data.portions import plan_portions
 from autobalance.data.truth import Truth
+from autobalance.decision.goal import Goal, goal_for
+from autobalance.decision.scoring import score_trial
 from autobalance.errors import InputError
-from autobalance.host import without_autolog
+from autobalance.metrics.own_metric import Function, OwnMetric
 from autobalance.planning.switches import SwitchPlanner
-from autobalance.selection.goal import Goal, goal_for
-from autobalance.selection.own_metric import Function, OwnMetric
-from autobalance.selection.scoring import score_trial
-from autobalance.spaces.amounts import count_classes
+from autobalance.process_state import one_thread, without_autolog
+from autobalance.samplers.amounts import count_classes
+from autobalance.samplers.resampler import NotApplicable
+from autobalance.search.evaluate import Job, evaluate
 from autobalance.spaces.build import Classes, build_pipeline, build_sampler
 from autobalance.spaces.parse import load_space
-from autobalance.spaces.resampler import NotApplicable
 from autobalance.spaces.space import CLASS_WEIGHT, Candidate
 from autobalance.spaces.subset import subset
 from autobalance.spaces.suggest import balancing_percent, suggest_candidate, suggest_choice
-from autobalance.trials.evaluate import Job, evaluate
-from autobalance.trials.host_state import one_thread
 
 SpaceLike = str | os.PathLike[str] | Mapping[str, Any]
 Metric = str | Function

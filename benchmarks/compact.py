@@ -37,9 +37,9 @@ def fit_beside_ensemble(model: Any, X: pd.DataFrame, y: np.ndarray) -> Callable[
 
     That ensemble is fitted only when the function is called, and without a time limit.
     """
-    from autobalance.planning.budget import Budget, Limits
-    from autobalance.search import run
-    from autobalance.trials.host_state import one_thread
+    from autobalance import run
+    from autobalance.process_state import one_thread
+    from autobalance.search.budget import Budget, Limits
 
     with patch.object(run, "conclude_compact", wraps=run.conclude_compact) as concluded:
         model.fit(X, y)
@@ -86,7 +86,7 @@ def _costs(path: Path, X: pd.DataFrame) -> dict[str, float]:
 
 def one_table(name: str, trials: int) -> dict[str, float]:
     from autobalance import AutoBalanceClassifier
-    from autobalance.model.portable import model_text
+    from autobalance.model.compact_format import model_text
 
     X, y = tables.load("dev", name)
     train, test = next(StratifiedKFold(3, shuffle=True, random_state=0).split(X, y))

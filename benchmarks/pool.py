@@ -20,12 +20,12 @@ from autobalance.data.dataset import check_dataset
 from autobalance.data.folds import Fold, make_folds
 from autobalance.data.portions import plan_portions
 from autobalance.model.predictor import raw_scores
+from autobalance.process_state import collecting_warnings
+from autobalance.search.fitting import Examples, check_size, fit_classifier, resample
 from autobalance.spaces.build import takes_class_weight
 from autobalance.spaces.parse import load_space
 from autobalance.spaces.space import Candidate, Choice
 from autobalance.spaces.suggest import balancing_percent, suggest_choice
-from autobalance.trials.fitting import Examples, check_size, fit_classifier, resample
-from autobalance.trials.host_state import collecting_warnings
 from benchmarks import tables
 
 FOLDER = Path(__file__).parent / "tables" / "pool"

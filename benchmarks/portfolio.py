@@ -19,10 +19,9 @@ import numpy as np
 import optuna
 import pandas as pd
 
-from autobalance.model.predictor import calibrated
+from autobalance.ensemble.greedy import pick_members
+from autobalance.metrics.calibration import calibrated, fit_calibration
 from autobalance.search.settings import DEFAULT_ENSEMBLE_SIZE
-from autobalance.selection.calibration import fit_calibration
-from autobalance.selection.ensemble import pick_members
 from autobalance.spaces.presets import FOLDER as PRESETS
 from benchmarks.pool import FOLDER, draw_pool
 

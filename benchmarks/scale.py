@@ -78,7 +78,7 @@ def workers() -> None:
 
 def coordinator() -> None:
     """CPU time between trials: the optimizer, the journal and MLflow."""
-    from autobalance.trials.evaluate import Job, evaluate
+    from autobalance.search.evaluate import Job, evaluate
 
     marks: list[float] = []
     first: list[Any] = []
@@ -96,7 +96,10 @@ def coordinator() -> None:
         tempfile.TemporaryDirectory() as folder,
         patch("autobalance.search.loop.evaluate", instant),
         # Logging happens at once, or its thread would fall behind and go uncounted.
-        patch("autobalance.outputs.outbox.Outbox.post", lambda _, deliver, last=False: deliver()),
+        patch(
+            "autobalance.tracking.background_sender.BackgroundSender.post",
+            lambda _, deliver, last=False: deliver(),
+        ),
     ):
         _timed(X, y, n_trials=1_000, output_dir=folder)
     for count in (100, len(marks) - 1):

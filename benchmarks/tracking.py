@@ -19,15 +19,15 @@ from typing import Any
 from unittest.mock import patch
 
 from autobalance import AutoBalanceClassifier
-from autobalance.outputs.outbox import Outbox
-from autobalance.outputs.views import Views
-from autobalance.trials import evaluate
+from autobalance.search import evaluate
+from autobalance.tracking.background_sender import BackgroundSender
+from autobalance.tracking.views import Views
 from benchmarks import tables
 
 SECONDS = 60
 PARTS = {
     "opening MLflow": (Views, "__enter__"),
-    "logging": (Outbox, "_try"),
+    "logging": (BackgroundSender, "_try"),
     "diagnostics": (evaluate, "describe"),
 }
 

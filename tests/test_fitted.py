@@ -14,7 +14,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
 from autobalance import AutoBalanceClassifier, InputError
-from autobalance.model.rule import Rule
+from autobalance.decision.rule import Rule
 from tests.support import QUICK, churn
 
 

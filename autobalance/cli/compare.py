@@ -41,8 +41,8 @@ def compare(
     """Rank samplers on equal budgets, on one table or across many."""
     from autobalance.cli import output, training
     from autobalance.comparison.run import run_comparison, shared_goal
+    from autobalance.metrics.names import metric_title, setting_title, title
     from autobalance.search.settings import check_settings
-    from autobalance.selection.names import metric_title, setting_title, title
     from autobalance.spaces.parse import load_space
     from autobalance.spaces.subset import subset
 

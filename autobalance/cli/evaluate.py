@@ -31,12 +31,12 @@ def evaluate(
     from autobalance.cli import output, tables
     from autobalance.cli.training import role_values
     from autobalance.data.new_rows import subgroups
-    from autobalance.outputs.destination import Destination
-    from autobalance.outputs.later import log_evaluation
-    from autobalance.selection import evaluation
+    from autobalance.model import evaluation
     from autobalance.store import folder as files
+    from autobalance.store.destination import Destination
     from autobalance.store.spreadsheet import csv_text
     from autobalance.store.writing import write_text
+    from autobalance.tracking.republish import log_evaluation
 
     summary = files.read_search_summary(folder)
     options.check_out(out, table)
@@ -70,7 +70,7 @@ def evaluate(
 
 def _print(scores: "pd.DataFrame", by: str | None) -> None:
     from autobalance.cli.output import print_table
-    from autobalance.selection.names import metric_title
+    from autobalance.metrics.names import metric_title
 
     columns = {
         "Found": ("value", "low", "high"),

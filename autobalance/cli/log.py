@@ -13,8 +13,8 @@ def log(
 ) -> None:
     """Send a finished search to MLflow: after an outage, or to another store."""
     from autobalance.cli import output
-    from autobalance.outputs.destination import Destination
-    from autobalance.outputs.later import send_again
+    from autobalance.store.destination import Destination
+    from autobalance.tracking.republish import send_again
 
     destination = Destination(folder.resolve(), tracking_uri, experiment, register=register)
     model_uri, cautions = send_again(destination)

@@ -10,9 +10,9 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from autobalance.selection.names import metric_title, setting_title, title
+from autobalance.metrics.names import metric_title, setting_title, title
 from autobalance.store.summary import Summary
-from autobalance.store.whereabouts import Whereabouts, is_server, recall
+from autobalance.store.tracking_location import TrackingLocation, is_server, recall
 
 _SAMPLERS_SHOWN = 3
 
@@ -74,7 +74,7 @@ def print_result(summary: Summary, folder: Path) -> None:
     print(f"\nReport: {folder / 'report.html'}")
     if compact:
         print(f"Model:  {folder / 'model.json'}")
-    where = recall(folder) or Whereabouts()
+    where = recall(folder) or TrackingLocation()
     print(f"MLflow: {summary.model_uri}")
     if where.uri and is_server(where.uri):
         print(f"        {where.page(where.uri)}")

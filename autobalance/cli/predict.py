@@ -33,7 +33,7 @@ def predict(
     import pandas as pd
 
     from autobalance.cli.tables import about, read_new_rows
-    from autobalance.model.reasons import main_reasons
+    from autobalance.model.explain import main_reasons
     from autobalance.store import folder as files
     from autobalance.store.spreadsheet import csv_text
     from autobalance.store.writing import write_text

@@ -63,7 +63,7 @@ def _with_rows(
     from autobalance.report.rows_plot import Resampled
     from autobalance.report.search_report import search_report
     from autobalance.search.rebuild import sampling_candidate
-    from autobalance.selection.record import COMPLETE
+    from autobalance.search.trial import COMPLETE
     from autobalance.store.result import load_result
 
     result = load_result(folder)

@@ -27,8 +27,8 @@ def resample(
     sheet: options.Sheet = None,
 ) -> None:
     """Write a table as a search's sampler resamples it, with a column `synthetic`."""
+    from autobalance.metrics.names import title
     from autobalance.search.rebuild import SYNTHETIC, sampling_candidate
-    from autobalance.selection.names import title
     from autobalance.store.result import load_result
     from autobalance.store.spreadsheet import csv_text
     from autobalance.store.writing import write_text
@@ -54,7 +54,7 @@ def resampled_file(
     reading: dict[str, str | None],
 ) -> "pd.DataFrame":
     from autobalance.cli import tables
-    from autobalance.model.tables import Table
+    from autobalance.columns.tables import Table
     from autobalance.search.rebuild import resampled_table
 
     schema, facts = result.predictor.schema, result.summary.about.table

@@ -51,9 +51,9 @@ def search(
     """Search samplers and classifiers; save the model and its report."""
     started = time.monotonic()
     from autobalance.cli import output, training
-    from autobalance.search.run import run_search
+    from autobalance.decision.goal import goal_for
+    from autobalance.run import run_search
     from autobalance.search.settings import check_settings
-    from autobalance.selection.goal import goal_for
     from autobalance.spaces.parse import load_space
     from autobalance.spaces.subset import subset
 

@@ -9,11 +9,11 @@ from pathlib import Path
 import pandas as pd
 
 from autobalance.cli.output import note, warn
+from autobalance.columns.schema import Schema
+from autobalance.columns.tables import Table
 from autobalance.errors import InputError
-from autobalance.model.columns import Schema
-from autobalance.model.tables import Table
-from autobalance.reading import read_table
-from autobalance.reading.labels import read_labels
+from autobalance.io import read_table
+from autobalance.io.labels import read_labels
 
 
 @contextmanager

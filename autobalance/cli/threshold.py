@@ -7,7 +7,7 @@ import typer
 from autobalance.cli import options
 
 if TYPE_CHECKING:
-    from autobalance.model.rule import Rule
+    from autobalance.decision.rule import Rule
 
 
 def threshold(
@@ -26,10 +26,10 @@ def threshold(
     The report and MLflow follow.
     """
     from autobalance.cli import output
-    from autobalance.outputs.destination import Destination
-    from autobalance.outputs.later import republish
-    from autobalance.selection.assessment import cautions
+    from autobalance.decision.assessment import cautions
+    from autobalance.store.destination import Destination
     from autobalance.store.result import load_result
+    from autobalance.tracking.republish import republish
 
     result = load_result(folder).at(
         threshold=value,

@@ -8,11 +8,11 @@ from typing import Any
 import pandas as pd
 
 from autobalance.cli.tables import about, labelled_rows, read_cells
+from autobalance.columns.schema import frame_of
+from autobalance.columns.tables import Table
 from autobalance.data.dataset import Dataset, check_dataset
 from autobalance.data.table import decide_columns
 from autobalance.errors import InputError
-from autobalance.model.columns import frame_of
-from autobalance.model.tables import Table
 
 _MAX_NAMES = 8
 

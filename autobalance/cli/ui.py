@@ -23,7 +23,7 @@ def ui(
 
 
 def _optuna(folder: Path, port: int) -> None:
-    from autobalance.outputs.dashboard import dashboard
+    from autobalance.tracking.dashboard import dashboard
 
     serve = dashboard(folder)
     _check_port(port)
@@ -33,9 +33,9 @@ def _optuna(folder: Path, port: int) -> None:
 
 def _mlflow(folder: Path, port: int) -> None:
     from autobalance.store.folder import DATABASE
-    from autobalance.store.whereabouts import Whereabouts, is_server, recall, uri_to_use
+    from autobalance.store.tracking_location import TrackingLocation, is_server, recall, uri_to_use
 
-    where = recall(folder) or Whereabouts()
+    where = recall(folder) or TrackingLocation()
     if where.uri and is_server(where.uri):
         print(where.page(where.uri))
         return
@@ -45,7 +45,7 @@ def _mlflow(folder: Path, port: int) -> None:
             "tracking server are on that server's dashboard"
         )
     _check_port(port)
-    from autobalance.tracking.server import serve, store_uri
+    from autobalance.tracking.mlflow_client.server import serve, store_uri
 
     uri = store_uri(folder, uri_to_use(os.environ.get("MLFLOW_TRACKING_URI"), where))
     print(where.page(f"http://{_HOST}:{port}"), flush=True)

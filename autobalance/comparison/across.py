@@ -13,11 +13,10 @@ import pandas as pd
 from scipy import stats
 
 from autobalance.comparison.standings import Standings
+from autobalance.comparison.verdict import verdict
+from autobalance.metrics.names import metric_title, title
 from autobalance.search.settings import Task
-from autobalance.selection.names import metric_title, title
-from autobalance.selection.ranking import TUNED
-from autobalance.selection.verdict import verdict
-from autobalance.spaces.space import NONE
+from autobalance.spaces.space import NONE, TUNED
 from autobalance.store.comparison_summary import (
     ALPHA,
     ComparisonFacts,

@@ -7,23 +7,24 @@ from typing import Any
 
 import numpy as np
 
+from autobalance.comparison.ranking import tuned_values
 from autobalance.data.dataset import Dataset
 from autobalance.data.folds import make_folds
 from autobalance.data.portions import plan_portions
 from autobalance.data.splits import Split, digest_of, make_splits
+from autobalance.decision.threshold import choose_rule
+from autobalance.ensemble.conclude import completed
+from autobalance.ensemble.refit import Allowance, RefitError, refit
 from autobalance.errors import InputError
-from autobalance.model.predictor import Predictor, calibrated
-from autobalance.planning.budget import Budget, Limits
-from autobalance.search.conclude import completed
+from autobalance.metrics.calibration import calibrated
+from autobalance.model.predictor import Predictor
+from autobalance.process_state import one_thread
+from autobalance.search.budget import Budget, Limits
 from autobalance.search.loop import Loop, open_study
-from autobalance.search.refit import Allowance, RefitError, refit
 from autobalance.search.settings import Task
-from autobalance.selection.ranking import TUNED, tuned_values
-from autobalance.selection.threshold import choose_rule
+from autobalance.search.study import quiet_optuna
 from autobalance.spaces.build import takes_class_weight
-from autobalance.spaces.space import CLASS_WEIGHT, Space
-from autobalance.store.study import quiet_optuna
-from autobalance.trials.host_state import one_thread
+from autobalance.spaces.space import CLASS_WEIGHT, TUNED, Space
 from autobalance.workers.pool import Workers
 
 _INNER_FOLDS = 3

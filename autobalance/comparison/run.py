@@ -17,18 +17,18 @@ from autobalance.comparison.standings import Results, table_standings
 from autobalance.data.audit import audit
 from autobalance.data.dataset import Dataset
 from autobalance.data.portions import plan_portions
+from autobalance.decision.goal import Goal, check_goal
 from autobalance.errors import InputError
-from autobalance.host import without_autolog
-from autobalance.outputs.outbox import Outbox
-from autobalance.outputs.progress import progress_bar
+from autobalance.metrics.own_metric import OwnMetric
+from autobalance.process_state import without_autolog
+from autobalance.search.progress import progress_bar
 from autobalance.search.settings import Settings, Task
-from autobalance.selection.goal import Goal, check_goal
-from autobalance.selection.own_metric import OwnMetric
 from autobalance.store import folder as files
 from autobalance.store.comparison_summary import ComparisonFacts, ComparisonSummary
 from autobalance.store.journal import check_same, new_id
 from autobalance.store.spreadsheet import csv_text
 from autobalance.store.summary import FORMAT
+from autobalance.tracking.background_sender import BackgroundSender
 from autobalance.version import __version__
 from autobalance.workers.contract import Lost
 
@@ -79,8 +79,8 @@ def run_comparison(
         )
         runs = None
         if destination.is_tracked:
-            from autobalance.tracking.client import connect
-            from autobalance.tracking.comparison_runs import ComparisonRuns
+            from autobalance.tracking.mlflow_client.client import connect
+            from autobalance.tracking.mlflow_client.comparison_runs import ComparisonRuns
 
             place = connect(folder, destination.tracking_uri, destination.experiment)
             runs = ComparisonRuns(stack.enter_context(place), about)
@@ -89,7 +89,7 @@ def run_comparison(
         summary = summarise(about, standings, task)
         if runs is not None:
             keys = {name: own[-1].fingerprint() for name, own in arenas.items()}
-            outbox = Outbox("MLflow's record")
+            outbox = BackgroundSender("MLflow's record")
             outbox.post(
                 partial(runs.finish, summary, summary.scores, keys, _write(summary, folder))
             )

@@ -11,14 +11,15 @@ import numpy as np
 from scipy import stats
 
 from autobalance.comparison.contest import Arena, Contest, Played, contests_of, winner_of
+from autobalance.comparison.ranking import COLUMNS, Contender, one_row, rank_samplers
 from autobalance.data.truth import Truth, truth_of
+from autobalance.decision.goal import Goal
+from autobalance.decision.scoring import Scored, reported_metrics
 from autobalance.errors import InputError
+from autobalance.metrics.bootstrap import LEVEL, Draws, draw
+from autobalance.metrics.metrics import measure, row_losses
 from autobalance.search.settings import Task
-from autobalance.selection.bootstrap import LEVEL, Draws, draw
-from autobalance.selection.goal import Goal
-from autobalance.selection.metrics import measure, row_losses
-from autobalance.selection.ranking import COLUMNS, TUNED, Contender, one_row, rank_samplers
-from autobalance.selection.scoring import Scored, reported_metrics
+from autobalance.spaces.space import TUNED
 from autobalance.store.summary import Rows
 
 Results = Mapping[Contest, Played]

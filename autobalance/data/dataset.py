@@ -7,14 +7,14 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from autobalance.columns.schema import Schema
 from autobalance.data.labels import check_classes, per_row, positive_class, time_ranks
 from autobalance.data.table import check_columns
 from autobalance.data.weights import check_weights
+from autobalance.encoding.levels import MAX_ONE_HOT
+from autobalance.encoding.rows import Rows, TrainingRows
+from autobalance.encoding.sparse import PACKED, SPARSE, SparseSchema
 from autobalance.errors import InputError
-from autobalance.model.columns import Schema
-from autobalance.model.encode_levels import MAX_ONE_HOT
-from autobalance.model.encode_rows import Lesson, Rows
-from autobalance.model.sparse import PACKED, SPARSE, SparseSchema
 
 MAX_ENCODED_COLUMNS = 20_000
 
@@ -67,8 +67,8 @@ class Dataset:
             weights=None if self.weights is None else self.weights[rows],
         )
 
-    def lesson(self) -> Lesson:
-        return Lesson(Rows(self.frame), self.y, self.weights, self.groups, self.times)
+    def lesson(self) -> TrainingRows:
+        return TrainingRows(Rows(self.frame), self.y, self.weights, self.groups, self.times)
 
     def fingerprint(self) -> str:
         """A digest of the values, the same whichever library or file format they came from."""

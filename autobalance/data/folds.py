@@ -11,8 +11,8 @@ from autobalance.data.dataset import Dataset
 from autobalance.data.portions import Portions
 from autobalance.data.splits import digest_of, make_splits
 from autobalance.data.truth import Truth, truth_of
-from autobalance.model.encode_rows import Lesson
-from autobalance.model.encode_table import BASIC, Blocks
+from autobalance.encoding.rows import TrainingRows
+from autobalance.encoding.table import BASIC, Blocks
 
 # From here on a fold can spare rows for early stopping, and gets the portfolio of large tables.
 _LARGE_ROWS, _LARGE_RARE_ROWS = 6_000, 200
@@ -22,7 +22,9 @@ class Fold:
     """`slots` are the validation rows' positions in the `Truth`."""
 
     def __init__(self, train: Dataset, valid: Dataset, slots: np.ndarray, is_large: bool) -> None:
-        self.lesson: Lesson = train.lesson().with_watched_rows() if is_large else train.lesson()
+        self.lesson: TrainingRows = (
+            train.lesson().with_watched_rows() if is_large else train.lesson()
+        )
         self.y, self.y_valid, self.slots = train.y, valid.y, slots
         self.blocks = Blocks(self.lesson, train.schema)
         self.neighbours: dict[Any, Any] = {}

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 from sklearn.utils.validation import column_or_1d
 
+from autobalance.columns.levels import Coded
 from autobalance.data.table import decide_columns
 from autobalance.errors import InputError
-from autobalance.model.levels import Coded
 
 MAX_CLASSES = 100
 MIN_CLASS_ROWS = 3

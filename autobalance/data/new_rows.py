@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from autobalance.columns.tables import as_frame
 from autobalance.data.labels import per_row
 from autobalance.data.truth import Truth, in_rare_rows
 from autobalance.data.weights import row_weights
 from autobalance.errors import InputError
-from autobalance.model.tables import as_frame
 
 MAX_GROUPS = 200
 

@@ -7,16 +7,16 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from autobalance.columns.cells import FRAME, Source, Unreadable
+from autobalance.columns.drift import Profile
+from autobalance.columns.kinds import Decision, decide
+from autobalance.columns.levels import Coded
+from autobalance.columns.reading import Reading
+from autobalance.columns.schema import Schema, context_of, frame_of, refusal
+from autobalance.columns.tables import as_frame, view
+from autobalance.encoding.sparse import SparseSchema
 from autobalance.errors import InputError
 from autobalance.memory import check_memory
-from autobalance.model.cells import FRAME, Source, Unreadable
-from autobalance.model.columns import Schema, context_of, frame_of, refusal
-from autobalance.model.drift import Profile
-from autobalance.model.kinds import Decision, decide
-from autobalance.model.levels import Coded
-from autobalance.model.reading import Reading
-from autobalance.model.sparse import SparseSchema
-from autobalance.model.tables import as_frame, view
 
 _BYTES_PER_CELL = 12
 _MIN_IDENTIFIER_ROWS = 50

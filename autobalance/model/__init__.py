@@ -1,1 +1,1 @@
-"""All that a saved model needs. Stored models name these classes, so their paths never change."""
+"""The fitted model: predicting, explaining, evaluating, saving and serving."""

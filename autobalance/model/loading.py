@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 from autobalance.errors import InputError
-from autobalance.model.portable import is_ours, read_model_file
+from autobalance.model.compact_format import is_ours, read_model_file
 from autobalance.model.predictor import Predictor
 
 COMPACT, PICKLED = "model.json", "model.joblib"

@@ -8,20 +8,19 @@ from typing import Any, NoReturn
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit
 
+from autobalance.columns.schema import Schema
+from autobalance.decision.rule import Rule, check_threshold, describe_gaps
+from autobalance.encoding.encoding import Encoding
+from autobalance.encoding.layout import bare
+from autobalance.encoding.one_row import Columns, OneRow
+from autobalance.encoding.sparse import SparseSchema
 from autobalance.errors import InputError
-from autobalance.model.columns import Schema
-from autobalance.model.encoding import Encoding
-from autobalance.model.layout import bare
-from autobalance.model.one_row import Columns, OneRow
-from autobalance.model.reasons import importances, reasons
-from autobalance.model.rule import Rule, check_threshold, describe_gaps
-from autobalance.model.sparse import SparseSchema
-from autobalance.model.typical import Typical
+from autobalance.metrics.calibration import calibrated
+from autobalance.model.background_rows import Typical
+from autobalance.model.explain import importances, reasons
 
-# Models of the first release name `Rule` by this module's path.
-__all__ = ["Member", "Predictor", "Rule", "calibrated", "log_odds", "raw_scores"]
+# Models of the first release name `Rule` by this module's path, so it must stay imported.
 
 # Forests and KNN give probabilities of exactly 0 and 1, whose log odds would be infinite.
 _ODDS_FLOOR = 1e-3
@@ -48,16 +47,6 @@ def raw_scores(estimator: Any, X: np.ndarray) -> np.ndarray:
     else:
         scores = np.asarray(estimator.decision_function(X)).reshape(X.shape[0], -1)
     return (scores.T[1:] if scores.shape[1] == 2 else scores.T).astype(np.float32)
-
-
-def calibrated(scores: np.ndarray, calibration: np.ndarray) -> np.ndarray:
-    """Probabilities from scores (..., classes, rows) and (..., classes, [slope, intercept])."""
-    line = calibration.astype(scores.dtype)
-    risk = expit(scores * line[..., :1] + line[..., 1:])
-    if risk.shape[-2] == 1:
-        return risk
-    risk += 1e-12
-    return risk / risk.sum(axis=-2, keepdims=True)
 
 
 @dataclass(frozen=True)

@@ -13,11 +13,11 @@ import numpy as np
 
 from autobalance.data.folds import Folds
 from autobalance.planning import rounds
-from autobalance.planning.budget import Budget
 from autobalance.planning.portfolio import Start, portfolio
 from autobalance.planning.switches import SwitchPlanner
 from autobalance.planning.tuning import promising_setting, turns
-from autobalance.selection.record import (
+from autobalance.search.budget import Budget
+from autobalance.search.trial import (
     COMPARISON,
     COMPLETE,
     OPTIMIZER,

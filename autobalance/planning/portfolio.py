@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from autobalance.planning.tuning import spread_setting
-from autobalance.spaces.amounts import usable_percent
 from autobalance.spaces.presets import FOLDER
 from autobalance.spaces.space import NONE, Entry, Space
+from autobalance.spaces.suggest import usable_percent
 
 _USUAL = {"k": 5, "r": 2}
 

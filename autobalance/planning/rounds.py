@@ -7,7 +7,7 @@ optimizer feeds early leaders, so its trials alone could not rank the samplers.
 from collections.abc import Sequence
 
 from autobalance.planning.tuning import spread_setting, turns
-from autobalance.selection.record import COMPARISON, COMPLETE, Trial, best_first
+from autobalance.search.trial import COMPARISON, COMPLETE, Trial, best_first
 from autobalance.spaces.build import takes_class_weight
 from autobalance.spaces.space import CLASS_WEIGHT, NONE, Candidate, Choice, Entry
 

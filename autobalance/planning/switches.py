@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from autobalance.data.folds import Folds
-from autobalance.model.encode_table import RAW, WORDS
-from autobalance.selection.record import Trial, best_first
+from autobalance.encoding.table import RAW, WORDS
+from autobalance.search.trial import Trial, best_first
 
 Switches = dict[str, bool]
 # The gain in the objective that derived columns must show, times the root of the rare rows.

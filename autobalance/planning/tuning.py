@@ -6,11 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from autobalance.selection.record import COMPLETE, RUNNING, Trial
-from autobalance.selection.surface import Surface
-from autobalance.spaces.amounts import usable_percent
+from autobalance.search.surface import Surface
+from autobalance.search.trial import COMPLETE, RUNNING, Trial
 from autobalance.spaces.space import NONE, Choice, Entry, Range
-from autobalance.spaces.suggest import choose
+from autobalance.spaces.suggest import choose, usable_percent
 
 _SHARED = {"k", "N", "r"}
 # Places in each parameter's range, turn by turn. The first turn has about the papers' values.

@@ -7,12 +7,12 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from autobalance.decision.goal import PLAIN_METRICS
+from autobalance.metrics.names import title, value_title
 from autobalance.report.canvas import BLUE, GREY, ORANGE, picture
 from autobalance.report.grid import Cell, Grid, shaded
 from autobalance.report.page import render
-from autobalance.selection.goal import PLAIN_METRICS
-from autobalance.selection.names import title, value_title
-from autobalance.selection.ranking import TUNED
+from autobalance.spaces.space import TUNED
 from autobalance.store.comparison_summary import ALPHA, ComparisonSummary, tables_needed
 
 

@@ -6,9 +6,9 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import NullLocator, SymmetricalLogLocator
 
+from autobalance.decision.assessment import Assessment
+from autobalance.metrics.names import metric_title
 from autobalance.report.canvas import BLUE, GREEN, GREY, LEGEND, ORANGE, canvas, legend_above
-from autobalance.selection.assessment import Assessment
-from autobalance.selection.names import metric_title
 from autobalance.store.summary import Summary
 
 _MAX_CURVES = 8

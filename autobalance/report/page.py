@@ -5,7 +5,7 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from autobalance.selection.names import metric_title, setting_title, title, value_title
+from autobalance.metrics.names import metric_title, setting_title, title, value_title
 
 
 def _number(value: Any, form: str | None = None) -> str:

@@ -4,7 +4,7 @@ import json
 import math
 from typing import Any
 
-from autobalance.model.encode_table import RAW
+from autobalance.encoding.table import RAW
 from autobalance.spaces.space import ENCODING
 from autobalance.store.summary import Summary
 from autobalance.store.writing import json_text

@@ -7,9 +7,9 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
 
+from autobalance.metrics.names import metric_title, title, value_title
 from autobalance.report.canvas import BLUE, GREEN, GREY, LEGEND, ORANGE, PALE, canvas, legend_above
 from autobalance.report.effects import Effect
-from autobalance.selection.names import metric_title, title, value_title
 from autobalance.spaces.space import NONE
 from autobalance.store.summary import Rows
 

@@ -4,6 +4,8 @@ from typing import Any
 
 import pandas as pd
 
+from autobalance.decision.goal import PLAIN_METRICS
+from autobalance.metrics.names import title
 from autobalance.model.predictor import Predictor
 from autobalance.report import diagnostics, model_plots, sampler_plots
 from autobalance.report.canvas import picture
@@ -13,9 +15,7 @@ from autobalance.report.grid import Grid, shaded
 from autobalance.report.page import render
 from autobalance.report.recipe import recipe
 from autobalance.report.rows_plot import Resampled, real_and_synthetic
-from autobalance.selection.goal import PLAIN_METRICS
-from autobalance.selection.names import title
-from autobalance.selection.record import COMPARISON, COMPLETE, OPTIMIZER
+from autobalance.search.trial import COMPARISON, COMPLETE, OPTIMIZER
 from autobalance.store.summary import Summary
 
 

@@ -9,13 +9,15 @@ from typing import Any
 import numpy as np
 
 from autobalance.data.folds import Folds
-from autobalance.model.encode_table import RAW
-from autobalance.planning.budget import Budget
+from autobalance.encoding.table import RAW
 from autobalance.planning.optimizer import Optimizer
 from autobalance.planning.planner import Plan, Planner, Style, banned
 from autobalance.planning.rounds import hosts
+from autobalance.search.budget import Budget
+from autobalance.search.evaluate import Job, evaluate
 from autobalance.search.settings import Task
-from autobalance.selection.record import (
+from autobalance.search.study import Study
+from autobalance.search.trial import (
     COMPLETE,
     FAIL,
     OPTIMIZER,
@@ -27,8 +29,6 @@ from autobalance.selection.record import (
 from autobalance.spaces.boosting import is_lightgbm
 from autobalance.spaces.space import Candidate
 from autobalance.store.journal import Journal
-from autobalance.store.study import Study
-from autobalance.trials.evaluate import Job, evaluate
 from autobalance.workers.contract import Lost, Pool
 from autobalance.workers.pool import Workers
 

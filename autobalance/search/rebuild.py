@@ -6,20 +6,20 @@ import numpy as np
 import pandas as pd
 from imblearn.pipeline import Pipeline
 
+from autobalance.columns.tables import as_frame
 from autobalance.data.labels import per_row
+from autobalance.encoding.levels import Lookup
+from autobalance.encoding.numbers import Number
+from autobalance.encoding.rows import Rows, TrainingRows
+from autobalance.encoding.sparse import SparseSchema
+from autobalance.encoding.table import BASIC, Blocks
 from autobalance.errors import InputError
-from autobalance.model.encode_levels import Lookup
-from autobalance.model.encode_numbers import Number
-from autobalance.model.encode_rows import Lesson, Rows
-from autobalance.model.encode_table import BASIC, Blocks
-from autobalance.model.sparse import SparseSchema
-from autobalance.model.tables import as_frame
-from autobalance.selection.record import COMPLETE
-from autobalance.spaces.amounts import count_classes
+from autobalance.samplers.amounts import count_classes
+from autobalance.samplers.lineage import Lineage
+from autobalance.samplers.resampler import NotApplicable
+from autobalance.search.trial import COMPLETE
 from autobalance.spaces.build import Classes, build_pipeline, build_sampler
-from autobalance.spaces.lineage import Lineage
 from autobalance.spaces.parse import parse_space
-from autobalance.spaces.resampler import NotApplicable
 from autobalance.spaces.space import CLASS_WEIGHT, NONE, Candidate, Space
 from autobalance.spaces.suggest import stored_candidate
 from autobalance.store.result import Result
@@ -70,7 +70,7 @@ def resampled_table(result: Result, X: Any, y: Any, trial: int | None) -> pd.Dat
     if (codes < 0).any():
         found = labels[codes < 0].tolist()[0]
         raise InputError(f"y holds {found!r}, which is none of the classes {about.table.labels}")
-    encoding, matrix = Blocks(Lesson(Rows(conformed), codes), schema).block(BASIC)
+    encoding, matrix = Blocks(TrainingRows(Rows(conformed), codes), schema).block(BASIC)
     counts = count_classes(codes)
     classes = Classes(counts, [about.table.labels[code] for code in counts])
     sampler = build_sampler(sampling_candidate(result, trial).sampler, classes, about.search.seed)

@@ -11,11 +11,11 @@ import joblib
 import numpy as np
 import optuna
 
+from autobalance.decision.goal import Goal
 from autobalance.errors import InputError
-from autobalance.outputs.destination import Destination
-from autobalance.planning.budget import Limits
-from autobalance.selection.goal import Goal
+from autobalance.search.budget import Limits
 from autobalance.spaces.space import Space
+from autobalance.store.destination import Destination
 from autobalance.workers.pool import Workers
 
 DEFAULT_TRIALS = 90

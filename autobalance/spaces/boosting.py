@@ -6,7 +6,7 @@ import numpy as np
 from lightgbm import LGBMClassifier
 from sklearn.feature_selection import SelectKBest, chi2
 
-from autobalance.model.layout import bare, kinds_of
+from autobalance.encoding.layout import bare, kinds_of
 from autobalance.spaces.space import Entry
 
 _METHODS = {"force_col_wise", "force_row_wise"}

@@ -8,19 +8,19 @@ from typing import Any
 from imblearn.pipeline import Pipeline
 from sklearn.base import clone
 
-from autobalance.model.columns import Schema
-from autobalance.model.encode_table import RAW
-from autobalance.model.encoder import Encoder
-from autobalance.model.features import Features
-from autobalance.model.sparse import SparseSchema
-from autobalance.spaces.amounts import grown_counts
+from autobalance.columns.schema import Schema
+from autobalance.encoding.encoder import Encoder
+from autobalance.encoding.features import Features
+from autobalance.encoding.sparse import SparseSchema
+from autobalance.encoding.table import RAW
+from autobalance.samplers.amounts import grown_counts
+from autobalance.samplers.resampler import NotApplicable, Resampler, parameters_of
 from autobalance.spaces.boosting import (
     CategoryBooster,
     is_lightgbm,
     lightgbm_arguments,
     narrowing_steps,
 )
-from autobalance.spaces.resampler import NotApplicable, Resampler, parameters_of
 from autobalance.spaces.space import CLASS_WEIGHT, Candidate, Choice, Entry
 
 

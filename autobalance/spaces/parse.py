@@ -12,10 +12,11 @@ from typing import Any, NoReturn
 
 from sklearn.base import clone
 
+from autobalance.encoding.features import KINDS
 from autobalance.errors import InputError
-from autobalance.model.features import KINDS
+from autobalance.samplers.amounts import BALANCE
 from autobalance.spaces.presets import preset_names, preset_text
-from autobalance.spaces.space import BALANCE, CLASS_WEIGHT, NONE, Entry, Range, Space
+from autobalance.spaces.space import CLASS_WEIGHT, NONE, Entry, Range, Space
 
 FORMAT = 1
 _SECTIONS = ("samplers", "classifiers")

@@ -6,9 +6,12 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
+from autobalance.samplers.amounts import BALANCE
+
 NONE = "none"
 CLASS_WEIGHT = "class_weight"
-BALANCE = "balance"
+# The parameters that most samplers share, which get columns of their own in a ranking.
+TUNED = "k", "N", "r", "alpha_enh"
 ENCODING = "encoding."
 
 

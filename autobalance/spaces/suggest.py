@@ -1,11 +1,13 @@
 """From an Optuna trial, or from stored parameters, to a candidate."""
 
+import pkgutil
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 import pandas as pd
 
-from autobalance.model.encode_table import SWITCHES
+from autobalance.encoding.table import SWITCHES
+from autobalance.samplers.amounts import as_the_class_reads
 from autobalance.spaces.space import ENCODING, Candidate, Choice, Entry, Range, Space
 
 Pick = Callable[[str, Range], Any]
@@ -77,3 +79,9 @@ def _stored_value(value: Any, span: Range) -> Any:
     if value in span.tokens:
         return span.values[span.tokens.index(value)]
     return next(choice for choice in span.values if str(choice) == str(value))
+
+
+def usable_percent(N: Any, entry: Entry, balance: int) -> Any:
+    """The N that the entry's class would take this one for, if its range holds that."""
+    read = as_the_class_reads(N, entry.path and pkgutil.resolve_name(entry.path))
+    return read if entry.search["N"].holds(read, balance) else N

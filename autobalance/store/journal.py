@@ -15,8 +15,8 @@ import optuna
 from optuna.storages.journal import JournalFileBackend, JournalFileOpenLock, JournalStorage
 from optuna.trial import FrozenTrial
 
+from autobalance.decision.scoring import Scored
 from autobalance.errors import InputError
-from autobalance.selection.scoring import Scored
 from autobalance.store import folder as files
 from autobalance.store.folder import EARLIER_STUDY, IDENTITY, START_OVER, STUDY
 from autobalance.store.summary import FORMAT, TableFacts

@@ -10,10 +10,10 @@ import joblib
 import numpy as np
 import pandas as pd
 
+from autobalance.decision.assessment import Evidence, reassess
+from autobalance.model.compact_format import is_compact, is_ours, model_text
 from autobalance.model.loading import COMPACT
-from autobalance.model.portable import is_compact, is_ours, model_text
 from autobalance.model.predictor import Predictor
-from autobalance.selection.assessment import Evidence, reassess
 from autobalance.store import folder as files
 from autobalance.store.spreadsheet import csv_text
 from autobalance.store.summary import Summary

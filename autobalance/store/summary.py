@@ -7,8 +7,8 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from typing import Any, Self
 
-from autobalance.selection.assessment import Assessment
-from autobalance.selection.names import metric_title
+from autobalance.decision.assessment import Assessment
+from autobalance.metrics.names import metric_title
 from autobalance.store.records import from_plain
 
 FORMAT = 2

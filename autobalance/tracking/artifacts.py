@@ -11,7 +11,7 @@ from pathlib import Path
 import pandas as pd
 
 from autobalance.tracking.entries import Entry
-from autobalance.tracking.runs import Family
+from autobalance.tracking.mlflow_client.runs import ParentRun
 
 _TABLES_TAG = "mlflow.loggedArtifacts"
 _PLOT = re.compile(r'<img src="data:image/(svg|png)[^,]*,([^"]+)" alt="([^"]*)"')
@@ -27,7 +27,7 @@ def report_files(report: str) -> dict[str, bytes]:
 
 
 def log_files(
-    family: Family, files: Mapping[str, bytes], tables: Mapping[str, pd.DataFrame]
+    family: ParentRun, files: Mapping[str, bytes], tables: Mapping[str, pd.DataFrame]
 ) -> None:
     """Each replaces its namesake, where `MlflowClient.log_table` would append to it."""
     texts = {
@@ -44,6 +44,6 @@ def log_files(
     family.log(Entry(tags={_TABLES_TAG: json.dumps(listed)}))
 
 
-def logged_tables(family: Family) -> list[str]:
+def logged_tables(family: ParentRun) -> list[str]:
     listed = json.loads(family.client.get_run(family.run_id).data.tags.get(_TABLES_TAG, "[]"))
     return [found["path"] for found in listed if found["type"] == "table"]

@@ -17,12 +17,12 @@ import pytest
 import autobalance
 from autobalance import InputError
 from autobalance.data.dataset import check_dataset
-from autobalance.model.encode_table import SWITCHES, Blocks
-from autobalance.model.portable import model_text
+from autobalance.decision.rule import Rule
+from autobalance.encoding.table import SWITCHES, Blocks
+from autobalance.model.background_rows import Typical
+from autobalance.model.compact_format import model_text
 from autobalance.model.predictor import Member, Predictor, raw_scores
-from autobalance.model.rule import Rule
 from autobalance.model.trees import Trees
-from autobalance.model.typical import Typical
 from tests.support import ENVIRONMENT, ROOT, churn
 
 FIXTURE = ROOT / "tests/fixtures/model-1.zip"

@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 from scipy.special import expit
 
-from autobalance.model.reasons import importances, reasons
-from autobalance.model.typical import Typical
+from autobalance.model.background_rows import Typical
+from autobalance.model.explain import importances, reasons
 
 RNG = np.random.default_rng(0)
 FRAME = pd.DataFrame(

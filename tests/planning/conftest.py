@@ -3,7 +3,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from autobalance.selection.record import COMPLETE, Outcome, Trial
+from autobalance.search.trial import COMPLETE, Outcome, Trial
 from autobalance.spaces.parse import load_space
 from autobalance.spaces.space import Candidate, Choice
 

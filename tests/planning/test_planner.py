@@ -3,10 +3,10 @@ import numpy as np
 from autobalance.data.dataset import check_dataset
 from autobalance.data.folds import make_folds
 from autobalance.data.portions import plan_portions
-from autobalance.planning.budget import Budget, Limits
 from autobalance.planning.planner import Planner, Style, banned
 from autobalance.planning.tuning import promising_setting
-from autobalance.selection.record import FAIL, RUNNING, standings
+from autobalance.search.budget import Budget, Limits
+from autobalance.search.trial import FAIL, RUNNING, standings
 from autobalance.spaces.parse import load_space
 from tests.support import churn
 

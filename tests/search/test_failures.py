@@ -2,7 +2,7 @@ import pytest
 from optuna.samplers import RandomSampler
 
 from autobalance import AutoBalanceClassifier, InputError
-from autobalance.search.refit import refit
+from autobalance.ensemble.refit import refit
 from tests.support import LOGISTIC, QUICK, churn, with_classifier
 
 X, Y = churn()
@@ -97,7 +97,7 @@ def test_ctrl_c_after_the_last_trial_still_gives_the_best_model(monkeypatch):
             raise KeyboardInterrupt
         return refit(*arguments)
 
-    monkeypatch.setattr("autobalance.search.conclude.refit", interrupted_once)
+    monkeypatch.setattr("autobalance.ensemble.conclude.refit", interrupted_once)
     model = AutoBalanceClassifier(QUICK, n_trials=4)
     with pytest.warns(UserWarning, match="best trial alone"), pytest.raises(KeyboardInterrupt):
         model.fit(X, Y)

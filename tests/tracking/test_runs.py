@@ -15,7 +15,7 @@ from mlflow import environment_variables as variables
 from sklearn.dummy import DummyClassifier
 
 from autobalance import AutoBalanceClassifier, InputError, Objective
-from autobalance.tracking.client import connect
+from autobalance.tracking.mlflow_client.client import connect
 from tests.support import (
     QUICK,
     churn,

@@ -44,8 +44,8 @@ def no_waiting(monkeypatch):
 def together(job):
     """Run `job(number)` in several processes at once. They are forks, to save the imports."""
     import autobalance.report.search_report
-    import autobalance.search.run
-    import autobalance.tracking.result_runs  # noqa: F401
+    import autobalance.run
+    import autobalance.tracking.mlflow_client.result_runs  # noqa: F401
 
     fork = multiprocessing.get_context("fork")
     processes = [fork.Process(target=job, args=[n], daemon=True) for n in range(TOGETHER)]

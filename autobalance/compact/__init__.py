@@ -1,0 +1,1 @@
+"""Distil the ensemble into one LightGBM model."""

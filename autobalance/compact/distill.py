@@ -1,0 +1,234 @@
+"""From finished trials to one LightGBM, with an estimate of its own.
+
+Each fold gets a student, whose teacher was chosen and fitted without that fold's rows. Their
+out-of-fold scores calibrate the final student, and set its threshold and its estimate.
+
+On a large table a LightGBM trial is usually about as good as the ensemble, and teaching would
+take the time that found it. That trial is then the compact model.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from autobalance.compact.student import DistillConfig, TeacherMember, teach
+from autobalance.data.dataset import Dataset
+from autobalance.data.folds import Folds
+from autobalance.data.portions import Portions
+from autobalance.data.truth import Truth
+from autobalance.decision.goal import Goal
+from autobalance.decision.scoring import Scored, score_trial
+from autobalance.encoding.table import RAW, Blocks
+from autobalance.ensemble.assemble import assemble
+from autobalance.ensemble.conclude import Conclusion, choose, completed, shortlist_of
+from autobalance.ensemble.growth import allow_for_growth, measure_slopes
+from autobalance.ensemble.refit import Allowance, RefitError, portion_ratio, refit
+from autobalance.ensemble.selection import select_in_each_draw
+from autobalance.errors import InputError
+from autobalance.metrics.bootstrap import Draws, draw, interval
+from autobalance.metrics.calibration import calibrated, fit_calibration
+from autobalance.metrics.metrics import measure
+from autobalance.model.predictor import Member, raw_scores
+from autobalance.model.trees import Trees
+from autobalance.planning.switches import SwitchPlanner
+from autobalance.search.budget import Budget
+from autobalance.search.settings import Task
+from autobalance.search.trial import Trial, best_first
+from autobalance.spaces.boosting import is_lightgbm
+from autobalance.store.summary import Compaction
+
+# How far in the objective a large table's LightGBM may trail the best trial, and still ship.
+_CLOSE = 0.03
+# A fold's student gets this share of the final one's synthetic rows and time.
+_FOLD_EFFORT = 0.4
+_STUDENT_SECONDS, _MAX_SHARE, _LIKELY_MEMBERS = 3.0, 0.55, 10
+_COMPARED = "average_precision", "roc_auc"
+
+
+@dataclass(frozen=True)
+class _Model:
+    """`scored` is what it was chosen from, itself first, and `sources` the trials behind it.
+
+    `counts` are the rows of each class that it learned from.
+    """
+
+    member: Member
+    scored: list[Scored]
+    sources: list[tuple[Trial, float]]
+    counts: np.ndarray
+    notes: list[str]
+    synthetic_rows: int | None = None
+
+
+def seconds_to_keep(folds: Folds, budget: Budget, trials: Sequence[Trial]) -> float:
+    """What a time budget must hold back from the trials, to make the compact model of them."""
+    ranked = best_first(trials)
+    if boosters := _boosters(ranked, folds):
+        return budget.refit_ratio * (boosters[0].seconds + budget.encoding_seconds(trials))
+    teachers = (1 + budget.refit_ratio) * sum(t.seconds for t in ranked[:_LIKELY_MEMBERS])
+    students = _STUDENT_SECONDS * (1 + _FOLD_EFFORT * len(folds.folds))
+    most = _MAX_SHARE * (budget.seconds or 0)
+    return min(teachers + students * len(folds.truth.targets), most) if ranked else 0.0
+
+
+def _boosters(ranked: Sequence[Trial], folds: Folds) -> list[Trial]:
+    """The trials that could ship as they are, best first."""
+    return [
+        trial
+        for trial in (ranked if folds.is_large else ())
+        if is_lightgbm(trial.candidate.classifier.entry)
+        and trial.candidate.classifier.arguments.get("features", "standard") == "standard"
+        and trial.objective >= ranked[0].objective - _CLOSE
+    ]
+
+
+def conclude_compact(
+    data: Dataset,
+    portions: Portions,
+    folds: Folds,
+    trials: Sequence[Trial],
+    task: Task,
+    budget: Budget,
+    threads: int = 1,
+) -> Conclusion:
+    """`conclude`, with one LightGBM in the place of the ensemble."""
+    truth, ranked = folds.truth, completed(trials)
+    shortlist = shortlist_of(ranked, truth)
+    chosen = _chosen_without_each_fold(shortlist, folds, task)
+    boosters = _boosters(ranked, folds)
+    slopes = measure_slopes(boosters[:1] or ranked[:1], folds, task, budget, trials)
+    if boosters:
+        ratio, encoding = portion_ratio(folds, portions), budget.encoding_seconds(trials)
+        allowed = Allowance(budget.left_for_refit(ranked), ratio, encoding, threads)
+        model = _best_booster(shortlist_of(boosters, truth), data, portions, task, allowed)
+    else:
+        settled = SwitchPlanner(folds).settled(trials)
+        switches = tuple(name for name, is_on in settled.items() if is_on and name != RAW)
+        course = DistillConfig(_voices(shortlist, truth, task), switches, task.seed or 0)
+        first = data.take(portions.rows(0))
+        model = _distilled(course, chosen.voices, first, folds, task.goal, budget, ranked)
+        if len(first.y) < len(data.y):
+            learned = f"the final model learned from {len(first.y):,} of the {len(data.y):,} rows"
+            model.notes.append(learned)
+
+    draws = draw(truth, budget.draws(len(ranked), truth.targets.size)[0], task.seed or 0)
+    own = model.scored[0]
+    risk, alone = calibrated(own.scores, own.calibration), replace(task, ensemble_size=1)
+    predictor, assessment, evidence = assemble(
+        data, [model.member], truth, model.scored, risk, draws, alone
+    )
+    assessment, said = allow_for_growth(assessment, slopes, folds, model.counts)
+    compaction = Compaction(
+        trees=len(model.member.estimator.trees),
+        synthetic_rows=model.synthetic_rows,
+        against_ensemble=_differences(risk, chosen.risk, truth, draws),
+    )
+    notes = model.notes + said
+    return Conclusion(
+        predictor, model.sources, draws, assessment, evidence, notes, [], False, compaction
+    )
+
+
+def _best_booster(
+    boosters: list[Trial], data: Dataset, portions: Portions, task: Task, allowed: Allowance
+) -> _Model:
+    sources = [(boosters[0], 1.0)]
+    try:
+        fitted = refit(sources, data, portions, task.seed or 0, allowed)
+    except RefitError as error:
+        raise InputError(f"no compact model could be fitted: {error}") from error
+    member = replace(fitted.members[0], estimator=Trees.of(fitted.members[0].estimator.booster_))
+    scored = [trial.scored for trial in boosters]
+    return _Model(member, scored, sources, fitted.counts, fitted.notes)
+
+
+def _voices(shortlist: list[Trial], truth: Truth, task: Task) -> list[TeacherMember]:
+    """The ensemble that would ship, heaviest member first."""
+    risks = np.array([calibrated(t.scored.scores, t.scored.calibration) for t in shortlist])
+    chosen = choose(shortlist, risks, truth, 1 if task.goal.is_plain else task.ensemble_size)
+    return [TeacherMember(trial, share, trial.scored.calibration) for trial, share in chosen]
+
+
+@dataclass(frozen=True)
+class _Chosen:
+    """Each fold's ensemble, and the out-of-fold risk that these give together."""
+
+    voices: list[list[TeacherMember]]
+    risk: np.ndarray
+
+
+def _chosen_without_each_fold(shortlist: list[Trial], folds: Folds, task: Task) -> _Chosen:
+    """Members, weights and calibrations come from the rows that the other folds validated.
+
+    A single holdout leaves no such rows, and is used itself.
+    """
+    truth, goal = folds.truth, task.goal
+    weights = np.array([truth.weight] * len(folds.folds))
+    for weight, fold in zip(weights, folds.folds, strict=True):
+        others = weight * ~np.isin(truth.unit, truth.unit[fold.slots])
+        if np.bincount(truth.y, others, truth.n_classes).all():
+            weight[:] = others
+    scored, views = [trial.scored for trial in shortlist], Draws(weights, truth.weight - weights)
+    picks, risks = select_in_each_draw(scored, truth, views, goal, task.ensemble_size)
+    risk, voices = np.empty_like(risks[0]), []
+    for fold, weight, picked, own in zip(folds.folds, weights, picks, risks, strict=True):
+        risk[:, fold.slots] = own[:, fold.slots]
+        used = np.argsort(-picked, kind="stable")[: np.count_nonzero(picked)]
+        lines = np.array([scored[index].calibration for index in used])
+        if not goal.is_plain:
+            scores, rows = np.array([scored[i].scores for i in used]), np.flatnonzero(weight)
+            lines = fit_calibration(scores[..., rows], truth.targets[:, rows], weight[rows])
+        voices.append(
+            [
+                TeacherMember(shortlist[i], picked[i], line)
+                for i, line in zip(used, lines, strict=True)
+            ]
+        )
+    return _Chosen(voices, risk)
+
+
+def _distilled(
+    course: DistillConfig,
+    fold_voices: list[list[TeacherMember]],
+    data: Dataset,
+    folds: Folds,
+    goal: Goal,
+    budget: Budget,
+    ranked: Sequence[Trial],
+) -> _Model:
+    """The folds come first, so that the final student gets all the time that they leave."""
+    truth = folds.truth
+    scores = np.empty(truth.targets.shape, dtype=np.float32)
+    for done, (fold, voices) in enumerate(zip(folds.folds, fold_voices, strict=True)):
+        seconds = budget.left_for_refit(ranked) / (len(folds.folds) - done + 1 / _FOLD_EFFORT)
+        own = replace(course, voices=voices, seconds=seconds, effort=_FOLD_EFFORT)
+        student = teach(fold.lesson, fold.blocks, truth.labels, own)
+        scores[:, fold.slots] = raw_scores(student.trees, fold.matrices(course.switches)[1])
+    scored, _ = score_trial(scores, truth, goal)
+
+    course = replace(course, seconds=budget.left_for_refit(ranked))
+    lesson = data.lesson()
+    student = teach(lesson, Blocks(lesson, data.schema), truth.labels, course)
+    total, notes = sum(voice.share for voice in student.voices), []
+    if len(student.voices) < len(course.voices):
+        fitted = f"{len(student.voices)} of {len(course.voices)}"
+        notes.append(f"the teacher had {fitted} members, as the rest took too long or failed")
+    return _Model(
+        Member(student.encoding, student.trees, scored.calibration, 1.0),
+        [scored],
+        [(voice.trial, voice.share / total) for voice in student.voices],
+        np.bincount(data.y),
+        notes,
+        student.synthetic_rows,
+    )
+
+
+def _differences(
+    ours: np.ndarray, theirs: np.ndarray, truth: Truth, draws: Draws
+) -> dict[str, dict[str, float]]:
+    """How well two models order the same rows, which depends on neither's threshold."""
+    unused = np.zeros(len(truth.y), dtype=np.int8)
+    weights = draws.inside
+    compact, ensemble = (measure(_COMPARED, r, unused, truth, weights) for r in (ours, theirs))
+    return {name: interval(compact[name] - ensemble[name]) for name in _COMPARED}

@@ -1,0 +1,227 @@
+"""One LightGBM that learns an ensemble's log odds, on real and synthetic rows.
+
+After Fakoor et al. 2020. Trees follow a slanted boundary badly, so the student gets more
+columns: the directions in which the teacher's log odds rise, over the whole table and around some
+risky rows, and the table's principal axes.
+"""
+
+import math
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import lightgbm
+import numpy as np
+from scipy.special import expit
+
+from autobalance.compact.synthetic import synthetic_rows
+from autobalance.encoding.encoding import Encoding
+from autobalance.encoding.layout import bare
+from autobalance.encoding.rows import TrainingRows
+from autobalance.encoding.table import BASIC, SWITCHES, Blocks
+from autobalance.errors import InputError
+from autobalance.metrics.calibration import calibrated
+from autobalance.model.predictor import raw_scores
+from autobalance.model.trees import Trees, with_sums
+from autobalance.process_state import collecting_warnings
+from autobalance.samplers._columns import two_valued
+from autobalance.search.fitting import Examples, fit_classifier, resample
+from autobalance.search.trial import Trial
+from autobalance.workers.deadline import Overdue, run_within
+
+_SHAPE = {"num_leaves": 31, "min_data_in_leaf": 10, "max_bin": 63, "feature_fraction": 0.5}
+_QUIET = {"objective": "regression", "verbose": -1, "num_threads": 1, "force_col_wise": True}
+_ROUNDS, _MIN_ROUNDS, _LEARNING_RATE = 150, 25, 0.12
+_MAX_AXES, _MAX_SUMMED_COLUMNS = 12, 300
+_PLACES, _SHARE_AROUND_A_PLACE, _MAX_ROWS_AROUND = 24, 0.18, 1_500
+_MAX_ROWS, _MAX_CELLS, _CHUNK_ROWS = 12_000, 3_000_000, 2_000
+# The student need not tell apart risks that are far below this share of a class's rate.
+_FLOOR_OF_RATE = 0.03
+# By which shares of its time a student must have its teacher, and then the teacher's answers.
+_FITTED_BY, _ASKED_BY = 0.5, 0.75
+
+
+class TeacherMember(NamedTuple):
+    """A trial's part in a teacher."""
+
+    trial: Trial
+    share: float
+    calibration: np.ndarray
+
+
+@dataclass(frozen=True)
+class DistillConfig:
+    """How a student is taught. `switches` are its derived columns, and `effort` scales its rows."""
+
+    voices: Sequence[TeacherMember]
+    switches: tuple[str, ...]
+    seed: int
+    seconds: float = math.inf
+    effort: float = 1.0
+
+
+@dataclass(frozen=True)
+class Student:
+    """`voices` are those that were fitted in time."""
+
+    encoding: Encoding
+    trees: Trees
+    voices: list[TeacherMember]
+    synthetic_rows: int
+
+
+def teach(
+    lesson: TrainingRows, blocks: Blocks, labels: Sequence[Any], course: DistillConfig
+) -> Student:
+    """Fit the teacher and then its student. Both see only the `lesson`, which `blocks` encode."""
+    started = time.monotonic()
+    asked = {name for voice in course.voices for name in voice.trial.candidate.switched_on}
+    switches = [name for name in SWITCHES if name in {*asked, *course.switches}]
+    encoding, X = blocks.encoded(switches)
+    real = Examples(X, lesson.y, None if lesson.weights is None else lesson.weight, labels)
+    teacher = _Teacher(blocks, switches, real, course, started + _FITTED_BY * course.seconds)
+
+    real = real.counted()
+    count = min(_MAX_ROWS, _MAX_CELLS // (X.shape[1] * (len(labels) - 1)))
+    with collecting_warnings([]):
+        made = synthetic_rows(real, encoding, int(count * course.effort), course.seed)
+    rows = np.vstack([np.random.default_rng(course.seed).permutation(bare(real.X)), made])
+    risk = teacher.risk(rows, started + _ASKED_BY * course.seconds)
+
+    seen = rows[: risk.shape[1], teacher.columns(course.switches)]
+    trees = _imitate(seen, risk, len(real.y), course.seed, started + course.seconds)
+    own = blocks.encoded(course.switches)[0]
+    return Student(own, trees, teacher.voices, max(len(seen) - len(real.y), 0))
+
+
+class _Teacher:
+    """It takes rows with the columns of all the `switches`, and gives each member its own."""
+
+    def __init__(
+        self,
+        blocks: Blocks,
+        switches: list[str],
+        real: Examples,
+        course: DistillConfig,
+        deadline: float,
+    ) -> None:
+        widths = [len(blocks.block(name)[0].names) for name in (BASIC, *switches)]
+        self._block_of = np.repeat([BASIC, *switches], widths)
+        self.voices: list[TeacherMember] = []
+        self._estimators: list[Any] = []
+        failure: Exception | None = None
+        for voice in course.voices:
+            left = deadline - time.monotonic() if self.voices else math.inf
+            X = blocks.encoded(voice.trial.candidate.switched_on)[1]
+            try:
+                self._estimators.append(_fit(voice.trial, replace(real, X=X), course.seed, left))
+                self.voices.append(voice)
+            except Overdue:
+                continue
+            except MemoryError:
+                raise
+            except Exception as error:
+                failure = error
+        if not self.voices:
+            raise InputError(f"no compact model could be fitted: {failure}") from failure
+
+    def columns(self, switches: Sequence[str]) -> np.ndarray:
+        return np.concatenate([np.flatnonzero(self._block_of == n) for n in (BASIC, *switches)])
+
+    def risk(self, rows: np.ndarray, deadline: float) -> np.ndarray:
+        """Shape (classes, rows), for as many of the first rows as the time allows."""
+        found = []
+        for start in range(0, len(rows), _CHUNK_ROWS):
+            found.append(self._risk(rows[start : start + _CHUNK_ROWS]))
+            if time.monotonic() > deadline:
+                break
+        return np.hstack(found)
+
+    def _risk(self, rows: np.ndarray) -> np.ndarray:
+        risks = []
+        for voice, estimator in zip(self.voices, self._estimators, strict=True):
+            with collecting_warnings([]):
+                own = rows[:, self.columns(voice.trial.candidate.switched_on)]
+                scores = np.nan_to_num(raw_scores(estimator, own)).astype(float)
+            risks.append(calibrated(scores, voice.calibration))
+        return np.average(risks, axis=0, weights=[voice.share for voice in self.voices])
+
+
+def _fit(trial: Trial, real: Examples, seed: int, seconds: float) -> Any:
+    def work() -> Any:
+        with collecting_warnings([]):
+            rows = resample(trial.candidate.sampler, real, seed)
+            rounds = trial.outcome.metrics.get("rounds")
+            return fit_classifier(trial.candidate, rows, seed, rounds=rounds)
+
+    if seconds <= 0:
+        raise Overdue
+    return run_within(None if seconds == math.inf else seconds, work)
+
+
+def _imitate(X: np.ndarray, risk: np.ndarray, real_rows: int, seed: int, deadline: float) -> Trees:
+    """A regression for each class on the teacher's log odds, in which rows in doubt count most."""
+    floor = _FLOOR_OF_RATE * risk[:, :real_rows].mean(axis=1, keepdims=True).clip(1e-6)
+    targets = np.log((risk + floor) / (1 - risk + floor))
+    weights = np.sqrt((risk * (1 - risk)).clip(1e-6))
+    weights /= weights.mean(axis=1, keepdims=True)
+    sums = _slanted_directions(X, targets, weights, real_rows)
+    settings = _SHAPE | _QUIET | {"learning_rate": _LEARNING_RATE, "seed": seed % 2**31}
+    X, parts = with_sums(X, sums), []
+    for done, (target, weight) in enumerate(zip(targets, weights, strict=True)):
+        now = time.monotonic()
+        own_deadline = now + (deadline - now) / (len(targets) - done)
+        table = lightgbm.Dataset(X, target, weight=weight, params=settings)
+        booster = lightgbm.Booster(settings, table)
+        for rounds in range(1, _ROUNDS + 1):
+            booster.update()
+            if rounds >= _MIN_ROUNDS and time.monotonic() > own_deadline:
+                break
+        parts.append(Trees.of(booster))
+    return replace(Trees.side_by_side(parts), sums=sums.tolist())
+
+
+def _slanted_directions(
+    X: np.ndarray, targets: np.ndarray, weights: np.ndarray, real_rows: int
+) -> np.ndarray:
+    """Shape (directions, columns). Of a wide table they span the columns that follow the risk."""
+    centred = (targets - targets.mean(axis=1, keepdims=True)).astype(X.dtype)
+    relation = np.abs(centred @ X).max(axis=0) / (X.std(axis=0) + 1e-3)
+    used = np.argsort(-relation, kind="stable")[:_MAX_SUMMED_COLUMNS]
+    narrow = X[:, used]
+    found = [_slopes(narrow, *pair) for pair in zip(targets, weights, strict=True)]
+    found += _local_slopes(narrow, targets)
+    found += list(_principal_axes(narrow[:real_rows]))
+    directions = np.zeros((len(found), X.shape[1]))
+    directions[:, used] = found
+    return directions
+
+
+def _slopes(X: np.ndarray, target: np.ndarray, weight: np.ndarray) -> np.ndarray:
+    """Of a weighted ridge regression."""
+    share = weight / weight.sum()
+    centred = (X - share @ X) * np.sqrt(share)[:, None]
+    ridge = centred.T @ centred + 1e-4 * np.eye(X.shape[1])
+    return np.linalg.solve(ridge, centred.T @ (target * np.sqrt(share)))
+
+
+def _local_slopes(X: np.ndarray, targets: np.ndarray) -> list[np.ndarray]:
+    """Among the rows nearest to each of a few places, which are drawn by their risk."""
+    rng, found = np.random.default_rng(0), []
+    size = min(math.ceil(_SHARE_AROUND_A_PLACE * len(X)), _MAX_ROWS_AROUND)
+    for turn in range(_PLACES):
+        target = targets[-1 - turn % len(targets)]
+        place = X[rng.choice(len(X), p=expit(target) / expit(target).sum())]
+        near = np.argsort(np.square(X - place).sum(axis=1), kind="stable")[:size]
+        found.append(_slopes(X[near], target[near], np.ones(size)))
+    return found
+
+
+def _principal_axes(X: np.ndarray) -> np.ndarray:
+    is_number = ~two_valued(X)
+    axes = np.zeros((min(is_number.sum(), _MAX_AXES), X.shape[1]))
+    if len(axes) < 2 or len(X) < 2:
+        return axes[:0]
+    axes[:, is_number] = np.linalg.eigh(np.cov(X[:, is_number].T))[1].T[::-1][: len(axes)]
+    return axes

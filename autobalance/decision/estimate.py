@@ -1,0 +1,71 @@
+"""What the whole procedure will score on new rows.
+
+This is bootstrap bias-corrected cross-validation (Tsamardinos et al. 2018), extended from the
+choice of one model to the calibration, the ensemble and the threshold: all are repeated on each
+bootstrap draw, and scored on the rows that the draw left out.
+"""
+
+import numpy as np
+
+from autobalance.data.truth import Truth
+from autobalance.decision.goal import Goal
+from autobalance.decision.rule import plain_rule
+from autobalance.decision.scoring import reported_metrics
+from autobalance.decision.threshold import choose_rule
+from autobalance.metrics.bootstrap import Draws, interval
+from autobalance.metrics.calibration import calibrated, fit_calibration
+from autobalance.metrics.metrics import measure
+
+# From the calibration on all rows, two Newton steps are enough for a draw's.
+NEWTON_STEPS = 2
+
+
+def replay_risks(
+    scores: np.ndarray,
+    start: np.ndarray,
+    picks: np.ndarray,
+    truth: Truth,
+    draws: Draws,
+    recalibrate: bool,
+) -> np.ndarray:
+    """Each draw's probabilities, from its picks and the trials' scores and calibrations."""
+    risks = np.empty((len(picks), *scores.shape[1:]), dtype=np.float32)
+    for index, (picked, weight) in enumerate(zip(picks, draws.inside, strict=True)):
+        used, rows = np.flatnonzero(picked), np.flatnonzero(weight)
+        lines = start[used]
+        if recalibrate:
+            drawn, targets = scores[used].take(rows, axis=-1), truth.targets[:, rows]
+            lines = fit_calibration(drawn, targets, weight[rows], lines, NEWTON_STEPS)
+        risks[index] = np.tensordot(picked[used] / picked.sum(), calibrated(scores[used], lines), 1)
+    return risks
+
+
+def estimate(
+    risks: np.ndarray, truth: Truth, draws: Draws, goal: Goal, yardstick: Goal | None = None
+) -> dict[str, dict[str, float]]:
+    """`{metric: {"value", "low", "high"}}`, from each draw's probabilities.
+
+    The rule is chosen for `goal`, and measured by the metric and costs of `yardstick`, if given.
+    """
+    results = []
+    for risk, inside, outside in zip(risks, draws.inside, draws.outside, strict=True):
+        drawn, left = np.flatnonzero(inside), np.flatnonzero(outside)
+        rule, _ = choose_rule(risk[:, drawn], truth.take(drawn, inside), goal)
+        held, risk = truth.take(left, outside), risk[:, left]
+        decisions = rule.decide(risk, held.columns)
+        # At the table's size, in case the user's own metric is a total and not a mean.
+        weight = held.weight * (truth.weight.sum() / held.weight.sum())
+        results.append(measure_model(risk, decisions, held, weight, yardstick or goal))
+    return {name: interval(np.array([result[name] for result in results])) for name in results[0]}
+
+
+def measure_model(
+    risk: np.ndarray, decisions: np.ndarray, truth: Truth, weight: np.ndarray, goal: Goal
+) -> dict[str, np.ndarray]:
+    """The metrics of an estimate, under each weighting in `weight`."""
+    names = [*reported_metrics(goal), "flagged"]
+    values = measure(names, risk, decisions, truth, weight, goal.costs_of(truth))
+    if goal.is_plain:  # this one is at 0.5 by its name, wherever the threshold has moved
+        at_half = plain_rule(truth.n_classes).decide(risk)
+        values |= measure([goal.metric], risk, at_half, truth, weight)
+    return values

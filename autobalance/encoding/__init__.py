@@ -1,0 +1,1 @@
+"""From a table's columns to the matrix that samplers and classifiers take."""

@@ -1,0 +1,88 @@
+"""The encoding of a table as a step of a scikit-learn pipeline."""
+
+from collections.abc import Sequence
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.utils.validation import check_is_fitted
+
+from autobalance.columns.schema import Schema
+from autobalance.encoding.encoding import Encoding
+from autobalance.encoding.levels import Constant, lookup_of_texts
+from autobalance.encoding.numbers import DATE_ASPECTS, Number, Scale
+from autobalance.encoding.rows import Part, Rows, TrainingRows
+from autobalance.encoding.table import Blocks
+
+# Models of format 1 name `Scale` by this module's path.
+__all__ = ["Encoder", "Scale"]
+
+
+class Encoder(TransformerMixin, BaseEstimator):
+    """Impute, scale and encode a table, learning from the rows given to `fit` alone.
+
+    `switches` names the derived columns that follow the basic ones. Whatever depends on labels is
+    computed out of fold by `fit_transform`, so that no row sees its own label.
+    """
+
+    def __init__(self, schema: Schema, switches: Sequence[str] = ()) -> None:
+        self.schema = schema
+        self.switches = switches
+
+    def fit(self, X: Any, y: Any, groups: Any = None, times: Any = None) -> Self:
+        self.fit_transform(X, y, groups=groups, times=times)
+        return self
+
+    def fit_transform(
+        self, X: Any, y: Any = None, groups: Any = None, times: Any = None, **_: Any
+    ) -> np.ndarray:
+        order = (None if given is None else np.asarray(given) for given in (groups, times))
+        lesson = TrainingRows(Rows(self.schema.conform(X)), np.asarray(y), None, *order)
+        self.encoding_, matrix = Blocks(lesson, self.schema).encoded(self.switches)
+        return matrix
+
+    def transform(self, X: Any) -> np.ndarray:
+        check_is_fitted(self)
+        return self.encode(self.schema.conform(X))
+
+    def encode(self, columns: Any) -> np.ndarray:
+        """`transform` for rows that the schema has already conformed."""
+        return self.encoding_.encode(columns)
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        check_is_fitted(self)
+        return np.array(self.encoding_.names, dtype=object)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        state = {"switches": (), **state}
+        if "scales_" in state:
+            learned = [state.pop(name) for name in ("scales_", "levels_", "rates_")]
+            state["encoding_"] = _from_format_1(state["schema"].kinds, *learned)
+        super().__setstate__(state)
+
+
+def _from_format_1(
+    kinds: dict[str, str],
+    scales: list[Scale],
+    levels: dict[str, list[str]],
+    rates: dict[str, np.ndarray],
+) -> Encoding:
+    """Parts that give the same matrix as the one class of the first release did."""
+    numbers = [
+        (name, aspect)
+        for name, kind in kinds.items()
+        if name not in levels
+        for aspect in (DATE_ASPECTS if kind == "date" else ("",))
+    ]
+    parts: list[Part] = [Number(*n, scale) for n, scale in zip(numbers, scales, strict=True)]
+    for column, texts in levels.items():
+        if column in rates:
+            table = rates[column]
+            names = [f"rate__{column}"] * len(table)
+        else:
+            first = 0 if len(texts) > 2 else 1
+            table = np.eye(len(texts), len(texts) + 1)[first:]
+            names = [f"{column}_{text or 'missing'}" for text in texts[first:]]
+        parts.append(lookup_of_texts(column, names, texts, table, column not in rates))
+    has_outputs = any(part.names for part in parts)
+    return Encoding(parts if has_outputs else [Constant(next(iter(kinds)))])

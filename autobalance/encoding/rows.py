@@ -1,0 +1,139 @@
+"""What the encoders of single columns are given, and what they give back."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from hashlib import blake2b
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+
+from autobalance.columns.levels import Coded
+
+_INNER_FOLDS, _PARTS_TO_WATCH_ONE = 5, 10
+_MIX = np.uint64(0x9E3779B97F4A7C15)
+
+
+def text_keys(texts: Sequence[str]) -> np.ndarray:
+    """A 64-bit digest of each text, so that a model can know a level without holding it."""
+    digests = (blake2b(text.encode(errors="replace"), digest_size=8).digest() for text in texts)
+    return np.frombuffer(b"".join(digests), dtype="<u8")
+
+
+def find(known: np.ndarray, keys: np.ndarray) -> np.ndarray:
+    """Each key's position in the sorted `known`, or -1."""
+    if not len(known):
+        return np.full(len(keys), -1)
+    positions = np.minimum(known.searchsorted(keys), len(known) - 1)
+    return np.where(known[positions] == keys, positions, -1)
+
+
+class Rows:
+    """Rows that a schema has conformed: a frame, or the columns of `Schema.read` by name."""
+
+    def __init__(self, columns: Any) -> None:
+        self._columns = columns
+        self._keys: dict[str, np.ndarray] = {}
+
+    def values(self, name: str) -> np.ndarray:
+        return np.asarray(self._columns[name])
+
+    def levels(self, name: str) -> tuple[list[str], np.ndarray]:
+        """The texts that occur, with "" for a gap, and each row's position among them."""
+        column = self._columns[name]
+        if isinstance(column, Coded):
+            codes, levels = column.codes, column.levels
+        else:
+            codes, levels = column.array.codes, column.array.categories
+        used, positions = np.unique(codes, return_inverse=True)
+        texts = np.asarray(levels, dtype=object)[used[used >= 0]].tolist()
+        return [""] * (len(used) - len(texts)) + texts, positions
+
+    def keys(self, *names: str) -> np.ndarray:
+        """One number for each row, the same wherever these columns have the same values."""
+        combined = self._own_keys(names[0])
+        for name in names[1:]:
+            combined = (combined ^ (combined >> np.uint64(29))) * _MIX + self._own_keys(name)
+        return combined
+
+    def _own_keys(self, name: str) -> np.ndarray:
+        if name not in self._keys:
+            column = self._columns[name]
+            if not isinstance(column, Coded) and column.dtype.kind in "fiub":
+                # All gaps get one key, and adding zero turns -0.0 into 0.0.
+                numbers = self.values(name).astype(float)
+                return (np.where(np.isnan(numbers), np.inf, numbers) + 0.0).view("u8")
+            texts, positions = self.levels(name)
+            self._keys[name] = text_keys(texts)[positions]
+        return self._keys[name]
+
+
+class Part(Protocol):
+    """One encoder: a frozen dataclass of plain values and arrays."""
+
+    @property
+    def names(self) -> list[str]: ...
+
+    def apply(self, rows: Rows) -> Sequence[np.ndarray]:
+        """One array for each of `names`."""
+
+
+class Learned(NamedTuple):
+    """An encoder, and its outputs for the rows that taught it, in which no row sees its label."""
+
+    part: Part
+    outputs: Sequence[np.ndarray]
+
+
+@dataclass(frozen=True)
+class TrainingRows:
+    """The training rows, and all that may be learned from.
+
+    The `watched` rows, if any, stop a booster. Their labels reach no other row's columns, or the
+    booster could work them out and would seem to gain long after it has ceased to.
+    """
+
+    rows: Rows
+    y: np.ndarray
+    weights: np.ndarray | None = None
+    groups: np.ndarray | None = None
+    times: np.ndarray | None = None
+    watched: np.ndarray | None = None
+
+    @cached_property
+    def targets(self) -> np.ndarray:
+        """Shape (classes - 1, rows): membership of each class but the commonest."""
+        classes, counts = np.unique(self.y, return_counts=True)
+        return self.y == np.delete(classes, counts.argmax())[:, None]
+
+    @cached_property
+    def weight(self) -> np.ndarray:
+        if self.weights is None:
+            return np.ones(len(self.y))
+        return self.weights / self.weights.mean()
+
+    def inner_folds(self, count: int = _INNER_FOLDS) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """Pairs of rows to learn from and rows to encode: of other groups, and of earlier times."""
+        size = len(self.y)
+        if self.times is not None:
+            fold = np.sort(self.times).searchsorted(self.times) * count // size
+        else:
+            unit = np.arange(size) if self.groups is None else self.groups
+            units, unit = np.unique(unit, return_inverse=True)
+            fold = np.random.default_rng(0).permutation(len(units))[unit] % count
+        for number in np.unique(fold):
+            held = fold == number
+            others = ~held if self.times is None else fold < number
+            if self.times is not None and self.groups is not None:
+                others &= ~np.isin(self.groups, self.groups[held])
+            if self.watched is not None:
+                others &= ~self.watched
+            yield np.flatnonzero(others), np.flatnonzero(held)
+
+    def with_watched_rows(self) -> "TrainingRows":
+        *_, (_, held) = self.inner_folds(_PARTS_TO_WATCH_ONE)
+        return replace(self, watched=np.isin(np.arange(len(self.y)), held))
+
+    @cached_property
+    def usual_folds(self) -> list[tuple[np.ndarray, np.ndarray]]:
+        return list(self.inner_folds())

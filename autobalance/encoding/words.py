@@ -1,0 +1,103 @@
+"""The encoder of free text: its length, a linear score of its words, and its commonest words."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain, pairwise
+
+import numpy as np
+
+from autobalance.encoding.rows import Learned, Rows, TrainingRows
+
+_WORD = re.compile(r"\w+")
+_MAX_CHARACTERS = 2_000
+# A word of fewer texts teaches little, and may be a person's name or number.
+_MIN_TEXTS = 3
+_MAX_TERMS, _MAX_SHOWN, _ROWS_PER_SHOWN = 20_000, 200, 20
+_SCORE_C = 5.0
+
+
+def _terms(text: str) -> list[str]:
+    """The text's distinct words and pairs of neighbouring words."""
+    words = _WORD.findall(text[:_MAX_CHARACTERS].lower())
+    return list(dict.fromkeys([*words, *map(" ".join, pairwise(words))]))
+
+
+@dataclass(frozen=True)
+class _Presence:
+    """Text `texts[i]` holds term `terms[i]`, which counts for `values[i]` in a score."""
+
+    texts: np.ndarray
+    terms: np.ndarray
+    values: np.ndarray
+
+
+def _presence(split: list[list[str]], places: dict[str, int]) -> _Presence:
+    found = [[places[term] for term in terms if term in places] for terms in split]
+    sizes = np.array([len(terms) for terms in found], dtype=int)
+    texts = np.repeat(np.arange(len(found)), sizes)
+    return _Presence(texts, np.fromiter(chain(*found), dtype=int), sizes[texts] ** -0.5)
+
+
+@dataclass(frozen=True)
+class Words:
+    """The first `shown` terms get a column each. `weights` has a row for each scored class."""
+
+    column: str
+    terms: list[str]
+    shown: int
+    weights: np.ndarray
+
+    @property
+    def names(self) -> list[str]:
+        scores = [f"text_score__{self.column}_{n + 1}" for n in range(len(self.weights))]
+        words = [f"word__{self.column}__{term}" for term in self.terms[: self.shown]]
+        return [*scores, f"text_length__{self.column}", *words]
+
+    @cached_property
+    def _places(self) -> dict[str, int]:
+        return {term: place for place, term in enumerate(self.terms)}
+
+    def apply(self, rows: Rows) -> list[np.ndarray]:
+        texts, positions = rows.levels(self.column)
+        return self.outputs(texts, positions, _presence(list(map(_terms, texts)), self._places))
+
+    def outputs(self, texts: list[str], positions: np.ndarray, at: _Presence) -> list[np.ndarray]:
+        scores = [np.bincount(at.texts, w[at.terms] * at.values, len(texts)) for w in self.weights]
+        length = np.log1p([len(text) for text in texts])
+        flags, is_shown = np.zeros((self.shown, len(texts)), dtype=bool), at.terms < self.shown
+        flags[at.terms[is_shown], at.texts[is_shown]] = True
+        return [each[positions] for each in (*scores, length, *flags)]
+
+
+def learn_words(lesson: TrainingRows, column: str) -> Learned:
+    from scipy import sparse
+
+    texts, positions = lesson.rows.levels(column)
+    split = [_terms(text) for text in texts]
+    counts = Counter(chain(*split))
+    common = [term for term, count in counts.items() if count >= _MIN_TEXTS]
+    common = sorted(common, key=lambda term: (-counts[term], term))[:_MAX_TERMS]
+    shown = min(len(common), _MAX_SHOWN, len(positions) // _ROWS_PER_SHOWN)
+    at = _presence(split, {term: place for place, term in enumerate(common)})
+    places = at.texts.astype(np.int32), at.terms.astype(np.int32)
+    matrix = sparse.csr_array((at.values, places), shape=(len(texts), len(common)))[positions]
+
+    def weights(rows: np.ndarray) -> np.ndarray:
+        from sklearn.linear_model import LogisticRegression
+
+        model = LogisticRegression(C=_SCORE_C, solver="liblinear", tol=0.01, random_state=0)
+        found = np.zeros((len(lesson.targets), len(common)), dtype=np.float32)
+        for index, target in enumerate(lesson.targets[:, rows]):
+            counted = target[lesson.weight[rows] > 0]
+            if common and counted.any() and not counted.all():
+                found[index] = model.fit(matrix[rows], target, lesson.weight[rows]).coef_[0]
+        return found
+
+    part = Words(column, common, shown, weights(np.arange(len(positions))))
+    outputs = part.outputs(texts, positions, at)
+    for others, held in lesson.usual_folds:
+        for index, own in enumerate(weights(others)):
+            outputs[index][held] = matrix[held] @ own
+    return Learned(part, outputs)

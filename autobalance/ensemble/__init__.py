@@ -1,0 +1,1 @@
+"""Choose the final model's members among the trials, and fit them."""

@@ -1,0 +1,47 @@
+"""From fitted members to the model that ships, with its decision rule and its estimate."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from autobalance.data.dataset import Dataset
+from autobalance.data.truth import Truth
+from autobalance.decision.assessment import Assessment, assess
+from autobalance.decision.evidence import Evidence, Validation, gather_evidence
+from autobalance.decision.scoring import Scored
+from autobalance.ensemble.selection import select_in_each_draw
+from autobalance.metrics.bootstrap import Draws
+from autobalance.model.background_rows import Typical
+from autobalance.model.predictor import Member, Predictor
+from autobalance.search.settings import Task
+
+# Each draw calls the user's own metric about a dozen times.
+_OWN_METRIC_DRAWS = 40
+
+
+def assemble(
+    data: Dataset,
+    members: list[Member],
+    truth: Truth,
+    scored: Sequence[Scored],
+    risk: np.ndarray,
+    draws: Draws,
+    task: Task,
+) -> tuple[Predictor, Assessment, Evidence]:
+    """`scored` are the trials that the members were chosen from, and `risk` is out of fold."""
+    goal = task.goal
+    if goal.is_own:
+        draws = draws.first(_OWN_METRIC_DRAWS)
+    picks, risks = select_in_each_draw(scored, truth, draws, goal, task.ensemble_size)
+    evidence = gather_evidence(truth, risk, draws, scored, picks, goal)
+    rule, assessment = assess(Validation(truth, evidence["risk"], draws, risks), goal, goal)
+    predictor = Predictor(data.schema, data.classes, data.positive, members, rule, _typical(data))
+    return predictor, assessment, evidence
+
+
+def _typical(data: Dataset) -> Typical | None:
+    if data.is_sparse:
+        return None
+    rows = np.arange(len(data.y)) if data.weights is None else np.flatnonzero(data.weights)
+    common = 0 if data.positive is not None else np.bincount(data.y, data.weights).argmax()
+    return Typical.learn(data.frame, rows[data.y[rows] == common], rows[data.y[rows] != common])

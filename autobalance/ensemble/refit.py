@@ -1,0 +1,179 @@
+"""Fit the ensemble's members on all the rows, in the time that is left."""
+
+import math
+import time
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from functools import partial
+from threading import Lock
+from typing import Any
+
+import numpy as np
+
+from autobalance.data.dataset import Dataset
+from autobalance.data.folds import Folds
+from autobalance.data.portions import Portions
+from autobalance.encoding.table import Blocks
+from autobalance.model.predictor import Member
+from autobalance.process_state import collecting_warnings
+from autobalance.search.fitting import Examples, fit_classifier, resample
+from autobalance.search.trial import Trial
+from autobalance.spaces.boosting import is_lightgbm
+from autobalance.workers.deadline import Overdue, run_within
+
+_PORTIONS_TO_PLAN_FOR = 4
+_MAX_CELLS = 60_000_000
+# What a fit takes beyond its share of a trial's time, and what derived columns add to a row.
+_OVERHEAD, _DERIVED_COLUMNS = 1.15, 25
+
+
+@dataclass(frozen=True)
+class Allowance:
+    """What a refit may use. `ratio` is a fit's time on one portion over its trial's time."""
+
+    seconds: float = math.inf
+    ratio: float = 1.0
+    encoding_seconds: float = 0.0
+    threads: int = 1
+
+
+@dataclass(frozen=True)
+class Refit:
+    """`shares` holds the fitted trials' weights by number, and `counts` the most rows by class."""
+
+    members: list[Member]
+    shares: dict[int, float]
+    counts: np.ndarray
+    notes: list[str]
+    interrupted: bool
+
+
+class RefitError(Exception):
+    """A trial that worked on the folds failed on all the rows."""
+
+    def __init__(self, trial: Trial, cause: Exception) -> None:
+        super().__init__(f"trial {trial.number} failed on all the rows: {cause}")
+        self.number = trial.number
+
+
+def portion_ratio(folds: Folds, portions: Portions) -> float:
+    return _OVERHEAD * portions.quotas.sum() / sum(len(fold.y) for fold in folds.folds)
+
+
+def refit_ratio(folds: Folds, portions: Portions) -> float:
+    """About how long a member's refit takes, as a multiple of its trial's time."""
+    return portion_ratio(folds, portions) * min(len(portions), _PORTIONS_TO_PLAN_FOR)
+
+
+def _takes_more_rows(trial: Trial) -> bool:
+    """A booster's time grows only in step with the rows, and weights can stand for a portion."""
+    candidate = trial.candidate
+    return is_lightgbm(candidate.classifier.entry) and candidate.sampler.entry.path is None
+
+
+def _span(trials: Sequence[Trial], data: Dataset, portions: Portions, allowed: Allowance) -> int:
+    """How many portions the boosters get: as many as the time and the memory allow."""
+    boosters = [trial for trial in trials if _takes_more_rows(trial)]
+    each = allowed.ratio * (sum(trial.seconds for trial in boosters) + allowed.encoding_seconds)
+    others = allowed.ratio * sum(trial.seconds for trial in trials if not _takes_more_rows(trial))
+    derived = max((len(trial.candidate.switched_on) for trial in boosters), default=0)
+    width = data.width + _DERIVED_COLUMNS * derived
+    for span in range(len(portions), 1, -1):
+        rows = np.minimum(span * portions.quotas, np.bincount(data.y)).sum()
+        seconds = (others + each * rows / portions.quotas.sum()) / allowed.threads
+        if rows * width <= _MAX_CELLS and seconds <= allowed.seconds:
+            return span
+    return 1
+
+
+class _Training:
+    """Some portions of the table, weighted so that the classes stand as they do in one."""
+
+    def __init__(self, data: Dataset, portions: Portions, span: int) -> None:
+        self._data = data.take(portions.rows(0, span))
+        lesson = self._data.lesson()
+        self._blocks, self._lock = Blocks(lesson, data.schema), Lock()
+        self._encodings: dict[tuple[str, ...], Any] = {}
+        self.counts = np.bincount(lesson.y)
+        self._weights = None if data.weights is None else lesson.weight
+        if span > 1:
+            self._weights = lesson.weight * (portions.quotas / self.counts)[lesson.y]
+
+    def fit(self, trial: Trial, share: float, seed: int, threads: int) -> Member:
+        candidate, rounds = trial.candidate, trial.outcome.metrics.get("rounds")
+        with self._lock:
+            encoding, X = self._blocks.encoded(candidate.switched_on)
+            encoding = self._encodings.setdefault(candidate.switched_on, encoding)
+        real = Examples(X, self._data.y, self._weights, self._data.labels)
+        with collecting_warnings([]):
+            rows = resample(candidate.sampler, real, seed)
+            estimator = fit_classifier(candidate, rows, seed, rounds=rounds, threads=threads)
+        return Member(encoding, estimator, trial.scored.calibration, share)
+
+
+def refit(
+    chosen: Sequence[tuple[Trial, float]],
+    data: Dataset,
+    portions: Portions,
+    seed: int,
+    allowed: Allowance,
+) -> Refit:
+    """Fit trials with their shares, heaviest first. The first is fitted however long it takes."""
+    deadline = time.monotonic() + allowed.seconds
+    span = _span([trial for trial, _ in chosen], data, portions, allowed)
+    spans = [span if _takes_more_rows(trial) else 1 for trial, _ in chosen]
+    training = {each: _Training(data, portions, each) for each in set(spans)}
+    threads_each = max(allowed.threads // len(chosen), 1)
+
+    def fit(index: int) -> Member | None:
+        (trial, share), left = chosen[index], deadline - time.monotonic() if index else math.inf
+        work = partial(training[spans[index]].fit, trial, share, seed, threads_each)
+        try:
+            return run_within(None if left == math.inf else left, work) if left > 0 else None
+        except Overdue:
+            return None
+        except MemoryError:
+            raise
+        except Exception as error:
+            raise RefitError(trial, error) from error
+
+    fitted, interrupted = {}, False
+    try:
+        for index, member in enumerate(_in_order(fit, len(chosen), allowed.threads)):
+            if member is not None:
+                fitted[index] = member
+    except KeyboardInterrupt:
+        if not fitted:
+            raise
+        interrupted = True
+    counts = training[max(spans[index] for index in fitted)].counts
+    notes = []
+    if len(fitted) < len(chosen):
+        notes.append(f"the refit ended early, with {len(fitted)} of {len(chosen)} members")
+    if (rows := counts.sum()) < len(data.y):
+        notes.append(f"the final model learned from {rows:,} of the {len(data.y):,} rows")
+    return Refit(*_reweighted(chosen, fitted), counts, notes, interrupted)
+
+
+def _in_order(fit: Callable[[int], Any], count: int, threads: int) -> Iterator[Any]:
+    """Threads will do, as the classifiers spend their time outside Python."""
+    if min(threads, count) == 1:
+        yield from map(fit, range(count))
+        return
+    pool = ThreadPoolExecutor(threads)
+    try:
+        yield from pool.map(fit, range(count))
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)
+
+
+def _reweighted(
+    chosen: Sequence[tuple[Trial, float]], fitted: dict[int, Member]
+) -> tuple[list[Member], dict[int, float]]:
+    total = sum(member.weight for member in fitted.values())
+    members = [replace(member, weight=member.weight / total) for member in fitted.values()]
+    encoders = [id(member.encoder) for member in members]
+    # Neighbours then share an encoder, which runs once.
+    members.sort(key=lambda member: encoders.index(id(member.encoder)))
+    return members, {chosen[index][0].number: chosen[index][1] / total for index in fitted}

@@ -1,0 +1,45 @@
+"""The choice of the members, made again on each bootstrap draw, for the estimate."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from autobalance.data.truth import Truth
+from autobalance.decision.estimate import NEWTON_STEPS, replay_risks
+from autobalance.decision.goal import Goal
+from autobalance.decision.scoring import Scored
+from autobalance.ensemble.greedy import greedy_shares
+from autobalance.metrics.bootstrap import Draws
+from autobalance.metrics.calibration import calibrated, fit_calibration
+
+
+def best_in_each_draw(
+    trials: Sequence[Scored], truth: Truth, draws: Draws, goal: Goal
+) -> np.ndarray:
+    if len(trials) == 1:
+        return np.zeros(len(draws.inside), dtype=int)
+    return np.argmax([trial.objective(truth, draws.inside, goal) for trial in trials], axis=0)
+
+
+def select_in_each_draw(
+    trials: Sequence[Scored], truth: Truth, draws: Draws, goal: Goal, ensemble_size: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """How often each draw picks each trial, and every row's probability under that choice.
+
+    The shapes are (draws, trials) and (draws, classes, rows).
+    """
+    scores = np.array([trial.scores for trial in trials])
+    start = np.array([trial.calibration for trial in trials])
+    if ensemble_size == 1 or goal.is_plain:
+        picks = np.eye(len(trials), dtype=int)[best_in_each_draw(trials, truth, draws, goal)]
+        return picks, replay_risks(scores, start, picks, truth, draws, not goal.is_plain)
+    picks = np.empty((len(draws.inside), len(trials)), dtype=int)
+    risks = np.empty((len(draws.inside), *scores.shape[1:]), dtype=np.float32)
+    for index, weight in enumerate(draws.inside):
+        rows = np.flatnonzero(weight)
+        bag, drawn = truth.take(rows, weight), scores.take(rows, axis=-1)
+        lines = fit_calibration(drawn, bag.targets, bag.weight, start, NEWTON_STEPS)
+        shares = greedy_shares(calibrated(drawn, lines), bag, ensemble_size)
+        picks[index], used = (shares * ensemble_size).round(), np.flatnonzero(shares)
+        risks[index] = np.tensordot(shares[used], calibrated(scores[used], lines[used]), 1)
+    return picks, risks

@@ -1,0 +1,6 @@
+"""From a file to a frame of cells, as people save it. The rules in `model/` interpret the cells."""
+
+from autobalance.io.formats import read_table
+from autobalance.io.grid import Grid
+
+__all__ = ["Grid", "read_table"]

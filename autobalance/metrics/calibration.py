@@ -1,0 +1,88 @@
+"""Platt scaling (Platt 1999), for many score vectors at once; more classes go one against rest.
+
+It departs from Platt in keeping the slope positive: a model that ranks worse than chance on the
+validation rows is noise, and turning it over would be learning from those rows.
+"""
+
+import numpy as np
+from scipy.special import expit
+
+_MIN_SLOPE = 1e-3
+_TOLERANCE = 1e-3
+
+
+def _dot(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    return np.vecdot(a, b)[..., None].astype(float)
+
+
+def fit_calibration(
+    scores: np.ndarray,
+    targets: np.ndarray,
+    weight: np.ndarray,
+    start: np.ndarray | None = None,
+    steps: int = 40,
+) -> np.ndarray:
+    """Slope and intercept, shape (..., classes, 2), by Newton's method with step halving.
+
+    `scores` has shape (..., classes, rows), `targets` (classes, rows) and `weight` (rows,).
+    """
+    total = weight.sum()
+    positives = (targets @ weight)[:, None]
+    soft = np.where(targets, (positives + 1) / (positives + 2), 1 / (total - positives + 2))
+    soft = soft.astype(np.float32)
+    centre = scores.mean(axis=-1, keepdims=True)
+    x = scores - centre
+    spread = np.sqrt(_dot(x, x) / len(weight)).clip(1e-4)
+    x /= spread.astype(np.float32)
+    rate = _dot(soft, weight) / total
+    flat = np.concatenate(
+        np.broadcast_arrays(_MIN_SLOPE * (spread > 0), np.log(rate / (1 - rate))), -1
+    )
+    line = flat
+    if start is not None:
+        line = np.concatenate(
+            [start[..., :1] * spread, start[..., 1:] + start[..., :1] * centre], -1
+        )
+    kept, step, lowest = line, np.zeros_like(line), np.full_like(spread, np.inf)
+    for _ in range(steps):
+        loss, newton = _newton_step(line, x, soft, weight)
+        worse = loss > lowest * (1 + 1e-5)
+        kept, lowest = np.where(worse, kept, line), np.where(worse, lowest, loss)
+        step = np.where(worse, step / 2, newton)
+        line = kept - step
+        if np.abs(step).max() < _TOLERANCE:
+            break
+    line = np.where(line[..., :1] < _MIN_SLOPE, flat, line)
+    slope = line[..., :1] / spread
+    return np.concatenate([slope, line[..., 1:] - slope * centre], axis=-1)
+
+
+def _newton_step(
+    line: np.ndarray, x: np.ndarray, soft: np.ndarray, weight: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    single = line.astype(np.float32)
+    z = (x * single[..., :1] + single[..., 1:]).clip(-60, 60)
+    odds = np.exp(z)
+    normaliser = odds + 1
+    loss = _dot(np.log(normaliser), weight) - _dot(z, soft * weight)
+    risk = odds / normaliser
+    curve = risk / normaliser
+    error = risk - soft
+    g_slope, g_level = _dot(error * x, weight), _dot(error, weight)
+    h_level = _dot(curve, weight) + 1e-3
+    curve *= x
+    h_both, h_slope = _dot(curve, weight), _dot(curve * x, weight) + 1e-3
+    determinant = (h_slope * h_level - h_both**2).clip(1e-9)
+    step = [h_level * g_slope - h_both * g_level, h_slope * g_level - h_both * g_slope]
+    newton = np.concatenate(step, axis=-1) / determinant
+    return loss, newton / (np.abs(newton).max(axis=-1, keepdims=True) / 3).clip(1)
+
+
+def calibrated(scores: np.ndarray, calibration: np.ndarray) -> np.ndarray:
+    """Probabilities from scores (..., classes, rows) and (..., classes, [slope, intercept])."""
+    line = calibration.astype(scores.dtype)
+    risk = expit(scores * line[..., :1] + line[..., 1:])
+    if risk.shape[-2] == 1:
+        return risk
+    risk += 1e-12
+    return risk / risk.sum(axis=-2, keepdims=True)

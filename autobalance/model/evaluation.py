@@ -1,0 +1,160 @@
+"""A model's metrics on labelled new rows, with intervals, by subgroup and against another model.
+
+Intervals come from the Bayesian bootstrap (Rubin 1981), which gives rows random weights. Unlike
+drawing rows, that never loses a small subgroup's few rare ones.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from autobalance.data.new_rows import check_new_rows, class_codes, parts_of
+from autobalance.data.truth import Truth
+from autobalance.decision.assessment import Assessment, yardstick_of
+from autobalance.decision.estimate import measure_model
+from autobalance.decision.goal import Goal
+from autobalance.errors import InputError
+from autobalance.metrics.bootstrap import LEVEL
+from autobalance.metrics.metrics import RANKING_METRICS, Confusion
+from autobalance.metrics.own_metric import Function
+from autobalance.model.predictor import Predictor
+
+_DRAWS, _DRAWN_CELLS, _BATCH_CELLS = (100, 500), 10_000_000, 1_000_000
+_OF_COUNTS = "recall", "precision", "f1", "f2", "gmean", "mcc", "balanced_accuracy"
+_NEED_BOTH_CLASSES = *RANKING_METRICS, "gmean", "mcc", "balanced_accuracy"
+
+Values = dict[str, np.ndarray]
+
+
+@dataclass(frozen=True)
+class Answers:
+    """What a model says of the new rows: `risk` of shape (classes, rows), and class codes."""
+
+    risk: np.ndarray
+    decisions: np.ndarray
+
+    def measured(self, truth: Truth, weight: np.ndarray, goal: Goal) -> Values:
+        rows = truth.rows
+        return measure_model(self.risk[:, rows], self.decisions[rows], truth, weight, goal)
+
+
+def rival_answers(model: Any, X: Any, labels: list[Any]) -> Answers:
+    """The answers of any fitted classifier, with its classes in the order of `labels`."""
+    if not all(hasattr(model, name) for name in ("classes_", "predict", "predict_proba")):
+        raise InputError(
+            "against must be an output folder or a fitted classifier with predict_proba, "
+            f"got a {type(model).__name__} that is neither"
+        )
+    codes = class_codes(model.classes_, labels, "the other model")
+    if len(codes) != len(labels):
+        raise InputError(f"the other model has {len(codes)} classes, and this one {len(labels)}")
+    risk = np.asarray(model.predict_proba(X), dtype=float).T[np.argsort(codes)]
+    decisions = class_codes(model.predict(X), labels, "the other model")
+    return Answers(risk[1:] if len(labels) == 2 else risk, decisions)
+
+
+def evaluate(
+    predictor: Predictor,
+    assessment: Assessment,
+    frame: pd.DataFrame,
+    y: Any,
+    *,
+    groups: pd.Series | None = None,
+    weights: Any = None,
+    rival: Answers | None = None,
+    function: Function | None = None,
+) -> pd.DataFrame:
+    """One row for each metric and subgroup of the conformed `frame`.
+
+    `function` is the user's own metric, if the search had one.
+    """
+    goal = yardstick_of(assessment, function)
+    whole = check_new_rows(frame, y, predictor.labels, goal.cost_columns or (), weights)
+    risk = predictor.risk_of(frame)
+    ours = Answers(risk, predictor.decide(risk, frame))
+    unknown = dict.fromkeys(("value", "low", "high"), np.nan)
+    rows = []
+    for group, truth in parts_of(whole, groups):
+        for name, found in _evaluate_part(truth, ours, rival, goal).items():
+            expected = assessment.estimate.get(name, unknown)
+            rows.append(
+                ({} if groups is None else {"group": group})
+                | {"metric": name, **found, "estimate": expected["value"]}
+                | {"estimate_low": expected["low"], "estimate_high": expected["high"]}
+                | {"rows": len(truth.y)}
+            )
+    return pd.DataFrame(rows)
+
+
+def _evaluate_part(
+    truth: Truth, ours: Answers, rival: Answers | None, goal: Goal
+) -> dict[str, dict[str, float]]:
+    values = _point_values(ours, truth, goal)
+    drawn = _drawn_values(ours, truth, goal)
+    spread = drawn | _drawn_from_counts(ours.decisions[truth.rows], truth)
+    found = {}
+    for name, value in values.items():
+        low, high = _bounds(value, spread[name])
+        found[name] = {"value": value, "low": low, "high": high}
+    if rival is not None:
+        theirs = _drawn_values(rival, truth, goal)
+        for name, value in _point_values(rival, truth, goal).items():
+            difference = values[name] - value
+            low, high = _bounds(difference, drawn[name] - theirs[name])
+            found[name] |= {
+                "difference": difference,
+                "difference_low": low,
+                "difference_high": high,
+            }
+    return found
+
+
+def _point_values(answers: Answers, truth: Truth, goal: Goal) -> dict[str, float]:
+    """The metrics, with NaN for those that these rows cannot show."""
+    values = {name: float(v) for name, v in answers.measured(truth, truth.weight, goal).items()}
+    undefined: list[str] = []
+    if np.count_nonzero(truth.class_rows) < 2:
+        undefined += _NEED_BOTH_CLASSES
+    if truth.n_classes == 2 and not truth.class_rows[1]:
+        undefined += "recall", "recall_at_half", "f1", "f1_at_half", "f2"
+    if truth.n_classes == 2 and not values["flagged"]:
+        undefined.append("precision")
+    return {name: np.nan if name in undefined else value for name, value in values.items()}
+
+
+def _drawn_values(answers: Answers, truth: Truth, goal: Goal) -> Values:
+    """The metrics in each draw. The seed is fixed, so two models get the same draws."""
+    rng, size = np.random.default_rng(0), len(truth.y)
+    count = int(np.clip(_DRAWN_CELLS // size, *_DRAWS))
+    batch, parts = max(_BATCH_CELLS // size, 1), []
+    for first in range(0, count, batch):
+        times = rng.exponential(size=(min(batch, count - first), size))
+        weight = truth.weight * times / times.mean(axis=1, keepdims=True)
+        parts.append(answers.measured(truth, weight, goal))
+    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+
+
+def _drawn_from_counts(decisions: np.ndarray, truth: Truth) -> Values:
+    """For two classes, draws of the confusion matrix with Jeffreys' half a row in each cell.
+
+    Without it, finding three rare rows of three would give a recall of 1 with no doubt at all.
+    """
+    if truth.n_classes != 2:
+        return {}
+    cells, weight = 2 * truth.y + decisions, truth.weight.astype(float)
+    by_class = np.bincount(truth.y, weight, 2) / truth.class_rows.clip(1)
+    prior = np.repeat(np.where(by_class > 0, by_class, weight.mean()), 2)
+    totals = np.bincount(cells, weight, 4) + prior / 2
+    one_row = (np.bincount(cells, weight**2, 4) + prior**2 / 2) / totals
+    counts = np.random.default_rng(0).gamma(totals / one_row, one_row, size=(4000, 4))
+    tn, fp, fn, tp = counts.T[..., None]
+    drawn = Confusion(tp, tp + fp, tp + fn, tn + fp + fn + tp)
+    return {name: drawn.metric(name) for name in (*_OF_COUNTS, "flagged")}
+
+
+def _bounds(value: float, drawn: np.ndarray) -> tuple[float, float]:
+    """An interval that holds `value`, and is NaN if that is."""
+    low, high = np.quantile(drawn, [(1 - LEVEL) / 2, (1 + LEVEL) / 2])
+    return float(np.minimum(low, value)), float(np.maximum(high, value))

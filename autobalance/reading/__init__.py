@@ -1,6 +1,0 @@
-"""From a file to a frame of cells, as people save it. The rules in `model/` interpret the cells."""
-
-from autobalance.reading.formats import read_table
-from autobalance.reading.grid import Grid
-
-__all__ = ["Grid", "read_table"]

@@ -1,1 +1,0 @@
-"""Pure functions of out-of-fold scores. Nothing here fits a classifier or reads a clock."""

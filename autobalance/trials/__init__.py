@@ -1,1 +1,0 @@
-"""What happens to one candidate: resampling, fitting, scoring and diagnostics."""

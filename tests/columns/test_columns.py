@@ -1,0 +1,166 @@
+import pickle
+import re
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+
+from autobalance import InputError
+from autobalance.columns.schema import Schema
+from autobalance.data.dataset import check_dataset
+from autobalance.data.table import check_columns
+from autobalance.encoding.encoder import Encoder
+from tests.support import churn
+
+
+def encoder_for(X, y):
+    return Encoder(check_dataset(X, y).schema).fit(X, y)
+
+
+@pytest.mark.parametrize(
+    ("values", "reading"),
+    [
+        (["1", " 2.5", None, "?"], "number"),
+        ([True, None, False], "flag"),
+        (["2024-01-31", "2024-02-01T10:00:00Z"], "date"),
+        (["a", "1", "b"], "category"),
+        (pd.Categorical([1, 2, 3]), "category"),
+        (pd.array([1, None], dtype="Int64"), "number"),
+        (["1,5%", "2%"], "number, decimal comma, in %"),
+        (["9/30/1990 0:00:00", "1/2/1990 0:00:00"], "date, month first"),
+        ([f"GULL NUMBER {n}" for n in range(30)] * 10, "category"),
+        ([f"hit gull number {n}" for n in range(60)], "text"),
+    ],
+)
+def test_kinds(values, reading):
+    assert check_columns(pd.DataFrame({"a": values})).schema.describe() == {"a": reading}
+
+
+@pytest.mark.parametrize("labels", [[2021, 2022, 2023], [0, 1, 2], [2, 0, 1], [1.5, ("a", 1), "b"]])
+def test_columns_match_by_name_whatever_the_labels_or_the_library(labels):
+    values = np.random.default_rng(0).normal(size=(30, 3))
+    X = pd.DataFrame(values, columns=labels)
+    schema, reverse = check_columns(X).schema, X.iloc[:, ::-1]
+    as_text = reverse.rename(columns=str)
+    for table in (
+        values,
+        reverse,
+        as_text,
+        as_text.rename(columns=str.upper).assign(extra=1),
+        pl.from_pandas(as_text),
+        pa.Table.from_pandas(as_text),
+        as_text.to_records(index=False),
+        reverse.to_dict("list"),
+    ):
+        assert np.array_equal(schema.conform(table), values)
+
+
+def test_one_refusal_names_every_column_that_can_be_read_in_two_ways():
+    X = pd.DataFrame(
+        {
+            "paid": [f"{n % 12 + 1}/{n // 12 + 1}/2023" for n in range(60)],
+            "fine": range(60),
+            "size": [f"{n + 1},000" for n in range(60)],
+        }
+    )
+    with pytest.raises(InputError, match=r"(?s)2 columns.*'paid'.*day or the month.*'size'"):
+        check_columns(X)
+    few = check_columns(X[:12])
+    assert few.schema.kinds["paid"] == "category" and "day or the month" in few.notes[0]
+    with pytest.raises(InputError, match=r"(?s)2 columns.*'a': 'x'.*'b': 'y'"):
+        check_columns(pd.DataFrame({"a": [1, 2], "b": [3, 4]})).schema.read({"a": "x", "b": "y"})
+
+
+def test_notes_of_one_kind_are_merged():
+    columns = {f"q{n}": ["?", "1", "2"] if n % 2 else ["?", "a", "b"] for n in range(26)}
+    (note,) = check_columns(pd.DataFrame(columns)).notes
+    assert note.startswith("Read as missing: columns 'q0' ('?'), 'q1'") and "16 more" in note
+
+
+def test_durations_are_the_same_in_any_unit():
+    waits = pd.DataFrame({"wait": pd.to_timedelta([1.5, 90, None] * 10, unit="s")})
+    schema = check_columns(waits.astype("timedelta64[ms]")).schema
+    for unit in ("ms", "us", "ns"):
+        table = waits.astype(f"timedelta64[{unit}]")
+        for same in (
+            table,
+            table[:3],
+            pl.from_pandas(table),
+            table.convert_dtypes(dtype_backend="pyarrow"),
+        ):
+            np.testing.assert_array_equal(schema.read(same)[0][:3], [1.5, 90, np.nan])
+
+
+def test_no_text_that_occurs_once_is_stored():
+    secrets = [f"secret{n}" for n in range(399)] + ["secret0"]
+    X = pd.DataFrame({"remark": [f"he told me {word} today" for word in secrets], "key": secrets})
+    X["count"] = [*map(str, range(399)), "secret1"]
+    schema = check_columns(X).schema
+    assert schema.kinds == {"remark": "text", "key": "category", "count": "number"}
+    assert schema.conform(X)["remark"].tolist() == X["remark"].tolist()
+    assert re.findall(rb"secret\d+", pickle.dumps(schema)) == [b"secret0"]
+
+
+def test_a_schema_of_format_1_keeps_every_text_as_a_level():
+    schema = Schema.__new__(Schema)
+    schema.__dict__.update(names=("a",), kinds={"a": "category"}, named=True)
+    for same in (schema, Schema.from_plain(schema.to_plain())):
+        assert same.conform({"a": ["?", "Yes", "yes"]})["a"].tolist() == ["?", "Yes", "yes"]
+
+
+def test_the_last_day_of_9999_is_a_date():
+    days = np.array(["2024-01-01", "2024-01-02", "9999-12-31"] * 2, dtype="datetime64[s]")
+    X = pd.DataFrame({"ends": days})
+    assert encoder_for(X, [0, 1] * 3).transform(X)[:3, 0].argsort().tolist() == [0, 1, 2]
+
+
+def test_columns_match_by_name_and_missing_ones_are_named():
+    X, y = churn()
+    encoder = encoder_for(X, y)
+    assert np.array_equal(encoder.transform(X.iloc[:, ::-1].assign(extra=1)), encoder.transform(X))
+    with pytest.raises(InputError, match=r"lacks 2 column.*'calls', 'plan'"):
+        encoder.transform(X.drop(columns=["calls", "plan"]))
+
+
+def test_pandas_polars_and_numpy_encode_alike():
+    X, y = churn()
+    expected = encoder_for(X, y).transform(X)
+    for other in (pl.from_pandas(X), X.to_numpy()):
+        assert np.array_equal(encoder_for(other, y).transform(other), expected)
+
+
+def test_awkward_columns_encode_to_finite_numbers():
+    X, y = churn()
+    X["huge"] = np.where(X["calls"] > 4, np.inf, X["calls"] * 1e300)
+    X["empty"], X["constant"], X["id"] = np.nan, "same", [f"c{i}" for i in range(len(X))]
+    X = pd.concat([X, X["calls"] ** 2], axis=1)
+    data = check_dataset(X, y)
+    assert data.dropped == {"empty": "empty", "constant": "constant", "id": "an identifier"}
+    assert "calls_" in data.schema.kinds
+    new = X.assign(plan="unseen", spend=-np.inf, joined=None, paperless=None)
+    with pytest.warns(UserWarning, match="differ from the training rows"):
+        assert np.isfinite(encoder_for(X, y).transform(new)).all()
+
+
+def test_missingness_stays_visible():
+    X = pd.DataFrame({"a": [1.0, 2, 3, 2, np.nan, 2]})
+    matrix = encoder_for(X, [0, 1] * 3).transform(X)
+    assert not np.array_equal(matrix[3], matrix[4])
+
+
+def test_a_code_is_the_same_level_as_integer_float_or_text():
+    X = pd.DataFrame({"ward": pd.Categorical([1, 2, 3] * 4)})
+    encoder = encoder_for(X, [0, 1] * 6)
+    for same in (2, 2.0, " 2"):
+        assert encoder.transform(pd.DataFrame({"ward": [same]})).tolist() == [[0, 1, 0]]
+
+
+def test_thousands_of_levels_make_one_column_that_does_not_know_its_rows_label():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"shop": [f"s{i}" for i in rng.integers(2000, size=6000)]})
+    y = rng.random(6000) < 0.2
+    matrix = Encoder(check_dataset(X, y).schema).fit_transform(X, y)
+    assert matrix.shape == (6000, 1)
+    assert abs(np.corrcoef(matrix[:, 0], y)[0, 1]) < 0.06

@@ -1,0 +1,107 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from autobalance.comparison.across import across_tables, holm, overall_verdict
+from autobalance.comparison.ranking import Contender, rank_samplers
+from autobalance.comparison.verdict import verdict
+from autobalance.data.truth import Truth
+from autobalance.decision.estimate import estimate
+from autobalance.decision.goal import Goal
+from autobalance.decision.scoring import score_trial
+from autobalance.decision.threshold import choose_rule
+from autobalance.ensemble.greedy import greedy_shares
+from autobalance.ensemble.selection import select_in_each_draw
+from autobalance.metrics.bootstrap import draw
+
+
+def truth_of(y, unit=None):
+    unit = np.arange(len(y)) if unit is None else unit
+    return Truth(y.astype(int), np.ones(len(y), dtype="f4"), unit, 2)
+
+
+def trials(truth, count, signal, rng):
+    scores = rng.normal(size=(count, 1, len(truth.y))) + signal * truth.y
+    return [score_trial(each.astype("f4"), truth, Goal()) for each in scores]
+
+
+RISK = np.random.default_rng(0).beta(0.5, 3, size=(1, 20_000))
+CALIBRATED = truth_of(np.random.default_rng(1).random(20_000) < RISK[0])
+
+
+def test_costs_give_the_bayes_threshold():
+    rule, _ = choose_rule(RISK, CALIBRATED, Goal("cost", costs=(1, 9)))
+    assert rule.threshold == pytest.approx(0.1, abs=0.02)
+
+
+def test_floors_are_met_narrowly_or_reported():
+    rule, met = choose_rule(RISK, CALIBRATED, Goal("recall", min_precision=0.6))
+    assert met and 0.6 <= CALIBRATED.y[rule.decide(RISK) == 1].mean() < 0.63
+    rule, met = choose_rule(RISK, CALIBRATED, Goal("precision", min_recall=0.9))
+    assert met and 0.9 <= rule.decide(RISK)[CALIBRATED.y == 1].mean() < 0.92
+    assert not choose_rule(RISK, CALIBRATED, Goal(min_precision=0.6, min_recall=0.9))[1]
+
+
+def test_a_rows_own_label_does_not_decide_it():
+    rng = np.random.default_rng(0)
+    y = rng.random(200) < 0.2
+    scores = (rng.normal(size=(1, 200)) + y).astype("f4")
+    block = np.arange(200) % 5 == 0
+    first, second = (score_trial(scores, truth_of(t), Goal())[0] for t in (y, y ^ block))
+    assert np.array_equal(first.decisions[block], second.decisions[block])
+    assert not np.array_equal(first.decisions, second.decisions)
+
+
+def test_the_ensemble_pairs_members_whose_errors_cancel():
+    y = np.arange(100) % 2
+    error = np.random.default_rng(0).normal(0, 0.1, 100)
+    risks = np.array([[y + error], [y - 1.01 * error], [y + 3 * error]])
+    assert greedy_shares(risks, truth_of(y), 10).tolist() == [0.5, 0.5, 0]
+
+
+@pytest.mark.parametrize("ensemble_size", [1, 25])
+def test_the_estimate_removes_the_winners_luck(ensemble_size):
+    truth = truth_of(np.arange(300) < 40)
+    noise = trials(truth, 60, 0, np.random.default_rng(0))
+    draws = draw(truth, 100, 0)
+    _, risks = select_in_each_draw(
+        [scored for scored, _ in noise], truth, draws, Goal(), ensemble_size
+    )
+    found = estimate(risks, truth, draws, Goal())["roc_auc"]
+    assert found["low"] < 0.5 < found["high"]
+    assert found["value"] < max(metrics["roc_auc"] for _, metrics in noise) - 0.04
+
+
+def test_draws_keep_groups_whole():
+    truth = truth_of(np.arange(200) % 3 == 0, np.arange(200) // 10)
+    draws = draw(truth, 20, 0)
+    assert (np.ptp(draws.inside.reshape(20, 20, 10), axis=2) == 0).all()
+    assert np.array_equal(draws.outside > 0, draws.inside == 0)
+
+
+def test_the_verdict_names_a_real_winner_and_rarely_a_lucky_one():
+    truth, lucky = truth_of(np.arange(400) < 50), 0
+    draws = draw(truth, 100, 0)
+
+    def alone(scored):
+        return Contender([scored], np.zeros(100, dtype=int), {"classifier": "svm"})
+
+    for seed in range(20):
+        found = trials(truth, 8, 1, np.random.default_rng(seed))
+        entries = {n: alone(s) for n, (s, _) in zip(["none", *"abcdefg"], found, strict=True)}
+        lucky += "beats" in verdict(rank_samplers(entries, truth, draws, Goal()), "f1")
+    assert lucky <= 2
+    entries["smote"] = alone(trials(truth, 1, 4, np.random.default_rng(0))[0][0])
+    ranking = rank_samplers(entries, truth, draws, Goal())
+    assert verdict(ranking, "f1").startswith("SMOTE with SVM beats no resampling: F1 +")
+
+
+def test_ranks_and_tests_across_tables():
+    base = np.linspace(0.3, 0.8, 12)
+    wobble = np.tile([0.01, -0.01], 6)
+    scores = pd.DataFrame({"none": base, "smote": base + 0.05, "adasyn": base + wobble})
+    found = across_tables(scores, 1)
+    assert [row["mean_rank"] for row in found["ranks"]] == [1, 2.5, 2.5]
+    assert found["friedman_p"] < 0.001
+    assert overall_verdict(found, 12, "f1").endswith("than no resampling: SMOTE (+0.050).")
+    assert holm([0.04, 0.01, 0.03]) == pytest.approx([0.06, 0.03, 0.06])

@@ -1,0 +1,54 @@
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from sklearn import metrics
+from sklearn.linear_model import LogisticRegression
+
+from autobalance.data.truth import Truth
+from autobalance.metrics.calibration import fit_calibration
+from autobalance.metrics.metrics import measure
+
+
+@settings(max_examples=25, derandomize=True, deadline=None, database=None)
+@given(seed=st.integers(0, 10**6), classes=st.integers(2, 4))
+def test_metrics_equal_scikit_learns_with_ties_and_weights(seed, classes):
+    rng = np.random.default_rng(seed)
+    y, decisions = np.arange(60) % classes, rng.integers(classes, size=60)
+    weight = rng.integers(1, 4, size=60).astype(float)
+    truth = Truth(y, weight, np.arange(60), classes)
+    risk = rng.integers(1, 8, size=truth.targets.shape) / 8
+    mean = {"average": "binary" if classes == 2 else "macro", "sample_weight": weight}
+    ranked = {"y_true": truth.targets.T, "y_score": risk.T, "sample_weight": weight}
+    expected = {
+        "recall": metrics.recall_score(y, decisions, **mean),
+        "precision": metrics.precision_score(y, decisions, **mean),
+        "f1": metrics.f1_score(y, decisions, **mean),
+        "f2": metrics.fbeta_score(y, decisions, beta=2, **mean),
+        "balanced_accuracy": metrics.balanced_accuracy_score(y, decisions, sample_weight=weight),
+        "roc_auc": metrics.roc_auc_score(**ranked),
+        "average_precision": metrics.average_precision_score(**ranked),
+    }
+    if classes == 2:
+        expected["mcc"] = metrics.matthews_corrcoef(y, decisions, sample_weight=weight)
+        expected["brier"] = metrics.brier_score_loss(y, risk[0], sample_weight=weight)
+        expected["cost"] = np.average(np.where(y, 7, 2) * (y != decisions), weights=weight)
+    found = measure(expected, risk, decisions, truth, np.array([weight, weight]), (2, 7))
+    assert {name: value[1] for name, value in found.items()} == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(("scale", "offset"), [(1, 0), (0.002, -1), (50, 20)])
+def test_calibration_is_logistic_regression_at_any_scale(scale, offset):
+    rng = np.random.default_rng(0)
+    signal = rng.standard_t(4, size=20_000)
+    y = rng.random(20_000) < 1 / (1 + np.exp(4 - 1.5 * signal))
+    scores = (signal * scale + offset).astype("f4")[None]
+    slope, intercept = fit_calibration(scores, y[None], np.ones(20_000, dtype="f4"))[0]
+    expected = LogisticRegression(C=1e6).fit(signal[:, None], y)
+    assert slope * scale == pytest.approx(expected.coef_.item(), rel=0.02)
+    assert intercept + slope * offset == pytest.approx(expected.intercept_.item(), rel=0.02)
+
+
+def test_calibration_never_turns_a_model_over():
+    y = np.arange(100) < 20
+    assert fit_calibration(-y[None].astype("f4"), y[None], np.ones(100, dtype="f4"))[0, 0] > 0

@@ -1,0 +1,101 @@
+import numpy as np
+import polars as pl
+import pytest
+from imblearn.over_sampling import ADASYN, SMOTE, BorderlineSMOTE, RandomOverSampler
+from imblearn.under_sampling import (
+    CondensedNearestNeighbour,
+    NearMiss,
+    OneSidedSelection,
+    RandomUnderSampler,
+)
+
+from autobalance import samplers
+from autobalance.data.dataset import check_dataset
+from autobalance.encoding.encoder import Encoder
+from autobalance.samplers import resampler
+from autobalance.samplers.amounts import count_classes
+from autobalance.samplers.resampler import NotApplicable, Resampler
+from autobalance.spaces.build import Classes, build_sampler
+from autobalance.spaces.parse import load_space
+from autobalance.spaces.space import Choice
+from tests.support import churn
+
+THOROUGH = load_space("thorough").samplers
+
+
+def blobs(common, rare, gap=1.0):
+    y = np.repeat([0, 1], [common, rare])
+    return np.random.default_rng(0).normal(size=(len(y), 3)) + gap * y[:, None], y
+
+
+@pytest.mark.parametrize("name", [name for name, entry in THOROUGH.items() if entry.path])
+def test_every_sampler_of_the_presets_changes_the_rows_and_keeps_categories_valid(name):
+    X, y = churn()
+    data = check_dataset(X[["calls", "plan", "paperless", "spend"]].fillna(50), y)
+    rows = Encoder(data.schema).fit_transform(data.frame, data.y)
+    wanted = {"k": 5, "N": 200, "cluster_balance_threshold": 0.1}
+    values = {key: value for key, value in wanted.items() if key in THOROUGH[name].search}
+    classes = Classes(count_classes(data.y), data.labels)
+    sampler = build_sampler(Choice(THOROUGH[name], values), classes, 0)
+    new_rows, new_y = sampler.fit_resample(rows, data.y)
+    assert new_y.mean() > data.y.mean()
+    assert np.isin(new_rows[:, [1, 3, 4, 5]], [0, 1]).all()
+    assert (new_rows[:, 3:].sum(axis=1) == 1).all()
+
+
+@pytest.mark.parametrize(
+    ("sampler", "N", "counts"),
+    [
+        (RandomOverSampler, 1, [100, 57]),
+        (SMOTE, 900, [100, 100]),
+        (RandomUnderSampler, 25, [80, 56]),
+    ],
+)
+def test_N_becomes_valid_counts(sampler, N, counts):
+    _, y = Resampler(sampler, {"N": N}, 0).fit_resample(*blobs(100, 56))
+    assert np.bincount(y).tolist() == counts
+
+
+def test_k_is_bounded_by_the_class_and_r_reaches_imbalanced_learn():
+    sampler = Resampler(SMOTE, {"k": 9, "r": 1}, 0).fit(*blobs(100, 5))
+    assert (sampler.sampler_.nn_k_.n_neighbors, sampler.sampler_.nn_k_.p) == (5, 1)
+    assert sampler.notes_ == ["k lowered to 4 to fit the rarest class"]
+
+
+@pytest.mark.parametrize(("sampler", "why"), [(ADASYN, "ADASYN: "), (BorderlineSMOTE, "no rows")])
+def test_a_sampler_that_fails_or_adds_nothing_is_not_applicable(sampler, why):
+    with pytest.raises(NotApplicable, match=why):
+        Resampler(sampler, {}, 0).fit_resample(*blobs(100, 10, gap=100))
+
+
+def test_synthetic_rows_are_capped_with_a_note(monkeypatch):
+    monkeypatch.setattr(resampler, "MAX_SYNTHETIC_ROWS", 30)
+    sampler = Resampler(SMOTE, {}, 0)
+    assert len(sampler.fit_resample(*blobs(100, 10))[1]) == 140
+    assert (sampler.rows_requested_, sampler.notes_) == (90, ["synthetic rows capped at 30"])
+
+
+def test_integers_are_not_truncated():
+    X, y = blobs(100, 10)
+    new, _ = Resampler(SMOTE, {}, 0).fit_resample((X * 5).astype(int), y)
+    assert (new[110:] % 1 != 0).any()
+
+
+def test_a_count_under_the_classes_own_name_is_kept_beside_r():
+    search = Resampler(SMOTE, {"k_neighbors": 3, "r": 1}, 0).fit(*blobs(100, 20)).sampler_.nn_k_
+    assert (search.n_neighbors, search.p) == (4, 1)
+
+
+@pytest.mark.parametrize("sampler", [CondensedNearestNeighbour, OneSidedSelection, NearMiss])
+def test_k_means_what_an_undersamplers_own_argument_means(sampler):
+    seed = {} if sampler is NearMiss else {"random_state": 0}
+    expected, _ = sampler(n_neighbors=3, **seed).fit_resample(*blobs(60, 15))
+    kept, _ = Resampler(sampler, {"k": 3}, 0).fit_resample(*blobs(60, 15))
+    assert sorted(kept.tolist()) == sorted(expected.tolist())
+
+
+@pytest.mark.parametrize("sampler", [samplers.BDASMOTE(), Resampler(SMOTE, {}, 0)])
+def test_a_polars_frame_comes_back_as_one(sampler):
+    X, y = blobs(100, 20)
+    made, _ = sampler.fit_resample(pl.DataFrame(X, schema=["a", "b", "c"]), y)
+    assert isinstance(made, pl.DataFrame) and made.columns == ["a", "b", "c"] and len(made) == 200
