@@ -73,10 +73,10 @@ class FittedMixin:
     @property
     def oof_predictions_(self) -> np.ndarray:
         result = self._fitted()
-        risk = out_of_fold(result.evidence, result.summary.about.table.rows)
-        if risk is None:
+        proba = out_of_fold(result.evidence, result.summary.about.table.rows)
+        if proba is None:
             raise AttributeError("an earlier release did not store which rows it validated")
-        return result.predictor.by_class(risk)
+        return result.predictor.by_class(proba)
 
     def evaluate(
         self, X: Any, y: Any, by: Any = None, against: Any = None, *, sample_weight: Any = None

@@ -51,12 +51,12 @@ def fit_beside_ensemble(model: Any, X: pd.DataFrame, y: np.ndarray) -> Callable[
                 *search, replace(task, compact=False), Budget(Limits(), 0), threads
             )
         answer = found.predictor.answer(test)
-        risk = answer["probability"]
+        proba = answer["probability"]
         return {
             "ensemble_f1": metrics.f1_score(truth, answer["prediction"]),
-            "ensemble_average_precision": metrics.average_precision_score(truth, risk),
-            "ensemble_roc_auc": metrics.roc_auc_score(truth, risk),
-            "ensemble_brier": metrics.brier_score_loss(truth, risk),
+            "ensemble_average_precision": metrics.average_precision_score(truth, proba),
+            "ensemble_roc_auc": metrics.roc_auc_score(truth, proba),
+            "ensemble_brier": metrics.brier_score_loss(truth, proba),
         }
 
     return scores
@@ -93,7 +93,7 @@ def one_table(name: str, trials: int) -> dict[str, float]:
     model = AutoBalanceClassifier(compact=True, n_trials=trials)
     ensemble_scores = fit_beside_ensemble(model, X.iloc[train], y[train])
     predictor, evidence = model._result.predictor, model._result.evidence
-    risk = model.predict_proba(X.iloc[test])[:, 1]
+    proba = model.predict_proba(X.iloc[test])[:, 1]
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "model.json")
         path.write_text(model_text(predictor))
@@ -102,9 +102,9 @@ def one_table(name: str, trials: int) -> dict[str, float]:
         "estimator_kb": len(pickle.dumps(model)) / 1000,
         "model_kb": len(pickle.dumps(predictor)) / 1000,
         "scores_kb": (evidence["scores"].nbytes + evidence["risk"].nbytes) / 1000,
-        "average_precision": metrics.average_precision_score(y[test], risk),
+        "average_precision": metrics.average_precision_score(y[test], proba),
         "f1": metrics.f1_score(y[test], model.predict(X.iloc[test])),
-        "brier": metrics.brier_score_loss(y[test], risk),
+        "brier": metrics.brier_score_loss(y[test], proba),
         **{f"estimated_{n}": model.estimate_[n]["value"] for n in ("average_precision", "f1")},
         **ensemble_scores(X.iloc[test], y[test]),
     }

@@ -38,7 +38,7 @@ def one_fit(system: str, path: Path, seconds: float) -> dict[str, float]:
     )
     if system in PEERS:
         started = time.perf_counter()
-        risk = PEERS[system](X.reset_index(drop=True), y, test.reset_index(drop=True), seconds)
+        proba = PEERS[system](X.reset_index(drop=True), y, test.reset_index(drop=True), seconds)
         row = {"seconds": time.perf_counter() - started}
     else:
         from autobalance import AutoBalanceClassifier
@@ -51,11 +51,11 @@ def one_fit(system: str, path: Path, seconds: float) -> dict[str, float]:
             model.fit(X, y)
         row = {"seconds": time.perf_counter() - started, "trials": len(model.leaderboard_)}
         row["estimate"] = model.estimate_["average_precision"]["value"]
-        risk = model.predict_proba(test)[:, 1]
+        proba = model.predict_proba(test)[:, 1]
     row |= {
-        "average_precision": metrics.average_precision_score(truth, risk),
-        "roc_auc": metrics.roc_auc_score(truth, risk),
-        "brier": metrics.brier_score_loss(truth, risk),
+        "average_precision": metrics.average_precision_score(truth, proba),
+        "roc_auc": metrics.roc_auc_score(truth, proba),
+        "brier": metrics.brier_score_loss(truth, proba),
         "peak_mb": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024,
     }
     return row | ensemble_scores(test, truth) if system == "compact" else row

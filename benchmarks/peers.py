@@ -117,8 +117,8 @@ def flaml(X: pd.DataFrame, y: np.ndarray, test: pd.DataFrame, seconds: float) ->
     held = cross_val_predict(winner, rows, y, cv=INNER_FOLDS, method="predict_proba")[:, 1]
     precision, recall, cuts = precision_recall_curve(y, held)
     f1 = precision * recall / np.maximum(precision + recall, 1e-12)
-    risk = search.predict_proba(fitted.transform(test))[:, 1]
-    return risk >= cuts[f1[:-1].argmax()], risk
+    proba = search.predict_proba(fitted.transform(test))[:, 1]
+    return proba >= cuts[f1[:-1].argmax()], proba
 
 
 def autogluon(X: pd.DataFrame, y: np.ndarray, test: pd.DataFrame, seconds: float) -> Answer:

@@ -56,13 +56,15 @@ def load(size: int) -> Measurements:
         table = joblib.load(path)
         y, y_test = table["y"], table["y_test"]
         # A configuration that could not run predicts the base rate.
-        risk, risk_test = np.full((size, len(y)), y.mean()), np.full((size, len(y_test)), y.mean())
+        proba, risk_test = np.full((size, len(y)), y.mean()), np.full((size, len(y_test)), y.mean())
         cost = np.zeros(size)
         for index, run in table["runs"].items():
             line = fit_calibration(run["held"], y[None] == 1, np.ones(len(y), dtype="f4"))
-            risk[index], risk_test[index] = (calibrated(run[k], line) for k in ("held", "refitted"))
+            proba[index], risk_test[index] = (
+                calibrated(run[k], line) for k in ("held", "refitted")
+            )
             cost[index] = run["seconds"]
-        for products, errors in ((held, risk - y), (test, risk_test - y_test)):
+        for products, errors in ((held, proba - y), (test, risk_test - y_test)):
             products.append(errors @ errors.T / errors.shape[1] / y.var())
         families.append(re.split(r"[-_\d]", table["table"])[0])
         seconds.append(cost)
@@ -73,7 +75,7 @@ def load(size: int) -> Measurements:
 def learn(data: Measurements, classifiers: list[str]) -> list[int]:
     """Positions in the pool. The last places go to classifiers that have none yet."""
     sizes = Counter(data.families)
-    votes = np.array([sizes[family] ** -0.5 for family in data.families])
+    votes = np.array([sizes[parent_run] ** -0.5 for parent_run in data.families])
     cost = np.sqrt(data.seconds.mean(axis=0) + 0.1)
     chosen: list[int] = []
     current = 1.0
@@ -94,8 +96,8 @@ def learn(data: Measurements, classifiers: list[str]) -> list[int]:
 def check(data: Measurements, classifiers: list[str]) -> None:
     """Brier skill on test rows, and seconds, on tables whose family the portfolio never saw."""
     rng, rows = np.random.default_rng(0), []
-    for family in sorted(set(data.families)):
-        own = data.families == family
+    for parent_run in sorted(set(data.families)):
+        own = data.families == parent_run
         orders = [("learned", learn(data.of(~own), classifiers))]
         orders += [("random", rng.permutation(len(classifiers)).tolist()) for _ in range(30)]
         for (kind, order), length in product(orders, (4, 8, SIZE)):

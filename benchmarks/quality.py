@@ -46,12 +46,12 @@ def _one_fit(
     """For autobalance `seconds` is that of `fit`; for the peers it includes predicting."""
     (train, test), started = split, time.perf_counter()
     if system in PEERS:
-        decision, risk = PEERS[system](X.iloc[train], y[train], X.iloc[test], seconds)
+        decision, proba = PEERS[system](X.iloc[train], y[train], X.iloc[test], seconds)
         row = {"seconds": time.perf_counter() - started}
     else:
         model, more_scores = _ours(system, X.iloc[train], y[train], seconds, seed)
         row = {"seconds": time.perf_counter() - started, "trials": len(model.leaderboard_)}
-        decision, risk = model.predict(X.iloc[test]), model.predict_proba(X.iloc[test])[:, 1]
+        decision, proba = model.predict(X.iloc[test]), model.predict_proba(X.iloc[test])[:, 1]
         row["estimated_f1"] = model.estimate_["f1"]["value"]
         row["selection_f1"] = model.leaderboard_["f1"].max()
         row["estimated_average_precision"] = model.estimate_["average_precision"]["value"]
@@ -59,10 +59,10 @@ def _one_fit(
     return row | {
         "f1": metrics.f1_score(y[test], decision),
         "recall": metrics.recall_score(y[test], decision),
-        "average_precision": metrics.average_precision_score(y[test], risk),
-        "roc_auc": metrics.roc_auc_score(y[test], risk),
-        "brier": metrics.brier_score_loss(y[test], risk),
-        "mean_risk": risk.mean(),
+        "average_precision": metrics.average_precision_score(y[test], proba),
+        "roc_auc": metrics.roc_auc_score(y[test], proba),
+        "brier": metrics.brier_score_loss(y[test], proba),
+        "mean_risk": proba.mean(),
         "rate": y[test].mean(),
     }
 

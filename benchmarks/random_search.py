@@ -36,11 +36,11 @@ def one_fit(system: str, table: str, fold: int) -> dict[str, float]:
     started = time.process_time()
     with without_plans if is_random else nullcontext():
         model.fit(X.iloc[train], y[train])
-    risk = model.predict_proba(X.iloc[test])[:, 1]
+    proba = model.predict_proba(X.iloc[test])[:, 1]
     return {
         "seconds": time.process_time() - started,
         "f1": metrics.f1_score(y[test], model.predict(X.iloc[test])),
-        "average_precision": metrics.average_precision_score(y[test], risk),
+        "average_precision": metrics.average_precision_score(y[test], proba),
     }
 
 

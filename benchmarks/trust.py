@@ -32,13 +32,13 @@ def coverage() -> None:
                 X, y, train_size=size, random_state=seed
             )
             model = AutoBalanceClassifier(time_budget=4, random_state=seed).fit(X_fit, y_fit)
-            decision, risk = model.predict(X_rest), model.predict_proba(X_rest)[:, 1]
+            decision, proba = model.predict(X_rest), model.predict_proba(X_rest)[:, 1]
             true = {
                 "f1": metrics.f1_score(y_rest, decision),
                 "recall": metrics.recall_score(y_rest, decision),
                 "precision": metrics.precision_score(y_rest, decision),
-                "roc_auc": metrics.roc_auc_score(y_rest, risk),
-                "average_precision": metrics.average_precision_score(y_rest, risk),
+                "roc_auc": metrics.roc_auc_score(y_rest, proba),
+                "average_precision": metrics.average_precision_score(y_rest, proba),
             }
             rows += [
                 {"metric": m, "true": value, **model.estimate_[m]} for m, value in true.items()

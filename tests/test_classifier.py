@@ -47,10 +47,10 @@ def test_a_default_search_is_quiet_good_and_writes_nothing(tmp_path, monkeypatch
     with warnings.catch_warnings(action="error"):
         model = AutoBalanceClassifier(n_trials=40).fit(X, Y)
     assert capfd.readouterr() == ("", "") and not list(tmp_path.iterdir())
-    risk = model.predict_proba(NEW_X)[:, 0]
-    assert roc_auc_score(NEW_Y == "left", risk) > 0.87
-    assert risk.mean() == pytest.approx(0.14, rel=0.2)
-    assert np.array_equal(model.predict(NEW_X) == "left", risk >= model.threshold_)
+    proba = model.predict_proba(NEW_X)[:, 0]
+    assert roc_auc_score(NEW_Y == "left", proba) > 0.87
+    assert proba.mean() == pytest.approx(0.14, rel=0.2)
+    assert np.array_equal(model.predict(NEW_X) == "left", proba >= model.threshold_)
     true_f1 = f1_score(NEW_Y, model.predict(NEW_X), pos_label="left")
     assert model.estimate_["f1"]["low"] < true_f1 < model.estimate_["f1"]["high"]
     assert "FAIL" not in set(model.leaderboard_["state"])

@@ -59,8 +59,8 @@ def loss(model):
 
 
 def test_a_cost_column_decides_each_row_by_its_expected_loss(priced):
-    risk = priced.predict_proba(NEW_X)[:, 0]
-    pays = risk * NEW_X["amount"] >= (1 - risk) * 20
+    proba = priced.predict_proba(NEW_X)[:, 0]
+    pays = proba * NEW_X["amount"] >= (1 - proba) * 20
     assert np.array_equal(priced.predict(NEW_X) == "left", pays) and priced.threshold_ is None
     fixed = copy_of(priced).set_threshold(costs=(20, X["amount"].mean()))
     assert loss(priced) < 0.8 * loss(fixed)
@@ -166,11 +166,11 @@ def test_out_of_fold_probabilities_are_by_training_row(model):
 def test_evaluate_agrees_with_scikit_learn(priced):
     weights = np.arange(3000) % 3
     found = priced.evaluate(NEW_X, NEW_Y, sample_weight=weights).set_index("metric")
-    flagged, risk = priced.predict(NEW_X) == "left", priced.predict_proba(NEW_X)[:, 0]
+    flagged, proba = priced.predict(NEW_X) == "left", priced.predict_proba(NEW_X)[:, 0]
     assert found["value"][["f1", "roc_auc"]].tolist() == pytest.approx(
         [
             metrics.f1_score(LEFT, flagged, sample_weight=weights),
-            metrics.roc_auc_score(LEFT, risk, sample_weight=weights),
+            metrics.roc_auc_score(LEFT, proba, sample_weight=weights),
         ]
     )
     assert found.eval("low < value < high").all()

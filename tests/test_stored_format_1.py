@@ -54,10 +54,10 @@ def test_a_pickled_estimator_predicts_and_moves_its_threshold_as_before(stored):
 
 def test_a_pickled_pipeline_predicts_as_before_and_can_be_fitted(stored):
     X, y, expected = stored
-    risk = unpickled("pipeline").predict_proba(X)[:, 0]
-    assert np.allclose(risk, expected["pipeline"], atol=1e-6)
+    proba = unpickled("pipeline").predict_proba(X)[:, 0]
+    assert np.allclose(proba, expected["pipeline"], atol=1e-6)
     refitted = unpickled("unfitted_pipeline").fit(X, y).predict_proba(X)[:, 0]
-    assert np.corrcoef(refitted, risk)[0, 1] > 0.95
+    assert np.corrcoef(refitted, proba)[0, 1] > 0.95
 
 
 def test_pickled_samplers_make_the_same_rows(stored):
@@ -72,8 +72,8 @@ def test_pickled_samplers_make_the_same_rows(stored):
 
 def test_the_saved_and_the_logged_model_predict_as_before(stored, tmp_path):
     X, _, expected = stored
-    risk = joblib.load("finished/model.joblib").predict_proba(X)[:, 0]
-    assert np.allclose(risk, expected["finished"], atol=1e-6)
+    proba = joblib.load("finished/model.joblib").predict_proba(X)[:, 0]
+    assert np.allclose(proba, expected["finished"], atol=1e-6)
     logged = next(tmp_path.glob("finished/mlartifacts/models/*/artifacts"))
     script = f"""
 import autobalance.model.serving, mlflow, pandas as pd

@@ -53,8 +53,8 @@ def test_a_pickled_estimator_decides_and_explains_as_before(stored):
 
 def test_a_finished_folder_opens_whole(stored, cli):
     X, expected = stored
-    risk = autobalance.load("finished").predict_proba(X)[:, 0]
-    assert np.allclose(risk, expected["finished"], atol=1e-6)
+    proba = autobalance.load("finished").predict_proba(X)[:, 0]
+    assert np.allclose(proba, expected["finished"], atol=1e-6)
     assert cli("report", "finished").code == cli("threshold", "finished", 0.3).code == 0
     assert autobalance.load("finished").threshold_ == 0.3
 

@@ -105,24 +105,24 @@ def conclude_compact(
     else:
         settled = SwitchPlanner(folds).settled(trials)
         switches = tuple(name for name, is_on in settled.items() if is_on and name != RAW)
-        course = DistillConfig(_voices(shortlist, truth, task), switches, task.seed or 0)
+        config = DistillConfig(_voices(shortlist, truth, task), switches, task.seed or 0)
         first = data.take(portions.rows(0))
-        model = _distilled(course, chosen.voices, first, folds, task.goal, budget, ranked)
+        model = _distilled(config, chosen.voices, first, folds, task.goal, budget, ranked)
         if len(first.y) < len(data.y):
             learned = f"the final model learned from {len(first.y):,} of the {len(data.y):,} rows"
             model.notes.append(learned)
 
     draws = draw(truth, budget.draws(len(ranked), truth.targets.size)[0], task.seed or 0)
     own = model.scored[0]
-    risk, alone = calibrated(own.scores, own.calibration), replace(task, ensemble_size=1)
+    proba, alone = calibrated(own.scores, own.calibration), replace(task, ensemble_size=1)
     predictor, assessment, evidence = assemble(
-        data, [model.member], truth, model.scored, risk, draws, alone
+        data, [model.member], truth, model.scored, proba, draws, alone
     )
     assessment, said = allow_for_growth(assessment, slopes, folds, model.counts)
     compaction = Compaction(
         trees=len(model.member.estimator.trees),
         synthetic_rows=model.synthetic_rows,
-        against_ensemble=_differences(risk, chosen.risk, truth, draws),
+        against_ensemble=_differences(proba, chosen.proba, truth, draws),
     )
     notes = model.notes + said
     return Conclusion(
@@ -145,8 +145,8 @@ def _best_booster(
 
 def _voices(shortlist: list[Trial], truth: Truth, task: Task) -> list[TeacherMember]:
     """The ensemble that would ship, heaviest member first."""
-    risks = np.array([calibrated(t.scored.scores, t.scored.calibration) for t in shortlist])
-    chosen = choose(shortlist, risks, truth, 1 if task.goal.is_plain else task.ensemble_size)
+    probas = np.array([calibrated(t.scored.scores, t.scored.calibration) for t in shortlist])
+    chosen = choose(shortlist, probas, truth, 1 if task.goal.is_plain else task.ensemble_size)
     return [TeacherMember(trial, share, trial.scored.calibration) for trial, share in chosen]
 
 
@@ -155,7 +155,7 @@ class _Chosen:
     """Each fold's ensemble, and the out-of-fold risk that these give together."""
 
     voices: list[list[TeacherMember]]
-    risk: np.ndarray
+    proba: np.ndarray
 
 
 def _chosen_without_each_fold(shortlist: list[Trial], folds: Folds, task: Task) -> _Chosen:
@@ -170,10 +170,10 @@ def _chosen_without_each_fold(shortlist: list[Trial], folds: Folds, task: Task) 
         if np.bincount(truth.y, others, truth.n_classes).all():
             weight[:] = others
     scored, views = [trial.scored for trial in shortlist], Draws(weights, truth.weight - weights)
-    picks, risks = select_in_each_draw(scored, truth, views, goal, task.ensemble_size)
-    risk, voices = np.empty_like(risks[0]), []
-    for fold, weight, picked, own in zip(folds.folds, weights, picks, risks, strict=True):
-        risk[:, fold.slots] = own[:, fold.slots]
+    picks, probas = select_in_each_draw(scored, truth, views, goal, task.ensemble_size)
+    proba, voices = np.empty_like(probas[0]), []
+    for fold, weight, picked, own in zip(folds.folds, weights, picks, probas, strict=True):
+        proba[:, fold.slots] = own[:, fold.slots]
         used = np.argsort(-picked, kind="stable")[: np.count_nonzero(picked)]
         lines = np.array([scored[index].calibration for index in used])
         if not goal.is_plain:
@@ -185,12 +185,12 @@ def _chosen_without_each_fold(shortlist: list[Trial], folds: Folds, task: Task) 
                 for i, line in zip(used, lines, strict=True)
             ]
         )
-    return _Chosen(voices, risk)
+    return _Chosen(voices, proba)
 
 
 def _distilled(
-    course: DistillConfig,
-    fold_voices: list[list[TeacherMember]],
+    config: DistillConfig,
+    fold_teachers: list[list[TeacherMember]],
     data: Dataset,
     folds: Folds,
     goal: Goal,
@@ -200,19 +200,19 @@ def _distilled(
     """The folds come first, so that the final student gets all the time that they leave."""
     truth = folds.truth
     scores = np.empty(truth.targets.shape, dtype=np.float32)
-    for done, (fold, voices) in enumerate(zip(folds.folds, fold_voices, strict=True)):
+    for done, (fold, voices) in enumerate(zip(folds.folds, fold_teachers, strict=True)):
         seconds = budget.left_for_refit(ranked) / (len(folds.folds) - done + 1 / _FOLD_EFFORT)
-        own = replace(course, voices=voices, seconds=seconds, effort=_FOLD_EFFORT)
-        student = teach(fold.lesson, fold.blocks, truth.labels, own)
-        scores[:, fold.slots] = raw_scores(student.trees, fold.matrices(course.switches)[1])
+        own = replace(config, voices=voices, seconds=seconds, effort=_FOLD_EFFORT)
+        student = teach(fold.training, fold.blocks, truth.labels, own)
+        scores[:, fold.slots] = raw_scores(student.trees, fold.matrices(config.switches)[1])
     scored, _ = score_trial(scores, truth, goal)
 
-    course = replace(course, seconds=budget.left_for_refit(ranked))
-    lesson = data.lesson()
-    student = teach(lesson, Blocks(lesson, data.schema), truth.labels, course)
+    config = replace(config, seconds=budget.left_for_refit(ranked))
+    training = data.training()
+    student = teach(training, Blocks(training, data.schema), truth.labels, config)
     total, notes = sum(voice.share for voice in student.voices), []
-    if len(student.voices) < len(course.voices):
-        fitted = f"{len(student.voices)} of {len(course.voices)}"
+    if len(student.voices) < len(config.voices):
+        fitted = f"{len(student.voices)} of {len(config.voices)}"
         notes.append(f"the teacher had {fitted} members, as the rest took too long or failed")
     return _Model(
         Member(student.encoding, student.trees, scored.calibration, 1.0),

@@ -72,26 +72,26 @@ class Student:
 
 
 def teach(
-    lesson: TrainingRows, blocks: Blocks, labels: Sequence[Any], course: DistillConfig
+    training: TrainingRows, blocks: Blocks, labels: Sequence[Any], config: DistillConfig
 ) -> Student:
-    """Fit the teacher and then its student. Both see only the `lesson`, which `blocks` encode."""
+    """Fit the teacher and then its student. Both see only the `training`, which `blocks` encode."""
     started = time.monotonic()
-    asked = {name for voice in course.voices for name in voice.trial.candidate.switched_on}
-    switches = [name for name in SWITCHES if name in {*asked, *course.switches}]
+    asked = {name for voice in config.voices for name in voice.trial.candidate.switched_on}
+    switches = [name for name in SWITCHES if name in {*asked, *config.switches}]
     encoding, X = blocks.encoded(switches)
-    real = Examples(X, lesson.y, None if lesson.weights is None else lesson.weight, labels)
-    teacher = _Teacher(blocks, switches, real, course, started + _FITTED_BY * course.seconds)
+    real = Examples(X, training.y, None if training.weights is None else training.weight, labels)
+    teacher = _Teacher(blocks, switches, real, config, started + _FITTED_BY * config.seconds)
 
     real = real.counted()
     count = min(_MAX_ROWS, _MAX_CELLS // (X.shape[1] * (len(labels) - 1)))
     with collecting_warnings([]):
-        made = synthetic_rows(real, encoding, int(count * course.effort), course.seed)
-    rows = np.vstack([np.random.default_rng(course.seed).permutation(bare(real.X)), made])
-    risk = teacher.risk(rows, started + _ASKED_BY * course.seconds)
+        made = synthetic_rows(real, encoding, int(count * config.effort), config.seed)
+    rows = np.vstack([np.random.default_rng(config.seed).permutation(bare(real.X)), made])
+    proba = teacher.proba(rows, started + _ASKED_BY * config.seconds)
 
-    seen = rows[: risk.shape[1], teacher.columns(course.switches)]
-    trees = _imitate(seen, risk, len(real.y), course.seed, started + course.seconds)
-    own = blocks.encoded(course.switches)[0]
+    seen = rows[: proba.shape[1], teacher.columns(config.switches)]
+    trees = _imitate(seen, proba, len(real.y), config.seed, started + config.seconds)
+    own = blocks.encoded(config.switches)[0]
     return Student(own, trees, teacher.voices, max(len(seen) - len(real.y), 0))
 
 
@@ -103,7 +103,7 @@ class _Teacher:
         blocks: Blocks,
         switches: list[str],
         real: Examples,
-        course: DistillConfig,
+        config: DistillConfig,
         deadline: float,
     ) -> None:
         widths = [len(blocks.block(name)[0].names) for name in (BASIC, *switches)]
@@ -111,11 +111,11 @@ class _Teacher:
         self.voices: list[TeacherMember] = []
         self._estimators: list[Any] = []
         failure: Exception | None = None
-        for voice in course.voices:
+        for voice in config.voices:
             left = deadline - time.monotonic() if self.voices else math.inf
             X = blocks.encoded(voice.trial.candidate.switched_on)[1]
             try:
-                self._estimators.append(_fit(voice.trial, replace(real, X=X), course.seed, left))
+                self._estimators.append(_fit(voice.trial, replace(real, X=X), config.seed, left))
                 self.voices.append(voice)
             except Overdue:
                 continue
@@ -129,23 +129,23 @@ class _Teacher:
     def columns(self, switches: Sequence[str]) -> np.ndarray:
         return np.concatenate([np.flatnonzero(self._block_of == n) for n in (BASIC, *switches)])
 
-    def risk(self, rows: np.ndarray, deadline: float) -> np.ndarray:
+    def proba(self, rows: np.ndarray, deadline: float) -> np.ndarray:
         """Shape (classes, rows), for as many of the first rows as the time allows."""
         found = []
         for start in range(0, len(rows), _CHUNK_ROWS):
-            found.append(self._risk(rows[start : start + _CHUNK_ROWS]))
+            found.append(self._proba(rows[start : start + _CHUNK_ROWS]))
             if time.monotonic() > deadline:
                 break
         return np.hstack(found)
 
-    def _risk(self, rows: np.ndarray) -> np.ndarray:
-        risks = []
+    def _proba(self, rows: np.ndarray) -> np.ndarray:
+        probas = []
         for voice, estimator in zip(self.voices, self._estimators, strict=True):
             with collecting_warnings([]):
                 own = rows[:, self.columns(voice.trial.candidate.switched_on)]
                 scores = np.nan_to_num(raw_scores(estimator, own)).astype(float)
-            risks.append(calibrated(scores, voice.calibration))
-        return np.average(risks, axis=0, weights=[voice.share for voice in self.voices])
+            probas.append(calibrated(scores, voice.calibration))
+        return np.average(probas, axis=0, weights=[voice.share for voice in self.voices])
 
 
 def _fit(trial: Trial, real: Examples, seed: int, seconds: float) -> Any:
@@ -160,11 +160,11 @@ def _fit(trial: Trial, real: Examples, seed: int, seconds: float) -> Any:
     return run_within(None if seconds == math.inf else seconds, work)
 
 
-def _imitate(X: np.ndarray, risk: np.ndarray, real_rows: int, seed: int, deadline: float) -> Trees:
+def _imitate(X: np.ndarray, proba: np.ndarray, real_rows: int, seed: int, deadline: float) -> Trees:
     """A regression for each class on the teacher's log odds, in which rows in doubt count most."""
-    floor = _FLOOR_OF_RATE * risk[:, :real_rows].mean(axis=1, keepdims=True).clip(1e-6)
-    targets = np.log((risk + floor) / (1 - risk + floor))
-    weights = np.sqrt((risk * (1 - risk)).clip(1e-6))
+    floor = _FLOOR_OF_RATE * proba[:, :real_rows].mean(axis=1, keepdims=True).clip(1e-6)
+    targets = np.log((proba + floor) / (1 - proba + floor))
+    weights = np.sqrt((proba * (1 - proba)).clip(1e-6))
     weights /= weights.mean(axis=1, keepdims=True)
     sums = _slanted_directions(X, targets, weights, real_rows)
     settings = _SHAPE | _QUIET | {"learning_rate": _LEARNING_RATE, "seed": seed % 2**31}

@@ -88,7 +88,7 @@ def _alone(space: Space, sampler: str) -> Space:
 
 
 def run_contest(shared: tuple[Arenas, Task, Limits], contest: Contest) -> Played:
-    """The winner's `risk` and `decisions` on the outer rows and what it was, or a `reason`."""
+    """The winner's `proba` and `decisions` on the outer rows and what it was, or a `reason`."""
     arenas, task, limits = shared
     arena = arenas[contest.table][contest.repeat]
     train, test = arena.splits[contest.fold]
@@ -107,11 +107,11 @@ def run_contest(shared: tuple[Arenas, Task, Limits], contest: Contest) -> Played
         held = calibrated(best.scored.scores, best.scored.calibration)
         rule, _ = choose_rule(held, folds.truth, task.goal)
         predictor = Predictor(data.schema, data.classes, data.positive, members, rule)
-        risk = predictor.risk(arena.data.frame.iloc[test])
+        proba = predictor.proba(arena.data.frame.iloc[test])
     tuning = {"trials": len(study.trials), **tuned_values(best.candidate.sampler)}
     return {
-        "risk": risk,
-        "decisions": rule.decide(risk),
+        "risk": proba,
+        "decisions": rule.decide(proba),
         "classifier": np.array(best.candidate.classifier.name),
         "tuning": np.array(json.dumps(tuning, default=str)),
     }

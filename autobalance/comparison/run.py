@@ -89,11 +89,11 @@ def run_comparison(
         summary = summarise(about, standings, task)
         if runs is not None:
             keys = {name: own[-1].fingerprint() for name, own in arenas.items()}
-            outbox = BackgroundSender("MLflow's record")
-            outbox.post(
+            sender = BackgroundSender("MLflow's record")
+            sender.post(
                 partial(runs.finish, summary, summary.scores, keys, _write(summary, folder))
             )
-            for caution in outbox.close():
+            for caution in sender.close():
                 on_warning(caution)
     return summary
 

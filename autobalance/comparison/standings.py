@@ -79,8 +79,8 @@ def _draw_count(truth: Truth, goal: Goal) -> int:
 
 
 def _scored(parts: Sequence[Played], truth: Truth) -> Scored:
-    risk, decisions = (np.hstack([part[key] for part in parts]) for key in ("risk", "decisions"))
-    return Scored(risk, np.empty(0), decisions, row_losses("log_loss", risk, truth))
+    proba, decisions = (np.hstack([part[key] for part in parts]) for key in ("risk", "decisions"))
+    return Scored(proba, np.empty(0), decisions, row_losses("log_loss", proba, truth))
 
 
 def _measured(scored: Scored, truth: Truth, goal: Goal) -> dict[str, float]:

@@ -67,7 +67,7 @@ class Dataset:
             weights=None if self.weights is None else self.weights[rows],
         )
 
-    def lesson(self) -> TrainingRows:
+    def training(self) -> TrainingRows:
         return TrainingRows(Rows(self.frame), self.y, self.weights, self.groups, self.times)
 
     def fingerprint(self) -> str:

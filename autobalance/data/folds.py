@@ -22,11 +22,11 @@ class Fold:
     """`slots` are the validation rows' positions in the `Truth`."""
 
     def __init__(self, train: Dataset, valid: Dataset, slots: np.ndarray, is_large: bool) -> None:
-        self.lesson: TrainingRows = (
-            train.lesson().with_watched_rows() if is_large else train.lesson()
+        self.training: TrainingRows = (
+            train.training().with_watched_rows() if is_large else train.training()
         )
         self.y, self.y_valid, self.slots = train.y, valid.y, slots
-        self.blocks = Blocks(self.lesson, train.schema)
+        self.blocks = Blocks(self.training, train.schema)
         self.neighbours: dict[Any, Any] = {}
         self._train, self._held = train, valid
         encoding, self.X = self.blocks.block(BASIC)
@@ -47,8 +47,10 @@ class Fold:
 
     def halved(self) -> "Fold":
         """With half of the training rows: whole groups, or the later half."""
-        *_, (_, half) = self.lesson.inner_folds(2)
-        fold = Fold(self._train.take(half), self._held, self.slots, self.lesson.watched is not None)
+        *_, (_, half) = self.training.inner_folds(2)
+        fold = Fold(
+            self._train.take(half), self._held, self.slots, self.training.watched is not None
+        )
         fold.blocks.survey = self.blocks.survey  # fewer rows must not turn a code into a number
         return fold
 

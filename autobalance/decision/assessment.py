@@ -43,24 +43,24 @@ class Assessment:
 
 def assess(seen: Validation, goal: Goal, yardstick: Goal) -> tuple[Rule, Assessment]:
     """The decision rule for `goal`, and the parts of the summary that follow from it."""
-    truth, risk, size = seen.truth, seen.risk, seen.truth.n_classes
-    rule, floor_met = choose_rule(risk, truth, goal)
-    cells = truth.y * size + rule.decide(risk, truth.columns)
+    truth, proba, size = seen.truth, seen.proba, seen.truth.n_classes
+    rule, floor_met = choose_rule(proba, truth, goal)
+    cells = truth.y * size + rule.decide(proba, truth.columns)
     matrix = np.bincount(cells, truth.weight, size * size).reshape(size, size)
-    expected = estimate(seen.risks, truth, seen.draws, goal, yardstick)
+    expected = estimate(seen.probas, truth, seen.draws, goal, yardstick)
     costs = yardstick.costs_of(truth)
     return rule, Assessment(
         goal=asdict(goal),
         threshold=rule.threshold,
         estimate=expected,
-        unmet_floor=unmet_floor(rule, floor_met, risk, truth, goal, expected),
+        unmet_floor=unmet_floor(rule, floor_met, proba, truth, goal, expected),
         confusion=matrix.round().astype(int).tolist(),
         curves=[
-            class_curves(*pair, truth.weight) for pair in zip(risk, truth.targets, strict=True)
+            class_curves(*pair, truth.weight) for pair in zip(proba, truth.targets, strict=True)
         ],
         yardstick={name: getattr(yardstick, name) for name in ("metric", "costs", "cost_columns")},
-        tradeoff=tradeoff(risk, truth, goal, costs) if size == 2 else {},
-        point=point_of(rule, risk, truth, costs) if size == 2 else {},
+        tradeoff=tradeoff(proba, truth, goal, costs) if size == 2 else {},
+        point=point_of(rule, proba, truth, costs) if size == 2 else {},
     )
 
 

@@ -19,7 +19,7 @@ _CLEARLY_BELOW = 0.05
 def unmet_floor(
     rule: Rule,
     met: bool,
-    risk: np.ndarray,
+    proba: np.ndarray,
     truth: Truth,
     goal: Goal,
     estimate: dict[str, dict[str, float]],
@@ -27,10 +27,10 @@ def unmet_floor(
     """`met` says whether the rule meets the floors on the validation rows."""
     if met:
         return _contradiction(goal, estimate)
-    precision, recall = _reached(rule, risk, truth)
+    precision, recall = _reached(rule, proba, truth)
     point = "its own decisions, with" if goal.is_plain else "the nearest operating point, which has"
     return (
-        f"{_obstacle(rule, risk, truth, goal)}. The model uses {point} precision {precision:.2f} "
+        f"{_obstacle(rule, proba, truth, goal)}. The model uses {point} precision {precision:.2f} "
         f"and recall {recall:.2f} on the validation rows"
     )
 
@@ -47,12 +47,12 @@ def _contradiction(goal: Goal, estimate: dict[str, dict[str, float]]) -> str | N
     return None
 
 
-def _obstacle(rule: Rule, risk: np.ndarray, truth: Truth, goal: Goal) -> str:
+def _obstacle(rule: Rule, proba: np.ndarray, truth: Truth, goal: Goal) -> str:
     asked = " with ".join(f"min_{name}={floor:g}" for name, floor in goal.floors.items())
     if goal.max_flagged is not None:
-        unlimited, met = choose_rule(risk, truth, replace(goal, max_flagged=None))
+        unlimited, met = choose_rule(proba, truth, replace(goal, max_flagged=None))
         if met:
-            decisions = unlimited.decide(risk, truth.columns)
+            decisions = unlimited.decide(proba, truth.columns)
             return (
                 f"{asked} cannot be met within max_flagged={goal.max_flagged:g}: without that "
                 f"budget it is met by flagging {np.average(decisions, weights=truth.weight):.1%}"
@@ -61,13 +61,13 @@ def _obstacle(rule: Rule, risk: np.ndarray, truth: Truth, goal: Goal) -> str:
         return f"{asked} cannot be met reliably on this table"
     rows = int(truth.class_rows[1])
     refusal = f"{asked} cannot be promised at confidence={goal.confidence:g} from {rows} rare rows"
-    if needed := rare_rows_needed(goal, *_reached(rule, risk, truth), rows):
+    if needed := rare_rows_needed(goal, *_reached(rule, proba, truth), rows):
         return f"{refusal}: about {needed:,} are needed"
     if rows < (fewest := fewest_rare_rows(goal)) < math.inf:
         return f"{refusal}: even a model without errors needs {fewest:,}"
     return f"{refusal}: it needs a lower floor, or a better model and more rare rows"
 
 
-def _reached(rule: Rule, risk: np.ndarray, truth: Truth) -> tuple[float, float]:
-    counts = confusion(rule.decide(risk, truth.columns), truth, truth.weight)
+def _reached(rule: Rule, proba: np.ndarray, truth: Truth) -> tuple[float, float]:
+    counts = confusion(rule.decide(proba, truth.columns), truth, truth.weight)
     return float(counts.metric("precision")), float(counts.metric("recall"))

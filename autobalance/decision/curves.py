@@ -14,34 +14,34 @@ _RELIABILITY_EDGES = np.array([0, 0.02, 0.05, 0.1, 0.2, 0.35, 0.5, 0.7, 0.9])
 
 
 def tradeoff(
-    risk: np.ndarray, truth: Truth, goal: Goal, costs: RowCosts | None
+    proba: np.ndarray, truth: Truth, goal: Goal, costs: RowCosts | None
 ) -> dict[str, list[float]]:
     """`point_of` at a range of cuts, from few rows flagged to all of them."""
-    options = cuts(risk, truth, goal).thinned(_TRADEOFF_POINTS)
+    options = cuts(proba, truth, goal).thinned(_TRADEOFF_POINTS)
     rules = map(options.rule, range(1, len(options.settings)))
-    points = [point_of(rule, risk, truth, costs) for rule in rules]
+    points = [point_of(rule, proba, truth, costs) for rule in rules]
     return {name: [point[name] for point in points] for name in points[0]}
 
 
 def point_of(
-    rule: Rule, risk: np.ndarray, truth: Truth, costs: RowCosts | None
+    rule: Rule, proba: np.ndarray, truth: Truth, costs: RowCosts | None
 ) -> dict[str, float]:
     """The rule's `threshold` or `min_saving`, and what it gives on the validation rows."""
     names = ["precision", "recall", "flagged", *(["cost"] if costs else [])]
-    found = measure(names, risk, rule.decide(risk, truth.columns), truth, truth.weight, costs)
+    found = measure(names, proba, rule.decide(proba, truth.columns), truth, truth.weight, costs)
     point = {"threshold" if rule.costs is None else "min_saving": rule.cut, **found}
     return {name: float(f"{value:.5g}") for name, value in point.items()}
 
 
 def class_curves(
-    risk: np.ndarray, target: np.ndarray, weight: np.ndarray
+    proba: np.ndarray, target: np.ndarray, weight: np.ndarray
 ) -> dict[str, list[float]]:
     """Precision against recall, and observed against predicted risk, for one class."""
-    precision, recall, _ = precision_recall_curve(target, risk, sample_weight=weight)
+    precision, recall, _ = precision_recall_curve(target, proba, sample_weight=weight)
     steps = np.flatnonzero(np.diff(recall))
     steps = steps[np.unique(np.linspace(0, len(steps) - 1, _CURVE_POINTS).astype(int))]
-    band = np.searchsorted(_RELIABILITY_EDGES, risk, side="right")
-    rows, predicted, observed = (np.bincount(band, weight * part) for part in (1, risk, target))
+    band = np.searchsorted(_RELIABILITY_EDGES, proba, side="right")
+    rows, predicted, observed = (np.bincount(band, weight * part) for part in (1, proba, target))
     filled = rows > 0
     curves = {
         "precision": precision[steps],

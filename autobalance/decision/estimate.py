@@ -20,7 +20,7 @@ from autobalance.metrics.metrics import measure
 NEWTON_STEPS = 2
 
 
-def replay_risks(
+def replay_probas(
     scores: np.ndarray,
     start: np.ndarray,
     picks: np.ndarray,
@@ -29,43 +29,45 @@ def replay_risks(
     recalibrate: bool,
 ) -> np.ndarray:
     """Each draw's probabilities, from its picks and the trials' scores and calibrations."""
-    risks = np.empty((len(picks), *scores.shape[1:]), dtype=np.float32)
+    probas = np.empty((len(picks), *scores.shape[1:]), dtype=np.float32)
     for index, (picked, weight) in enumerate(zip(picks, draws.inside, strict=True)):
         used, rows = np.flatnonzero(picked), np.flatnonzero(weight)
         lines = start[used]
         if recalibrate:
             drawn, targets = scores[used].take(rows, axis=-1), truth.targets[:, rows]
             lines = fit_calibration(drawn, targets, weight[rows], lines, NEWTON_STEPS)
-        risks[index] = np.tensordot(picked[used] / picked.sum(), calibrated(scores[used], lines), 1)
-    return risks
+        probas[index] = np.tensordot(
+            picked[used] / picked.sum(), calibrated(scores[used], lines), 1
+        )
+    return probas
 
 
 def estimate(
-    risks: np.ndarray, truth: Truth, draws: Draws, goal: Goal, yardstick: Goal | None = None
+    probas: np.ndarray, truth: Truth, draws: Draws, goal: Goal, yardstick: Goal | None = None
 ) -> dict[str, dict[str, float]]:
     """`{metric: {"value", "low", "high"}}`, from each draw's probabilities.
 
     The rule is chosen for `goal`, and measured by the metric and costs of `yardstick`, if given.
     """
     results = []
-    for risk, inside, outside in zip(risks, draws.inside, draws.outside, strict=True):
+    for proba, inside, outside in zip(probas, draws.inside, draws.outside, strict=True):
         drawn, left = np.flatnonzero(inside), np.flatnonzero(outside)
-        rule, _ = choose_rule(risk[:, drawn], truth.take(drawn, inside), goal)
-        held, risk = truth.take(left, outside), risk[:, left]
-        decisions = rule.decide(risk, held.columns)
+        rule, _ = choose_rule(proba[:, drawn], truth.take(drawn, inside), goal)
+        held, proba = truth.take(left, outside), proba[:, left]
+        decisions = rule.decide(proba, held.columns)
         # At the table's size, in case the user's own metric is a total and not a mean.
         weight = held.weight * (truth.weight.sum() / held.weight.sum())
-        results.append(measure_model(risk, decisions, held, weight, yardstick or goal))
+        results.append(measure_model(proba, decisions, held, weight, yardstick or goal))
     return {name: interval(np.array([result[name] for result in results])) for name in results[0]}
 
 
 def measure_model(
-    risk: np.ndarray, decisions: np.ndarray, truth: Truth, weight: np.ndarray, goal: Goal
+    proba: np.ndarray, decisions: np.ndarray, truth: Truth, weight: np.ndarray, goal: Goal
 ) -> dict[str, np.ndarray]:
     """The metrics of an estimate, under each weighting in `weight`."""
     names = [*reported_metrics(goal), "flagged"]
-    values = measure(names, risk, decisions, truth, weight, goal.costs_of(truth))
+    values = measure(names, proba, decisions, truth, weight, goal.costs_of(truth))
     if goal.is_plain:  # this one is at 0.5 by its name, wherever the threshold has moved
-        at_half = plain_rule(truth.n_classes).decide(risk)
-        values |= measure([goal.metric], risk, at_half, truth, weight)
+        at_half = plain_rule(truth.n_classes).decide(proba)
+        values |= measure([goal.metric], proba, at_half, truth, weight)
     return values

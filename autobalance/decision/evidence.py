@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from autobalance.data.truth import Truth
-from autobalance.decision.estimate import replay_risks
+from autobalance.decision.estimate import replay_probas
 from autobalance.decision.goal import Goal
 from autobalance.decision.scoring import Scored
 from autobalance.metrics.bootstrap import Draws, draw
@@ -21,17 +21,17 @@ Evidence = dict[str, Any]
 
 @dataclass(frozen=True)
 class Validation:
-    """`risk` is the final model's out-of-fold probability, and `risks` that of each draw's."""
+    """`proba` is the final model's out-of-fold probability, and `probas` that of each draw's."""
 
     truth: Truth
-    risk: np.ndarray
+    proba: np.ndarray
     draws: Draws
-    risks: np.ndarray
+    probas: np.ndarray
 
 
 def gather_evidence(
     truth: Truth,
-    risk: np.ndarray,
+    proba: np.ndarray,
     draws: Draws,
     trials: Sequence[Scored],
     picks: np.ndarray,
@@ -41,7 +41,7 @@ def gather_evidence(
     used = np.flatnonzero(picks.any(axis=0)).tolist()
     evidence = {
         "y": _narrow(truth.y),
-        "risk": risk.astype(np.float32),
+        "risk": proba.astype(np.float32),
         "scores": np.array([trials[index].scores for index in used]),
         "calibration": np.array([trials[index].calibration for index in used]),
         "picks": _narrow(picks[:, used]),
@@ -83,8 +83,8 @@ def replay(evidence: Evidence, labels: Sequence[Any] = ()) -> Validation:
         return Validation(truth, evidence["risk"], draws, evidence["risks"])
     draws = draw(truth, *evidence["draws"].tolist()).first(len(evidence["picks"]))
     trials = evidence["scores"], evidence["calibration"]
-    risks = replay_risks(*trials, evidence["picks"], truth, draws, bool(evidence["recalibrate"]))
-    return Validation(truth, evidence["risk"], draws, risks)
+    probas = replay_probas(*trials, evidence["picks"], truth, draws, bool(evidence["recalibrate"]))
+    return Validation(truth, evidence["risk"], draws, probas)
 
 
 def out_of_fold(evidence: Evidence, n_rows: int) -> np.ndarray | None:
@@ -96,9 +96,9 @@ def out_of_fold(evidence: Evidence, n_rows: int) -> np.ndarray | None:
     if "risks" in evidence and len(evidence["y"]) != n_rows:
         return None
     rows, first = np.unique(stored_truth(evidence).rows, return_index=True)
-    risk = np.full((len(evidence["risk"]), n_rows), np.nan)
-    risk[:, rows] = evidence["risk"][:, first]
-    return risk
+    proba = np.full((len(evidence["risk"]), n_rows), np.nan)
+    proba[:, rows] = evidence["risk"][:, first]
+    return proba
 
 
 def _narrow(counts: np.ndarray) -> np.ndarray:

@@ -35,18 +35,18 @@ class Rule:
         """The priority from which a row is flagged."""
         return self.min_saving if self.threshold is None else self.threshold
 
-    def priority(self, risk: np.ndarray, table: Any = None) -> np.ndarray:
+    def priority(self, proba: np.ndarray, table: Any = None) -> np.ndarray:
         """What orders the rows for review: the probability, or the expected saving."""
         if self.costs is None:
-            return risk[0]
+            return proba[0]
         false_positive, false_negative = row_costs(self.costs, self.cost_columns, table)
-        return risk[0] * false_negative - (1 - risk[0]) * false_positive
+        return proba[0] * false_negative - (1 - proba[0]) * false_positive
 
-    def decide(self, risk: np.ndarray, table: Any = None) -> np.ndarray:
-        """Class codes from `risk` of shape (classes, rows); `table` holds the cost columns."""
+    def decide(self, proba: np.ndarray, table: Any = None) -> np.ndarray:
+        """Class codes from `proba` of shape (classes, rows); `table` holds the cost columns."""
         if self.factors is None:
-            return (self.priority(risk, table) >= self.cut).astype(np.int8)
-        return (risk * self.factors[:, None]).argmax(axis=0).astype(np.int8)
+            return (self.priority(proba, table) >= self.cut).astype(np.int8)
+        return (proba * self.factors[:, None]).argmax(axis=0).astype(np.int8)
 
     def to_plain(self) -> dict[str, Any]:
         return asdict(self) | {"factors": None if self.factors is None else self.factors.tolist()}

@@ -70,14 +70,14 @@ def score_trial(scores: np.ndarray, truth: Truth, goal: Goal) -> tuple[Scored, d
     own_decisions = (scores[0] >= 0 if len(scores) == 1 else scores.argmax(axis=0)).astype(np.int8)
     if goal.is_plain:
         calibration = np.tile([1.0, 0.0], (len(scores), 1))
-        risk, decisions = calibrated(scores, calibration), own_decisions
+        proba, decisions = calibrated(scores, calibration), own_decisions
     else:
         calibration = fit_calibration(scores, truth.targets, truth.weight)
-        risk, decisions = _cross_fitted(scores, calibration, truth, goal)
-    scored = Scored(scores, calibration, decisions, row_losses("log_loss", risk, truth))
+        proba, decisions = _cross_fitted(scores, calibration, truth, goal)
+    scored = Scored(scores, calibration, decisions, row_losses("log_loss", proba, truth))
     names = [*reported_metrics(goal), "log_loss"]
-    values = measure(names, risk, decisions, truth, truth.weight, goal.costs_of(truth), scores)
-    values |= measure(PLAIN_METRICS, risk, own_decisions, truth, truth.weight)
+    values = measure(names, proba, decisions, truth, truth.weight, goal.costs_of(truth), scores)
+    values |= measure(PLAIN_METRICS, proba, own_decisions, truth, truth.weight)
     if goal.floors:
         values["floor_shortfall"] = floor_shortfall(decisions, truth, truth.weight, goal)
     values["objective"] = scored.objective(truth, truth.weight, goal)
@@ -88,19 +88,19 @@ def _cross_fitted(
     scores: np.ndarray, calibration: np.ndarray, truth: Truth, goal: Goal
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each block of rows is judged with the calibration and rule learned from the other blocks."""
-    risk, decisions = np.empty_like(scores), np.empty(len(truth.y), dtype=np.int8)
+    proba, decisions = np.empty_like(scores), np.empty(len(truth.y), dtype=np.int8)
     block = truth.unit % _BLOCKS
     for held in (block == part for part in np.unique(block)):
         rest = truth.take(~held)
         line = fit_calibration(scores[:, ~held], rest.targets, rest.weight, calibration)
         everyone = calibrated(scores, line)
         rule, _ = choose_rule(everyone[:, ~held], rest, goal)
-        risk[:, held] = everyone[:, held]
+        proba[:, held] = everyone[:, held]
         decisions[held] = rule.decide(everyone, truth.columns)[held]
-    return risk, decisions
+    return proba, decisions
 
 
 def calibrated_loss(scores: np.ndarray, truth: Truth) -> float:
     """Log loss after calibration on the same rows: quick, for judging a trial half way."""
-    risk = calibrated(scores, fit_calibration(scores, truth.targets, truth.weight))
-    return float(np.average(row_losses("log_loss", risk, truth), weights=truth.weight))
+    proba = calibrated(scores, fit_calibration(scores, truth.targets, truth.weight))
+    return float(np.average(row_losses("log_loss", proba, truth), weights=truth.weight))

@@ -52,14 +52,14 @@ class Candidates:
         return Candidates(self.template, *(part[kept] for part in parts))
 
 
-def choose_rule(risk: np.ndarray, truth: Truth, goal: Goal) -> tuple[Rule, bool]:
+def choose_rule(proba: np.ndarray, truth: Truth, goal: Goal) -> tuple[Rule, bool]:
     """The best rule, and whether it meets the goal's floors; if none does, the nearest miss."""
     if goal.threshold is not None:
         return Rule(goal.threshold), True
     if goal.is_plain:
         rule = plain_rule(truth.n_classes)
-        return rule, not floor_shortfall(rule.decide(risk), truth, truth.weight, goal)
-    options = cuts(risk, truth, goal) if truth.n_classes == 2 else _class_factors(risk, truth)
+        return rule, not floor_shortfall(rule.decide(proba), truth, truth.weight, goal)
+    options = cuts(proba, truth, goal) if truth.n_classes == 2 else _class_factors(proba, truth)
     if goal.confidence is not None:
         options = options.thinned(_TESTED_CUTS)
     positives, total = truth.targets @ truth.weight, np.array(truth.weight.sum(dtype=float))
@@ -67,7 +67,7 @@ def choose_rule(risk: np.ndarray, truth: Truth, goal: Goal) -> tuple[Rule, bool]
     smooth = replace(
         seen,
         tp=_mix(options.found, options.expected),
-        positives=_mix(positives, risk @ truth.weight),
+        positives=_mix(positives, proba @ truth.weight),
     )
     if goal.confidence is None:
         shortfall = _shortfall(seen, smooth, goal)
@@ -82,18 +82,18 @@ def choose_rule(risk: np.ndarray, truth: Truth, goal: Goal) -> tuple[Rule, bool]
         # A few large amounts would decide a cut tuned on the labels, so the probabilities do.
         best = allowed[np.abs(options.settings[allowed]).argmin()]
     elif isinstance(metric, OwnMetric):
-        best = _best_for_own(metric, options, allowed, risk, truth)
+        best = _best_for_own(metric, options, allowed, proba, truth)
     else:
         value = smooth.metric(metric, goal.costs)[allowed]
         best = allowed[value.argmin() if metric == "cost" else value.argmax()]
     return options.rule(best), bool(shortfall[best] < 1e-6)
 
 
-def cuts(risk: np.ndarray, truth: Truth, goal: Goal) -> Candidates:
+def cuts(proba: np.ndarray, truth: Truth, goal: Goal) -> Candidates:
     """Every cut between two distinct priorities, from flagging no row to flagging all."""
     by_row = goal.cost_columns is not None and goal.threshold is None
     template = Rule(costs=goal.costs, cost_columns=goal.cost_columns) if by_row else Rule(0.5)
-    priority = template.priority(risk, truth.columns)
+    priority = template.priority(proba, truth.columns)
     order, ends = descending(priority)
     levels, weight = priority[order][ends].astype(float), truth.weight[order].astype(float)
     top, bottom = (2 * abs(levels[0]) + 1, -2 * abs(levels[-1]) - 1) if by_row else (1, 0)
@@ -103,21 +103,21 @@ def cuts(risk: np.ndarray, truth: Truth, goal: Goal) -> Candidates:
         settings[(levels >= 0).sum()] = 0
     flagged, found, expected = (
         np.append(0, (weight * part).cumsum()[ends])[:, None]
-        for part in (1, truth.targets[0, order], risk[0, order])
+        for part in (1, truth.targets[0, order], proba[0, order])
     )
     return Candidates(template, settings, flagged, found, expected)
 
 
-def _class_factors(risk: np.ndarray, truth: Truth) -> Candidates:
+def _class_factors(proba: np.ndarray, truth: Truth) -> Candidates:
     """From the likeliest class (power 0) to the likeliest relative to its frequency (power 1)."""
     prior = (truth.targets @ truth.weight + 1) / truth.weight.sum()
     factors = prior ** -_PRIOR_POWERS[:, None]
     rows, counts = np.arange(len(truth.y)), []
     for row in factors:
-        chosen = Rule(factors=row).decide(risk)
-        parts = 1, chosen == truth.y, risk[chosen, rows]
-        counts.append([np.bincount(chosen, truth.weight * part, len(risk)) for part in parts])
-    return Candidates(plain_rule(len(risk)), factors, *np.swapaxes(counts, 0, 1))
+        chosen = Rule(factors=row).decide(proba)
+        parts = 1, chosen == truth.y, proba[chosen, rows]
+        counts.append([np.bincount(chosen, truth.weight * part, len(proba)) for part in parts])
+    return Candidates(plain_rule(len(proba)), factors, *np.swapaxes(counts, 0, 1))
 
 
 def _mix(seen: np.ndarray, expected: np.ndarray) -> np.ndarray:
@@ -144,16 +144,16 @@ def _spread(positions: np.ndarray, count: int) -> np.ndarray:
 
 
 def _best_for_own(
-    metric: OwnMetric, options: Candidates, allowed: np.ndarray, risk: np.ndarray, truth: Truth
+    metric: OwnMetric, options: Candidates, allowed: np.ndarray, proba: np.ndarray, truth: Truth
 ) -> int:
     classes = np.arange(truth.n_classes)[:, None]
-    chances = np.vstack([1 - risk, risk]) if len(risk) == 1 else risk
+    chances = np.vstack([1 - proba, proba]) if len(proba) == 1 else proba
     labels = _mix(truth.y == classes, chances) * truth.weight
     values: dict[int, float] = {}
     for _ in range(2):
         tried = _spread(allowed, _OWN_CUTS)
         for index in set(tried.tolist()) - values.keys():
-            matrix = labels @ (options.rule(index).decide(risk) == classes).T
+            matrix = labels @ (options.rule(index).decide(proba) == classes).T
             value = metric.of_matrix(matrix, truth.labels)
             values[index] = value if np.isfinite(value) else -np.inf
         peak = int(np.argmax([values[index] for index in tried]))

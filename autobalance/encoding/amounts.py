@@ -76,10 +76,10 @@ def explained(rows: Rows, pairs: list[tuple[Amount, str]]) -> np.ndarray:
     return shares
 
 
-def learn_deviation(lesson: TrainingRows, amount: Amount, column: str) -> Learned:
+def learn_deviation(training: TrainingRows, amount: Amount, column: str) -> Learned:
     """A training row is set against other rows of its level, as a new row is."""
-    values = amount.logarithms(lesson.rows)
-    keys, positions = np.unique(lesson.rows.keys(column), return_inverse=True)
+    values = amount.logarithms(training.rows)
+    keys, positions = np.unique(training.rows.keys(column), return_inverse=True)
     known = np.flatnonzero(~np.isnan(values))
     by_level = known[np.lexsort((values[known], positions[known]))]
 
@@ -90,7 +90,7 @@ def learn_deviation(lesson: TrainingRows, amount: Amount, column: str) -> Learne
         return np.where(counts > 0, middle / 2, np.nan).astype(np.float32)
 
     typical = np.empty(len(values), dtype=np.float32)
-    for others, held in lesson.usual_folds:
+    for others, held in training.usual_folds:
         teaches = np.zeros(len(values), dtype=bool)
         teaches[others] = True
         typical[held] = medians(by_level[teaches[by_level]])[positions[held]]

@@ -37,8 +37,8 @@ class Encoder(TransformerMixin, BaseEstimator):
         self, X: Any, y: Any = None, groups: Any = None, times: Any = None, **_: Any
     ) -> np.ndarray:
         order = (None if given is None else np.asarray(given) for given in (groups, times))
-        lesson = TrainingRows(Rows(self.schema.conform(X)), np.asarray(y), None, *order)
-        self.encoding_, matrix = Blocks(lesson, self.schema).encoded(self.switches)
+        training = TrainingRows(Rows(self.schema.conform(X)), np.asarray(y), None, *order)
+        self.encoding_, matrix = Blocks(training, self.schema).encoded(self.switches)
         return matrix
 
     def transform(self, X: Any) -> np.ndarray:

@@ -67,34 +67,34 @@ def learn_one_hot(rows: Rows, column: str) -> Learned:
     return Learned(part, list(table[:, positions]))
 
 
-def learn_rates(lesson: TrainingRows, columns: list[str], name: str) -> Learned:
+def learn_rates(training: TrainingRows, columns: list[str], name: str) -> Learned:
     """Each level's log rate of each class over the base rate, shrunk towards zero."""
-    keys, positions = np.unique(lesson.rows.keys(*columns), return_inverse=True)
-    weighted = lesson.targets * lesson.weight
+    keys, positions = np.unique(training.rows.keys(*columns), return_inverse=True)
+    weighted = training.targets * training.weight
     base = (weighted.sum(axis=1, keepdims=True) + 0.5) / (len(positions) + 1)
 
     def rates(rows: np.ndarray | slice) -> np.ndarray:
         levels, size = positions[rows], len(keys) + 1
         hits = np.array([np.bincount(levels, target[rows], size) for target in weighted])
-        totals = np.bincount(levels, lesson.weight[rows], size)
+        totals = np.bincount(levels, training.weight[rows], size)
         shrunk = (hits + _RATE_PRIOR_ROWS * base) / (totals + _RATE_PRIOR_ROWS)
         return np.log(shrunk / base).astype(np.float32)
 
-    outputs = np.empty(lesson.targets.shape, dtype=np.float32)
-    for others, held in lesson.usual_folds:
+    outputs = np.empty(training.targets.shape, dtype=np.float32)
+    for others, held in training.usual_folds:
         outputs[:, held] = rates(others)[:, positions[held]]
     names = [name] if len(outputs) == 1 else [f"{name}_{n + 1}" for n in range(len(outputs))]
     return Learned(Lookup(columns, names, keys, rates(slice(None))), list(outputs))
 
 
-def learn_counts(lesson: TrainingRows, columns: list[str], name: str) -> Learned:
+def learn_counts(training: TrainingRows, columns: list[str], name: str) -> Learned:
     """The logarithm of how many training rows share a row's level, not counting its own group."""
     keys, positions, counts = np.unique(
-        lesson.rows.keys(*columns), return_inverse=True, return_counts=True
+        training.rows.keys(*columns), return_inverse=True, return_counts=True
     )
     others = counts[positions] - 1.0
-    if lesson.groups is not None or lesson.times is not None:
-        for earlier, held in lesson.usual_folds:
+    if training.groups is not None or training.times is not None:
+        for earlier, held in training.usual_folds:
             found = np.bincount(positions[earlier], minlength=len(keys))[positions[held]]
             others[held] = found * len(positions) / max(len(earlier), 1)
     table = np.log1p([[*counts, 0]], dtype=np.float32)

@@ -37,16 +37,16 @@ class Survey:
     A key is a category, or a column of whole numbers that repeat, as the numbers of shops do.
     """
 
-    def __init__(self, lesson: TrainingRows, kinds: Mapping[str, str]) -> None:
+    def __init__(self, training: TrainingRows, kinds: Mapping[str, str]) -> None:
         self.kinds = kinds
         self.levels: dict[str, int] = {}
         self.keys: list[str] = []
-        has_many_rows = len(lesson.y) >= _MIN_ROWS_FOR_CODES
+        has_many_rows = len(training.y) >= _MIN_ROWS_FOR_CODES
         for name, kind in kinds.items():
             if self.is_category(name) or (kind != "date" and has_many_rows):
-                counts = np.unique(lesson.rows.keys(name), return_counts=True)[1]
+                counts = np.unique(training.rows.keys(name), return_counts=True)[1]
                 self.levels[name] = len(counts)
-                if self.is_category(name) or _are_codes(lesson.rows.values(name), counts):
+                if self.is_category(name) or _are_codes(training.rows.values(name), counts):
                     self.keys.append(name)
         many = sorted(self.levels, key=lambda name: -self.levels[name])
         many = [name for name in many if self.levels[name] > MAX_ONE_HOT]
@@ -76,45 +76,45 @@ def _are_codes(values: np.ndarray, counts: np.ndarray) -> bool:
     return bool(repeat and is_whole)
 
 
-def _basic(lesson: TrainingRows, survey: Survey) -> Iterator[Learned]:
+def _basic(training: TrainingRows, survey: Survey) -> Iterator[Learned]:
     learned = []
     for name, kind in survey.kinds.items():
         if not survey.is_category(name):
             aspects = DATE_ASPECTS if kind == "date" else ("",)
-            learned += [learn_number(lesson.rows, name, aspect) for aspect in aspects]
+            learned += [learn_number(training.rows, name, aspect) for aspect in aspects]
     for name in filter(survey.is_category, survey.kinds):
         if survey.levels[name] > MAX_ONE_HOT:
-            learned.append(learn_rates(lesson, [name], f"rate__{name}"))
+            learned.append(learn_rates(training, [name], f"rate__{name}"))
         else:
-            learned.append(learn_one_hot(lesson.rows, name))
+            learned.append(learn_one_hot(training.rows, name))
     if not any(outputs for _, outputs in learned):  # these rows are all alike
-        learned.append(Learned(Constant(next(iter(survey.kinds))), [np.zeros(len(lesson.y))]))
+        learned.append(Learned(Constant(next(iter(survey.kinds))), [np.zeros(len(training.y))]))
     return iter(learned)
 
 
-def _counts(lesson: TrainingRows, survey: Survey) -> Iterator[Learned]:
+def _counts(training: TrainingRows, survey: Survey) -> Iterator[Learned]:
     for name in survey.large_keys:
         if not survey.is_category(name):
-            yield learn_rates(lesson, [name], f"code_rate__{name}")
-        yield learn_counts(lesson, [name], f"count__{name}")
+            yield learn_rates(training, [name], f"code_rate__{name}")
+        yield learn_counts(training, [name], f"count__{name}")
 
 
-def _strongest(lesson: TrainingRows, keys: list[str], count: int) -> list[str]:
+def _strongest(training: TrainingRows, keys: list[str], count: int) -> list[str]:
     """The keys whose out-of-fold rates follow the labels most closely."""
 
     def strength(name: str) -> float:
-        rates = np.array(learn_rates(lesson, [name], name).outputs, dtype=float)
+        rates = np.array(learn_rates(training, [name], name).outputs, dtype=float)
         rates -= rates.mean(axis=1, keepdims=True)
-        return float(((rates * lesson.targets).sum(axis=1) / (rates.std(axis=1) + 1e-9)).max())
+        return float(((rates * training.targets).sum(axis=1) / (rates.std(axis=1) + 1e-9)).max())
 
     return keys if len(keys) <= count else sorted(keys, key=strength, reverse=True)[:count]
 
 
-def _pairs(lesson: TrainingRows, survey: Survey) -> Iterator[Learned]:
+def _pairs(training: TrainingRows, survey: Survey) -> Iterator[Learned]:
     keys = [name for name in survey.keys if name not in survey.texts]
-    for pair in combinations(_strongest(lesson, keys, _PAIRED_KEYS), 2):
-        yield learn_rates(lesson, list(pair), f"pair_rate__{'__'.join(pair)}")
-        yield learn_counts(lesson, list(pair), f"pair_count__{'__'.join(pair)}")
+    for pair in combinations(_strongest(training, keys, _PAIRED_KEYS), 2):
+        yield learn_rates(training, list(pair), f"pair_rate__{'__'.join(pair)}")
+        yield learn_counts(training, list(pair), f"pair_count__{'__'.join(pair)}")
 
 
 def _ratios(rows: Rows, amounts: list[Amount]) -> list[Amount]:
@@ -130,24 +130,24 @@ def _ratios(rows: Rows, amounts: list[Amount]) -> list[Amount]:
     return [Amount(a.columns + b.columns, a.units + b.units) for a, b in related]
 
 
-def _typical(lesson: TrainingRows, survey: Survey) -> Iterator[Learned]:
-    amounts = [learn_amount(lesson.rows, [name]) for name in survey.amounts]
-    ratios = _ratios(lesson.rows, amounts)
-    yield from (Learned(ratio, ratio.apply(lesson.rows)) for ratio in ratios)
+def _typical(training: TrainingRows, survey: Survey) -> Iterator[Learned]:
+    amounts = [learn_amount(training.rows, [name]) for name in survey.amounts]
+    ratios = _ratios(training.rows, amounts)
+    yield from (Learned(ratio, ratio.apply(training.rows)) for ratio in ratios)
     keys = [name for name in survey.large_keys if name not in survey.texts]
     pairs = [(a, key) for a in (*amounts, *ratios) for key in keys if key not in a.columns]
-    shares = explained(lesson.rows, pairs)
+    shares = explained(training.rows, pairs)
     for index in np.argsort(-shares, kind="stable")[:_DEVIATIONS]:
         if shares[index] > _MIN_EXPLAINED:
-            yield learn_deviation(lesson, *pairs[index])
+            yield learn_deviation(training, *pairs[index])
 
 
-def _words(lesson: TrainingRows, survey: Survey) -> Iterator[Learned]:
-    return (learn_words(lesson, name) for name in survey.texts)
+def _words(training: TrainingRows, survey: Survey) -> Iterator[Learned]:
+    return (learn_words(training, name) for name in survey.texts)
 
 
-def _raw(lesson: TrainingRows, survey: Survey) -> Iterator[Learned]:
-    return (learn_codes(lesson.rows, name, f"code__{name}") for name in survey.categories)
+def _raw(training: TrainingRows, survey: Survey) -> Iterator[Learned]:
+    return (learn_codes(training.rows, name, f"code__{name}") for name in survey.categories)
 
 
 _LEARNERS: dict[str, Callable[[TrainingRows, Survey], Iterator[Learned]]] = {
@@ -164,14 +164,14 @@ SWITCHES = tuple(_LEARNERS)[1:]
 class Blocks:
     """The training rows, encoded one block at a time as trials ask for them."""
 
-    def __init__(self, lesson: TrainingRows, schema: Schema) -> None:
-        self._lesson, self._schema = lesson, schema
+    def __init__(self, training: TrainingRows, schema: Schema) -> None:
+        self._training, self._schema = training, schema
         self._learned: dict[str, tuple[Any, Any]] = {}
 
     @cached_property
     def survey(self) -> Survey:
         is_sparse = isinstance(self._schema, SparseSchema)
-        return Survey(self._lesson, {} if is_sparse else self._schema.kinds)
+        return Survey(self._training, {} if is_sparse else self._schema.kinds)
 
     def block(self, name: str) -> tuple[Any, Any]:
         """The block's encoding, and its matrix of the training rows."""
@@ -188,11 +188,11 @@ class Blocks:
         return encoding, named(np.hstack(matrices), encoding.names)
 
     def _learn(self, name: str) -> tuple[Any, Any]:
-        rows = self._lesson.rows
+        rows = self._training.rows
         if isinstance(self._schema, SparseSchema):
             scaling = SparseEncoding.learn(rows, len(self._schema.names))
             return scaling, scaling.encode({SPARSE: rows.values(SPARSE)})
-        learned = list(_LEARNERS[name](self._lesson, self.survey))
+        learned = list(_LEARNERS[name](self._training, self.survey))
         outputs = [output for _, own in learned for output in own]
         encoding = Encoding([part for part, _ in learned])
-        return encoding, named(stack(outputs, len(self._lesson.y)), encoding.names)
+        return encoding, named(stack(outputs, len(self._training.y)), encoding.names)

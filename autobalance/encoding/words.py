@@ -71,10 +71,10 @@ class Words:
         return [each[positions] for each in (*scores, length, *flags)]
 
 
-def learn_words(lesson: TrainingRows, column: str) -> Learned:
+def learn_words(training: TrainingRows, column: str) -> Learned:
     from scipy import sparse
 
-    texts, positions = lesson.rows.levels(column)
+    texts, positions = training.rows.levels(column)
     split = [_terms(text) for text in texts]
     counts = Counter(chain(*split))
     common = [term for term, count in counts.items() if count >= _MIN_TEXTS]
@@ -88,16 +88,16 @@ def learn_words(lesson: TrainingRows, column: str) -> Learned:
         from sklearn.linear_model import LogisticRegression
 
         model = LogisticRegression(C=_SCORE_C, solver="liblinear", tol=0.01, random_state=0)
-        found = np.zeros((len(lesson.targets), len(common)), dtype=np.float32)
-        for index, target in enumerate(lesson.targets[:, rows]):
-            counted = target[lesson.weight[rows] > 0]
+        found = np.zeros((len(training.targets), len(common)), dtype=np.float32)
+        for index, target in enumerate(training.targets[:, rows]):
+            counted = target[training.weight[rows] > 0]
             if common and counted.any() and not counted.all():
-                found[index] = model.fit(matrix[rows], target, lesson.weight[rows]).coef_[0]
+                found[index] = model.fit(matrix[rows], target, training.weight[rows]).coef_[0]
         return found
 
     part = Words(column, common, shown, weights(np.arange(len(positions))))
     outputs = part.outputs(texts, positions, at)
-    for others, held in lesson.usual_folds:
+    for others, held in training.usual_folds:
         for index, own in enumerate(weights(others)):
             outputs[index][held] = matrix[held] @ own
     return Learned(part, outputs)

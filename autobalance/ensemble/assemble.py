@@ -24,17 +24,17 @@ def assemble(
     members: list[Member],
     truth: Truth,
     scored: Sequence[Scored],
-    risk: np.ndarray,
+    proba: np.ndarray,
     draws: Draws,
     task: Task,
 ) -> tuple[Predictor, Assessment, Evidence]:
-    """`scored` are the trials that the members were chosen from, and `risk` is out of fold."""
+    """`scored` are the trials that the members were chosen from, and `proba` is out of fold."""
     goal = task.goal
     if goal.is_own:
         draws = draws.first(_OWN_METRIC_DRAWS)
-    picks, risks = select_in_each_draw(scored, truth, draws, goal, task.ensemble_size)
-    evidence = gather_evidence(truth, risk, draws, scored, picks, goal)
-    rule, assessment = assess(Validation(truth, evidence["risk"], draws, risks), goal, goal)
+    picks, probas = select_in_each_draw(scored, truth, draws, goal, task.ensemble_size)
+    evidence = gather_evidence(truth, proba, draws, scored, picks, goal)
+    rule, assessment = assess(Validation(truth, evidence["risk"], draws, probas), goal, goal)
     predictor = Predictor(data.schema, data.classes, data.positive, members, rule, _typical(data))
     return predictor, assessment, evidence
 

@@ -58,8 +58,8 @@ def conclude(
     size = 1 if task.goal.is_plain else task.ensemble_size
     while True:
         shortlist = shortlist_of(ranked, truth)
-        risks = np.array([calibrated(t.scored.scores, t.scored.calibration) for t in shortlist])
-        chosen = choose(shortlist, risks, truth, size)
+        probas = np.array([calibrated(t.scored.scores, t.scored.calibration) for t in shortlist])
+        chosen = choose(shortlist, probas, truth, size)
         slopes = measure_slopes([trial for trial, _ in chosen], folds, task, budget, trials)
         seconds = budget.left_for_refit(ranked) + _grace(budget, portions)
         ratio, encoding = portion_ratio(folds, portions), budget.encoding_seconds(trials)
@@ -76,12 +76,12 @@ def conclude(
     lost = sum(share for trial, share in chosen if trial.number not in fitted.shares)
     # Without its lightest members an ensemble is much the same, and the estimate still holds.
     cautions, notes = (fitted.notes, []) if lost > _NOTABLE_SHARE else ([], fitted.notes)
-    risk = np.tensordot([fitted.shares.get(trial.number, 0.0) for trial in shortlist], risks, 1)
+    proba = np.tensordot([fitted.shares.get(trial.number, 0.0) for trial in shortlist], probas, 1)
 
     draws = draw(truth, budget.draws(len(ranked), truth.targets.size)[0], seed)
     scored = [trial.scored for trial in shortlist]
     predictor, assessment, evidence = assemble(
-        data, fitted.members, truth, scored, risk, draws, task
+        data, fitted.members, truth, scored, proba, draws, task
     )
     assessment, said = allow_for_growth(assessment, slopes, folds, fitted.counts)
     notes += said
@@ -98,11 +98,11 @@ def _grace(budget: Budget, portions: Portions) -> float:
 
 
 def choose(
-    shortlist: list[Trial], risks: np.ndarray, truth: Truth, size: int
+    shortlist: list[Trial], probas: np.ndarray, truth: Truth, size: int
 ) -> list[tuple[Trial, float]]:
     if size == 1:
         return [(shortlist[0], 1.0)]
-    shares = greedy_shares(risks, truth, size)
+    shares = greedy_shares(probas, truth, size)
     order = np.argsort(-shares, kind="stable")
     return [(shortlist[index], float(shares[index])) for index in order if shares[index]]
 

@@ -12,9 +12,9 @@ from autobalance.data.truth import Truth
 _REPEAT_CHARGE, _NEAR_COPY = 30, 0.5
 
 
-def greedy_shares(risk: np.ndarray, truth: Truth, size: int) -> np.ndarray:
-    """Each trial's share of `size` picks; `risk` has shape (trials, classes, rows)."""
-    errors = ((risk - truth.targets) * np.sqrt(truth.weight)).reshape(len(risk), -1)
+def greedy_shares(proba: np.ndarray, truth: Truth, size: int) -> np.ndarray:
+    """Each trial's share of `size` picks; `proba` has shape (trials, classes, rows)."""
+    errors = ((proba - truth.targets) * np.sqrt(truth.weight)).reshape(len(proba), -1)
     rare_rows = truth.class_rows.sum() - truth.class_rows.max()
     return pick_members((errors @ errors.T).astype(float), rare_rows, size)
 

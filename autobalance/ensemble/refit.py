@@ -92,13 +92,13 @@ class _Training:
 
     def __init__(self, data: Dataset, portions: Portions, span: int) -> None:
         self._data = data.take(portions.rows(0, span))
-        lesson = self._data.lesson()
-        self._blocks, self._lock = Blocks(lesson, data.schema), Lock()
+        training = self._data.training()
+        self._blocks, self._lock = Blocks(training, data.schema), Lock()
         self._encodings: dict[tuple[str, ...], Any] = {}
-        self.counts = np.bincount(lesson.y)
-        self._weights = None if data.weights is None else lesson.weight
+        self.counts = np.bincount(training.y)
+        self._weights = None if data.weights is None else training.weight
         if span > 1:
-            self._weights = lesson.weight * (portions.quotas / self.counts)[lesson.y]
+            self._weights = training.weight * (portions.quotas / self.counts)[training.y]
 
     def fit(self, trial: Trial, share: float, seed: int, threads: int) -> Member:
         candidate, rounds = trial.candidate, trial.outcome.metrics.get("rounds")
@@ -123,12 +123,12 @@ def refit(
     deadline = time.monotonic() + allowed.seconds
     span = _span([trial for trial, _ in chosen], data, portions, allowed)
     spans = [span if _takes_more_rows(trial) else 1 for trial, _ in chosen]
-    training = {each: _Training(data, portions, each) for each in set(spans)}
+    trainings = {each: _Training(data, portions, each) for each in set(spans)}
     threads_each = max(allowed.threads // len(chosen), 1)
 
     def fit(index: int) -> Member | None:
         (trial, share), left = chosen[index], deadline - time.monotonic() if index else math.inf
-        work = partial(training[spans[index]].fit, trial, share, seed, threads_each)
+        work = partial(trainings[spans[index]].fit, trial, share, seed, threads_each)
         try:
             return run_within(None if left == math.inf else left, work) if left > 0 else None
         except Overdue:
@@ -147,7 +147,7 @@ def refit(
         if not fitted:
             raise
         interrupted = True
-    counts = training[max(spans[index] for index in fitted)].counts
+    counts = trainings[max(spans[index] for index in fitted)].counts
     notes = []
     if len(fitted) < len(chosen):
         notes.append(f"the refit ended early, with {len(fitted)} of {len(chosen)} members")

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from autobalance.data.truth import Truth
-from autobalance.decision.estimate import NEWTON_STEPS, replay_risks
+from autobalance.decision.estimate import NEWTON_STEPS, replay_probas
 from autobalance.decision.goal import Goal
 from autobalance.decision.scoring import Scored
 from autobalance.ensemble.greedy import greedy_shares
@@ -32,14 +32,14 @@ def select_in_each_draw(
     start = np.array([trial.calibration for trial in trials])
     if ensemble_size == 1 or goal.is_plain:
         picks = np.eye(len(trials), dtype=int)[best_in_each_draw(trials, truth, draws, goal)]
-        return picks, replay_risks(scores, start, picks, truth, draws, not goal.is_plain)
+        return picks, replay_probas(scores, start, picks, truth, draws, not goal.is_plain)
     picks = np.empty((len(draws.inside), len(trials)), dtype=int)
-    risks = np.empty((len(draws.inside), *scores.shape[1:]), dtype=np.float32)
+    probas = np.empty((len(draws.inside), *scores.shape[1:]), dtype=np.float32)
     for index, weight in enumerate(draws.inside):
         rows = np.flatnonzero(weight)
         bag, drawn = truth.take(rows, weight), scores.take(rows, axis=-1)
         lines = fit_calibration(drawn, bag.targets, bag.weight, start, NEWTON_STEPS)
         shares = greedy_shares(calibrated(drawn, lines), bag, ensemble_size)
         picks[index], used = (shares * ensemble_size).round(), np.flatnonzero(shares)
-        risks[index] = np.tensordot(shares[used], calibrated(scores[used], lines[used]), 1)
-    return picks, risks
+        probas[index] = np.tensordot(shares[used], calibrated(scores[used], lines[used]), 1)
+    return picks, probas

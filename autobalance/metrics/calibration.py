@@ -65,9 +65,9 @@ def _newton_step(
     odds = np.exp(z)
     normaliser = odds + 1
     loss = _dot(np.log(normaliser), weight) - _dot(z, soft * weight)
-    risk = odds / normaliser
-    curve = risk / normaliser
-    error = risk - soft
+    proba = odds / normaliser
+    curve = proba / normaliser
+    error = proba - soft
     g_slope, g_level = _dot(error * x, weight), _dot(error, weight)
     h_level = _dot(curve, weight) + 1e-3
     curve *= x
@@ -81,8 +81,8 @@ def _newton_step(
 def calibrated(scores: np.ndarray, calibration: np.ndarray) -> np.ndarray:
     """Probabilities from scores (..., classes, rows) and (..., classes, [slope, intercept])."""
     line = calibration.astype(scores.dtype)
-    risk = expit(scores * line[..., :1] + line[..., 1:])
-    if risk.shape[-2] == 1:
-        return risk
-    risk += 1e-12
-    return risk / risk.sum(axis=-2, keepdims=True)
+    proba = expit(scores * line[..., :1] + line[..., 1:])
+    if proba.shape[-2] == 1:
+        return proba
+    proba += 1e-12
+    return proba / proba.sum(axis=-2, keepdims=True)

@@ -95,27 +95,27 @@ def _ranking(scores: np.ndarray, target: np.ndarray, weight: np.ndarray) -> list
     ]
 
 
-def row_losses(name: str, risk: np.ndarray, truth: Truth) -> np.ndarray:
+def row_losses(name: str, proba: np.ndarray, truth: Truth) -> np.ndarray:
     """Each row's "brier" score or "log_loss"."""
     if name == "brier":
-        return ((risk - truth.targets) ** 2).sum(axis=0)
+        return ((proba - truth.targets) ** 2).sum(axis=0)
     if truth.n_classes == 2:
-        given = np.where(truth.targets[0], risk[0], 1 - risk[0])
+        given = np.where(truth.targets[0], proba[0], 1 - proba[0])
     else:
-        given = risk[truth.y, np.arange(len(truth.y))]
+        given = proba[truth.y, np.arange(len(truth.y))]
     return -np.log(given.clip(1e-6))
 
 
 def measure(
     names: Iterable[str],
-    risk: np.ndarray,
+    proba: np.ndarray,
     decisions: np.ndarray,
     truth: Truth,
     weight: np.ndarray,
     costs: tuple[float | np.ndarray, float | np.ndarray] | None = None,
     scores: np.ndarray | None = None,
 ) -> dict[str, np.ndarray]:
-    """Each metric under `weight`, shape (..., rows). Rows are ranked by `scores`, or by `risk`."""
+    """Each metric under `weight`, shape (..., rows). Rows are ranked by `scores`, or by `proba`."""
     counts = confusion(decisions, truth, weight)
     values: dict[str, np.ndarray] = {}
     curves = None
@@ -128,12 +128,12 @@ def measure(
             values[name] = weight @ losses / counts.total[..., 0]
         elif name in RANKING_METRICS:
             if curves is None:
-                pairs = zip(risk if scores is None else scores, truth.targets, strict=True)
+                pairs = zip(proba if scores is None else scores, truth.targets, strict=True)
                 curves = np.stack([_ranking(*pair, weight) for pair in pairs], axis=-1)
             curve = curves[RANKING_METRICS.index(name)]
             values[name] = _mean_over_classes(curve, counts.positives > 0)
         elif name in ("brier", "log_loss"):
-            values[name] = weight @ row_losses(name, risk, truth) / counts.total[..., 0]
+            values[name] = weight @ row_losses(name, proba, truth) / counts.total[..., 0]
         else:
             values[name] = counts.metric(name)
     return values

@@ -30,14 +30,14 @@ Values = dict[str, np.ndarray]
 
 @dataclass(frozen=True)
 class Answers:
-    """What a model says of the new rows: `risk` of shape (classes, rows), and class codes."""
+    """What a model says of the new rows: `proba` of shape (classes, rows), and class codes."""
 
-    risk: np.ndarray
+    proba: np.ndarray
     decisions: np.ndarray
 
     def measured(self, truth: Truth, weight: np.ndarray, goal: Goal) -> Values:
         rows = truth.rows
-        return measure_model(self.risk[:, rows], self.decisions[rows], truth, weight, goal)
+        return measure_model(self.proba[:, rows], self.decisions[rows], truth, weight, goal)
 
 
 def rival_answers(model: Any, X: Any, labels: list[Any]) -> Answers:
@@ -50,9 +50,9 @@ def rival_answers(model: Any, X: Any, labels: list[Any]) -> Answers:
     codes = class_codes(model.classes_, labels, "the other model")
     if len(codes) != len(labels):
         raise InputError(f"the other model has {len(codes)} classes, and this one {len(labels)}")
-    risk = np.asarray(model.predict_proba(X), dtype=float).T[np.argsort(codes)]
+    proba = np.asarray(model.predict_proba(X), dtype=float).T[np.argsort(codes)]
     decisions = class_codes(model.predict(X), labels, "the other model")
-    return Answers(risk[1:] if len(labels) == 2 else risk, decisions)
+    return Answers(proba[1:] if len(labels) == 2 else proba, decisions)
 
 
 def evaluate(
@@ -72,8 +72,8 @@ def evaluate(
     """
     goal = yardstick_of(assessment, function)
     whole = check_new_rows(frame, y, predictor.labels, goal.cost_columns or (), weights)
-    risk = predictor.risk_of(frame)
-    ours = Answers(risk, predictor.decide(risk, frame))
+    proba = predictor.proba_of(frame)
+    ours = Answers(proba, predictor.decide(proba, frame))
     unknown = dict.fromkeys(("value", "low", "high"), np.nan)
     rows = []
     for group, truth in parts_of(whole, groups):

@@ -25,7 +25,7 @@ _SURE = 1e-12
 
 
 def reasons(
-    risk_of: RiskOf, typical: Typical, kinds: Mapping[str, str], frame: pd.DataFrame
+    proba_of: RiskOf, typical: Typical, kinds: Mapping[str, str], frame: pd.DataFrame
 ) -> tuple[np.ndarray, np.ndarray]:
     """The columns' parts, of shape (classes, rows, columns), and each class's baseline.
 
@@ -37,33 +37,35 @@ def reasons(
     orders = _orders(pairs, width, rng)
     # A walk and its reverse share an interaction evenly between its columns.
     orders = np.vstack([orders, width - 1 - orders])
-    before, risk = _log_odds(risk_of(starts)), risk_of(frame)
-    parts = np.zeros((*risk.shape, width))
-    size = max(_BATCH_CELLS // (orders.size * len(risk)), 1)
+    before, proba = _log_odds(proba_of(starts)), proba_of(frame)
+    parts = np.zeros((*proba.shape, width))
+    size = max(_BATCH_CELLS // (orders.size * len(proba)), 1)
     for first in range(0, len(frame), size):
         rows = slice(first, first + size)
         ends = frame.iloc[rows]
         end, start = np.divmod(np.arange(len(ends) * len(starts)), len(starts))
-        edges = before[:, start], _log_odds(risk[:, rows])[:, end]
+        edges = before[:, start], _log_odds(proba[:, rows])[:, end]
         steps = _walk(
-            risk_of, _stacked(starts, ends), start, len(starts) + end, orders[start], edges
+            proba_of, _stacked(starts, ends), start, len(starts) + end, orders[start], edges
         )
-        parts[:, rows] = steps.reshape(len(risk), len(ends), len(starts), width).mean(axis=2)
+        parts[:, rows] = steps.reshape(len(proba), len(ends), len(starts), width).mean(axis=2)
     baseline = expit(before.mean(axis=1, keepdims=True))
     moved = parts.sum(axis=-1)
     is_still = np.abs(moved) < 1e-9
-    slope = np.where(is_still, risk * (1 - risk), (risk - baseline) / np.where(is_still, 1, moved))
+    slope = np.where(
+        is_still, proba * (1 - proba), (proba - baseline) / np.where(is_still, 1, moved)
+    )
     return parts * slope[..., None], baseline[:, 0]
 
 
-def importances(risk_of: RiskOf, typical: Typical, kinds: Mapping[str, str]) -> np.ndarray:
+def importances(proba_of: RiskOf, typical: Typical, kinds: Mapping[str, str]) -> np.ndarray:
     """Each column's share of the change in log odds, on walks from common rows to rare ones."""
     rng, width = np.random.default_rng(0), len(kinds)
     count = int(np.clip(_IMPORTANCE_STEPS // width, *_IMPORTANCE_WALKS))
     pool = _stacked(*(made_up_rows(q, kinds, count, rng) for q in (typical.common, typical.rare)))
-    start, odds = np.arange(count), _log_odds(risk_of(pool))
+    start, odds = np.arange(count), _log_odds(proba_of(pool))
     edges = odds[:, :count], odds[:, count:]
-    steps = _walk(risk_of, pool, start, count + start, _orders(count, width, rng), edges)
+    steps = _walk(proba_of, pool, start, count + start, _orders(count, width, rng), edges)
     sizes = np.abs(steps).sum(axis=(0, 1))
     return sizes / (sizes.sum() or 1)
 
@@ -85,7 +87,7 @@ def _orders(count: int, width: int, rng: np.random.Generator) -> np.ndarray:
 
 
 def _walk(
-    risk_of: RiskOf,
+    proba_of: RiskOf,
     pool: pd.DataFrame,
     start: np.ndarray,
     end: np.ndarray,
@@ -112,7 +114,7 @@ def _walk(
         which, at = walk[first : first + size], step[first : first + size]
         rows = np.where(at >= orders[which].T, end[which], start[which])
         mixed = {n: array.take(row) for (n, array), row in zip(arrays.items(), rows, strict=True)}
-        path[:, which, done[which, at]] = _log_odds(risk_of(pd.DataFrame(mixed, copy=False)))
+        path[:, which, done[which, at]] = _log_odds(proba_of(pd.DataFrame(mixed, copy=False)))
     reached = np.take_along_axis(path, np.pad(done, [(0, 0), (1, 0)])[None], axis=2)
     return np.take_along_axis(np.diff(reached), orders[None], axis=2)
 
@@ -129,5 +131,5 @@ def _stacked(top: pd.DataFrame, bottom: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(columns, copy=False)
 
 
-def _log_odds(risk: np.ndarray) -> np.ndarray:
-    return logit(risk.clip(_SURE, 1 - _SURE))
+def _log_odds(proba: np.ndarray) -> np.ndarray:
+    return logit(proba.clip(_SURE, 1 - _SURE))

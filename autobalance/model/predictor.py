@@ -58,7 +58,7 @@ class Member:
     calibration: np.ndarray
     weight: float
 
-    def risk(self, matrix: np.ndarray) -> np.ndarray:
+    def proba(self, matrix: np.ndarray) -> np.ndarray:
         """Its weighted part of the risk of encoded rows."""
         scores = raw_scores(self.estimator, matrix).astype(float)
         return self.weight * calibrated(scores, self.calibration)
@@ -94,13 +94,15 @@ class Predictor:
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """Calibrated probabilities of shape (rows, classes), in the order of `classes_`."""
-        return self.by_class(self.risk(X))
+        return self.by_class(self.proba(X))
 
-    def by_class(self, risk: np.ndarray) -> np.ndarray:
-        """The output of `risk` in the shape of `predict_proba`."""
+    def by_class(self, proba: np.ndarray) -> np.ndarray:
+        """The output of `proba` in the shape of `predict_proba`."""
         if self.positive is None:
-            return risk.T
-        return np.column_stack([1 - risk[0], risk[0]] if self.positive else [risk[0], 1 - risk[0]])
+            return proba.T
+        return np.column_stack(
+            [1 - proba[0], proba[0]] if self.positive else [proba[0], 1 - proba[0]]
+        )
 
     def predict(self, X: Any) -> np.ndarray:
         """The label of each row at the model's operating point."""
@@ -108,16 +110,18 @@ class Predictor:
 
     def answer(self, X: Any) -> dict[str, np.ndarray]:
         """The output columns of `autobalance predict` and of the served model."""
-        risk, frame = self._read(X)
-        codes = self.decide(risk, frame)
+        proba, frame = self._read(X)
+        codes = self.decide(proba, frame)
         answer = {"prediction": self._labels(codes)}
         if self.rule.costs is not None:
-            saving = self.rule.priority(risk, frame)
-            return answer | {"probability": risk[0], "expected_saving": saving}
+            saving = self.rule.priority(proba, frame)
+            return answer | {"probability": proba[0], "expected_saving": saving}
         if self.positive is not None:
-            return answer | {"probability": risk[0]}
-        each = {f"probability_{label}": row for label, row in zip(self.classes_, risk, strict=True)}
-        return answer | {"probability": risk[codes, np.arange(len(codes))], **each}
+            return answer | {"probability": proba[0]}
+        each = {
+            f"probability_{label}": row for label, row in zip(self.classes_, proba, strict=True)
+        }
+        return answer | {"probability": proba[codes, np.arange(len(codes))], **each}
 
     def explain(self, X: Any) -> pd.DataFrame:
         """What each column adds to each row's probability, beside a typical row's `baseline`.
@@ -134,10 +138,10 @@ class Predictor:
     def _reasons(self, frame: pd.DataFrame) -> pd.DataFrame:
         if self.typical is None:
             raise InputError(self._why_no_reasons())
-        parts, baselines = reasons(self.risk_of, self.typical, self.schema.kinds, frame)
+        parts, baselines = reasons(self.proba_of, self.typical, self.schema.kinds, frame)
         chosen = np.zeros(len(frame), dtype=int)
         if self.positive is None:
-            chosen = self.rule.decide(self.risk_of(frame))
+            chosen = self.rule.decide(self.proba_of(frame))
         used = pd.DataFrame(parts[chosen, np.arange(len(frame))], columns=list(self.schema.kinds))
         name = "baseline"
         while name in self.schema.names:
@@ -150,7 +154,7 @@ class Predictor:
         """Each training column's share in telling the classes apart. Computed on first use."""
         if self.typical is None:
             raise AttributeError(self._why_no_reasons())
-        shares = importances(self.risk_of, self.typical, self.schema.kinds)
+        shares = importances(self.proba_of, self.typical, self.schema.kinds)
         used = pd.Series(shares, list(self.schema.kinds))
         return used.reindex(list(self.schema.names), fill_value=0.0).to_numpy(copy=True)
 
@@ -158,28 +162,28 @@ class Predictor:
         is_sparse = isinstance(self.schema, SparseSchema)
         return "a model of a sparse matrix gives no reasons" if is_sparse else _NO_REASONS
 
-    def decide(self, risk: np.ndarray, frame: Any) -> np.ndarray:
+    def decide(self, proba: np.ndarray, frame: Any) -> np.ndarray:
         """The rule's class codes for conformed rows, with a warning for gaps in a cost column."""
         for name, typical in zip(self.rule.cost_columns or (), self.rule.costs or (), strict=True):
             if name is not None:
                 for note in describe_gaps(np.asarray(frame[name], dtype=float), name, typical):
                     warnings.warn(note, UserWarning, stacklevel=3)
-        return self.rule.decide(risk, frame)
+        return self.rule.decide(proba, frame)
 
     def _labels(self, codes: np.ndarray) -> np.ndarray:
         return self.classes_[1 - codes if self.positive == 0 else codes]
 
-    def risk(self, X: Any) -> np.ndarray:
+    def proba(self, X: Any) -> np.ndarray:
         """Shape (classes, rows); for two classes, one row for the positive class."""
         return self._read(X)[0]
 
     def _read(self, X: Any) -> tuple[np.ndarray, Any]:
         """The risk of raw rows, and their conformed columns by name."""
         if isinstance(X, Mapping) and self._one_row and (cells := self._one_row.read(X)):
-            risk = self.members[0].risk(self._one_row.encode(cells))
-            return risk.clip(0, 1), Columns(cells)
+            proba = self.members[0].proba(self._one_row.encode(cells))
+            return proba.clip(0, 1), Columns(cells)
         frame = self.schema.conform(X)
-        return self.risk_of(frame), frame
+        return self.proba_of(frame), frame
 
     @cached_property
     def _one_row(self) -> OneRow | None:
@@ -191,9 +195,9 @@ class Predictor:
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_one_row"}
 
-    def risk_of(self, frame: pd.DataFrame) -> np.ndarray:
-        """`risk` for rows that the schema has already conformed."""
-        risk = np.zeros((len(self.members[0].calibration), len(frame)))
+    def proba_of(self, frame: pd.DataFrame) -> np.ndarray:
+        """`proba` for rows that the schema has already conformed."""
+        proba = np.zeros((len(self.members[0].calibration), len(frame)))
         for start in range(0, len(frame), _BATCH_ROWS):
             batch = slice(start, start + _BATCH_ROWS)
             encoder = None
@@ -201,8 +205,8 @@ class Predictor:
                 if member.encoder is not encoder:
                     encoder = member.encoder
                     matrix = encoder.encode(frame.iloc[batch])
-                risk[:, batch] += member.risk(matrix)
-        return risk.clip(0, 1)
+                proba[:, batch] += member.proba(matrix)
+        return proba.clip(0, 1)
 
     def fit(self, X: Any, y: Any = None) -> NoReturn:
         """scikit-learn knows an estimator by this method."""

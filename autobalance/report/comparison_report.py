@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from autobalance.decision.goal import PLAIN_METRICS
 from autobalance.metrics.names import title, value_title
 from autobalance.report.canvas import BLUE, GREY, ORANGE, picture
-from autobalance.report.grid import Cell, Grid, shaded
+from autobalance.report.grid import Cell, TextTable, shaded
 from autobalance.report.page import render
 from autobalance.spaces.space import TUNED
 from autobalance.store.comparison_summary import ALPHA, ComparisonSummary, tables_needed
@@ -29,7 +29,7 @@ def comparison_report(summary: ComparisonSummary) -> str:
     )
 
 
-def _table_by_sampler(summary: ComparisonSummary) -> Grid | None:
+def _table_by_sampler(summary: ComparisonSummary) -> TextTable | None:
     if not summary.scores:
         return None
     scores = pd.DataFrame(summary.scores).pivot(index="table", columns="sampler", values="score")
@@ -41,7 +41,7 @@ def _in_rank_order(summary: ComparisonSummary) -> list[str]:
     return [row["sampler"] for row in summary.ranks]
 
 
-def _sampler_against_sampler(summary: ComparisonSummary) -> Grid | None:
+def _sampler_against_sampler(summary: ComparisonSummary) -> TextTable | None:
     """Across tables, each pair's wins and losses. On one table, its difference."""
     cells = {}
     for row in summary.pairs if summary.scores else ():
@@ -54,7 +54,7 @@ def _sampler_against_sampler(summary: ComparisonSummary) -> Grid | None:
         cells[pair[::-1]] = Cell(f"{-row['difference']:+z.3f}", is_marked=is_clear)
     names = _in_rank_order(summary)
     rows = [(title(a), [cells.get((a, b), Cell("")) for b in names]) for a in names]
-    return Grid(list(map(title, names)), rows) if cells else None
+    return TextTable(list(map(title, names)), rows) if cells else None
 
 
 def _tuned_by_fold(summary: ComparisonSummary) -> list[tuple[str, str, list[str]]]:

@@ -16,12 +16,12 @@ class Cell:
 
 
 @dataclass(frozen=True)
-class Grid:
+class TextTable:
     columns: list[str]
     rows: list[tuple[str, list[Cell]]]
 
 
-def shaded(scores: pd.DataFrame, metric: str, by_row: bool = False) -> Grid:
+def shaded(scores: pd.DataFrame, metric: str, by_row: bool = False) -> TextTable:
     """The better a score, the darker: within the whole grid, or `by_row`. The best is marked."""
     merit = -scores if metric == "cost" else scores
     rows = []
@@ -31,4 +31,4 @@ def shaded(scores: pd.DataFrame, metric: str, by_row: bool = False) -> Grid:
         shades = ((own - low) / (high - low)).fillna(0)
         texts = scores.loc[name].map("{:.3f}".format, na_action="ignore").fillna("–")
         rows.append((str(name), list(map(Cell, texts, shades, own == high))))
-    return Grid(list(scores.columns), rows)
+    return TextTable(list(scores.columns), rows)

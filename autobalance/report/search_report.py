@@ -11,7 +11,7 @@ from autobalance.report import diagnostics, model_plots, sampler_plots
 from autobalance.report.canvas import picture
 from autobalance.report.columns import columns
 from autobalance.report.effects import by_parameter, shared_limits
-from autobalance.report.grid import Grid, shaded
+from autobalance.report.grid import TextTable, shaded
 from autobalance.report.page import render
 from autobalance.report.recipe import recipe
 from autobalance.report.rows_plot import Resampled, real_and_synthetic
@@ -84,7 +84,7 @@ def _tuned_in_rounds(done: pd.DataFrame) -> int:
     return int(proposed.isin(seated).sum())
 
 
-def _samplers_by_classifiers(done: pd.DataFrame, metric: str) -> Grid | None:
+def _samplers_by_classifiers(done: pd.DataFrame, metric: str) -> TextTable | None:
     best = done.pivot_table(metric, "sampler", "classifier", "min" if metric == "cost" else "max")
     if min(best.shape) < 2:
         return None

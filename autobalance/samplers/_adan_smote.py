@@ -9,12 +9,12 @@ import numpy as np
 from ._base import OverSampler
 from ._distance import blocks
 from ._neighbors import neighbors_within, remembered
-from ._task import Batches, Task, spread_evenly
+from ._task import Batches, ClassTask, spread_evenly
 
 _FEW_ROWS = 512  # below this, testing all columns at once beats narrowing by one more
 
 
-def neighbor_counts(task: Task, rows: np.ndarray, neighbors: np.ndarray) -> np.ndarray:
+def neighbor_counts(task: ClassTask, rows: np.ndarray, neighbors: np.ndarray) -> np.ndarray:
     """For each row, the neighbours it keeps: those before its boxes' precision falls most."""
     k = neighbors.shape[1]
     if k == 1:
@@ -79,7 +79,7 @@ class AdaNSMOTE(OverSampler):
         By class, the k used: a small class lowers it. A class with one distinct row is copied.
     """
 
-    def _draw(self, task: Task) -> Batches:
+    def _draw(self, task: ClassTask) -> Batches:
         rows = task.minority[task.distinct]
         k = self._clamp_k(task, len(rows))
         seeds = ends = spread_evenly(len(rows), task.n, task.rng)

@@ -15,7 +15,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import validate_data
 
 from ._columns import restore_labels, restore_rows, to_matrix, two_valued
-from ._task import Batches, Task
+from ._task import Batches, ClassTask
 
 
 class Sampler(BaseSampler):
@@ -93,7 +93,7 @@ class Sampler(BaseSampler):
         for label, n in self.sampling_strategy_.items():
             if n == 0:
                 continue
-            task = Task(X, np.flatnonzero(y == label), frozen, label, n, rng)
+            task = ClassTask(X, np.flatnonzero(y == label), frozen, label, n, rng)
             flags = task.minority[:, frozen]
             for rows, donors in self._draw(task):
                 block = slice(end, end := end + len(rows))
@@ -103,7 +103,7 @@ class Sampler(BaseSampler):
         return self._filter(result, sources, y, rng)
 
     @abstractmethod
-    def _draw(self, task: Task) -> Batches:
+    def _draw(self, task: ClassTask) -> Batches:
         """Exactly `task.n` new rows."""
 
     def _start_fit(self) -> None:
@@ -128,12 +128,12 @@ class Sampler(BaseSampler):
             warnings.warn(message, stacklevel=3)
         return {c.item() if isinstance(c, np.generic) else c: int(n) for c, n in wanted.items()}
 
-    def _clamp_k(self, task: Task, n_rows: int) -> int:
+    def _clamp_k(self, task: ClassTask, n_rows: int) -> int:
         """Record and return the k that a set of `n_rows` rows allows."""
         self.k_[task.label] = int(min(self.k, n_rows - 1))
         return self.k_[task.label]
 
-    def _require(self, task: Task, found: int, needed: int, what: str = "rows") -> None:
+    def _require(self, task: ClassTask, found: int, needed: int, what: str = "rows") -> None:
         if found < needed:
             raise ValueError(
                 f"{type(self).__name__} cannot oversample class {task.label!r}: found {found} "

@@ -17,7 +17,7 @@ from ._base import OverSampler
 from ._boundary import find_support
 from ._distance import blocks, rank, unit
 from ._neighbors import neighbors_within, remembered
-from ._task import Batches, Task, spread_by_weight, spread_evenly
+from ._task import Batches, ClassTask, spread_by_weight, spread_evenly
 
 # The density levels outlier, sparse, normal and dense: where each begins, its weight as a seed,
 # and the shares of the safe radius between which its new rows lie.
@@ -28,7 +28,7 @@ _OUTER = np.array([0.25, 0.75, 1.0, 1.0])
 
 
 @dataclass(frozen=True)
-class Survey:
+class BoundarySurvey:
     """What BDA-SMOTE knows of each distinct minority row."""
 
     rows: np.ndarray
@@ -46,7 +46,7 @@ class Survey:
         return min(1.0, float(2 * alpha_enh * self.weight[self.support].sum() / (total or 1.0)))
 
 
-def survey(task: Task, k: int, r: float) -> Survey:
+def survey(task: ClassTask, k: int, r: float) -> BoundarySurvey:
     """Find the boundary and the densities."""
     rows = task.minority[task.distinct]
     gaps, partners = remembered(
@@ -61,12 +61,12 @@ def survey(task: Task, k: int, r: float) -> Survey:
         density = np.median(spacing) / spacing
     level = np.searchsorted(rank(_LEVEL_EDGES), rank(density), side="right")
     weight = np.where(gaps > 0, _WEIGHT[level], 0.0)
-    return Survey(
+    return BoundarySurvey(
         rows, gaps / 2, partners >= 0, (rows + opposite) / 2, center, density, level, weight
     )
 
 
-def bda_smote(task: Task, found: Survey, share: float, r: float) -> Batches:
+def bda_smote(task: ClassTask, found: BoundarySurvey, share: float, r: float) -> Batches:
     """The boundary rows, then the interior ones."""
     n_boundary = int(share * task.n + 0.5 + 1e-9)
     low, high = task.X.min(axis=0), task.X.max(axis=0)
@@ -83,7 +83,9 @@ def bda_smote(task: Task, found: Survey, share: float, r: float) -> Batches:
             yield np.clip(rows, low, high, out=rows), task.distinct[seeds]
 
 
-def _headings(found: Survey, targets: np.ndarray, frozen: np.ndarray, r: float) -> np.ndarray:
+def _headings(
+    found: BoundarySurvey, targets: np.ndarray, frozen: np.ndarray, r: float
+) -> np.ndarray:
     offsets = targets - found.rows
     # A row at the mean of its neighbours has no heading; rounding error must not give it one.
     offsets[np.abs(offsets) <= 1e-12 * np.abs(found.rows).max(axis=0)] = 0
@@ -92,7 +94,7 @@ def _headings(found: Survey, targets: np.ndarray, frozen: np.ndarray, r: float) 
 
 
 def _steps(
-    task: Task, found: Survey, seeds: np.ndarray, headings: np.ndarray, r: float
+    task: ClassTask, found: BoundarySurvey, seeds: np.ndarray, headings: np.ndarray, r: float
 ) -> np.ndarray:
     noise = task.rng.standard_normal(headings.shape)
     noise[:, task.frozen] = 0
@@ -161,7 +163,7 @@ class BDASMOTE(OverSampler):
         self.p_init_: dict[Any, float] = {}
         self.p_boundary_: dict[Any, float] = {}
 
-    def _draw(self, task: Task) -> Batches:
+    def _draw(self, task: ClassTask) -> Batches:
         found = survey(task, self._clamp_k(task, len(task.distinct)), self.r)
         self.p_init_[task.label] = float(found.support.mean())
         self.p_boundary_[task.label] = share = found.boundary_share(self.alpha_enh)

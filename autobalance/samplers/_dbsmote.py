@@ -11,7 +11,7 @@ from sklearn.utils._param_validation import Interval
 from ._base import OverSampler
 from ._distance import Neighbors, norm
 from ._neighbors import neighbors_within
-from ._task import Batches, Task, on_segments, spread_evenly
+from ._task import Batches, ClassTask, on_segments, spread_evenly
 
 _MAX_EDGES = 31
 
@@ -104,7 +104,7 @@ class DBSMOTE(OverSampler):
         )
         self.core_share = core_share
 
-    def _draw(self, task: Task) -> Batches:
+    def _draw(self, task: ClassTask) -> Batches:
         rows = task.minority[task.distinct]
         self._require(task, len(rows), 2, "distinct rows")
         k = self._clamp_k(task, len(rows))

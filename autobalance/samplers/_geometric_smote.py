@@ -9,7 +9,7 @@ from sklearn.utils._param_validation import Interval, StrOptions
 from ._base import OverSampler
 from ._distance import blocks, norm, unit
 from ._neighbors import neighbors_among, neighbors_within
-from ._task import Batches, Task, spread_evenly
+from ._task import Batches, ClassTask, spread_evenly
 
 
 def in_spheroid(
@@ -86,7 +86,7 @@ class GeometricSMOTE(OverSampler):
         self.truncation = truncation
         self.deformation = deformation
 
-    def _draw(self, task: Task) -> Batches:
+    def _draw(self, task: ClassTask) -> Batches:
         seeds = spread_evenly(len(task.minority), task.n, task.rng)
         surface = self._surface_points(task, seeds)
         free = ~task.frozen if task.frozen.any() else slice(None)
@@ -96,7 +96,7 @@ class GeometricSMOTE(OverSampler):
             rows[:, free] += in_spheroid(axes, self.truncation, self.deformation, task.rng)
             yield rows, seeds[block]
 
-    def _surface_points(self, task: Task, seeds: np.ndarray) -> np.ndarray:
+    def _surface_points(self, task: ClassTask, seeds: np.ndarray) -> np.ndarray:
         """For each seed, the position of its surface point in `task.X`."""
         self.k_[task.label] = 0
         surface, reach = np.zeros_like(seeds), np.full(len(seeds), np.inf)

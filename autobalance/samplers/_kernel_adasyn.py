@@ -8,7 +8,7 @@ from sklearn.utils._param_validation import Interval
 from ._base import OverSampler
 from ._distance import blocks
 from ._neighbors import neighbors_within
-from ._task import Batches, Task, spread_by_weight
+from ._task import Batches, ClassTask, spread_by_weight
 
 
 class KernelADASYN(OverSampler):
@@ -61,7 +61,7 @@ class KernelADASYN(OverSampler):
         )
         self.bandwidth = bandwidth
 
-    def _draw(self, task: Task) -> Batches:
+    def _draw(self, task: ClassTask) -> Batches:
         rows = task.minority
         self._require(task, len(rows), 2)
         around = neighbors_within(task.X, self._clamp_k(task, len(task.X)), self.r, task.positions)

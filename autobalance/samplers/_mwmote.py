@@ -11,7 +11,7 @@ from sklearn.utils._param_validation import Interval
 from ._base import OverSampler
 from ._distance import nearest
 from ._neighbors import neighbors_within, remembered
-from ._task import Batches, Task, group_mates, on_segments, spread_by_weight
+from ._task import Batches, ClassTask, group_mates, on_segments, spread_by_weight
 
 _BORDER_NEIGHBORS = 3  # k2
 _CLOSENESS_CUTOFF = 5.0  # Cf(th); the paper's CMAX cancels when the weights are normalised
@@ -91,7 +91,7 @@ class MWMOTE(OverSampler):
         )
         self.cluster_scale = cluster_scale
 
-    def _draw(self, task: Task) -> Batches:
+    def _draw(self, task: ClassTask) -> Batches:
         around = neighbors_within(task.X, self._clamp_k(task, len(task.X)), self.r, task.positions)
         kept = ~task.is_majority[around.indices].all(axis=1)
         self._require(task, kept.sum(), 2, "rows with a neighbour of their own class")

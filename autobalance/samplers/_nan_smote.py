@@ -4,7 +4,7 @@ import numpy as np
 
 from ._base import OverSampler
 from ._neighbors import neighbors_within
-from ._task import Batches, Task, on_segments, spread_evenly
+from ._task import Batches, ClassTask, on_segments, spread_evenly
 
 
 def natural_search(rows: np.ndarray, r: float) -> np.ndarray:
@@ -52,7 +52,7 @@ class NaNSMOTE(OverSampler):
     the class's distinct rows alone. Outliers stay in the data; the paper removes them.
     """
 
-    def _draw(self, task: Task) -> Batches:
+    def _draw(self, task: ClassTask) -> Batches:
         size = len(task.distinct)
         self._require(task, size, 2, "distinct rows")
         lists = natural_search(task.minority[task.distinct], self.r).astype(np.int64)

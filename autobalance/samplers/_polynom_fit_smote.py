@@ -7,17 +7,17 @@ from sklearn.utils._param_validation import StrOptions
 
 from ._base import OverSampler
 from ._distance import blocks
-from ._task import Batches, Task, group_mates, on_segments, spread_evenly
+from ._task import Batches, ClassTask, group_mates, on_segments, spread_evenly
 
 
-def evenly_spaced(n_lines: int, task: Task) -> tuple[np.ndarray, np.ndarray]:
+def evenly_spaced(n_lines: int, task: ClassTask) -> tuple[np.ndarray, np.ndarray]:
     """For each new row its line, and its place among the equal steps that divide that line."""
     lines = spread_evenly(n_lines, task.n, task.rng)
     place = np.arange(task.n) - np.searchsorted(lines, lines)
     return lines, (place + 1) / (np.bincount(lines)[lines] + 1)
 
 
-def star(task: Task) -> Batches:
+def star(task: ClassTask) -> Batches:
     seeds, gaps = evenly_spaced(len(task.minority), task)
     center = task.minority.mean(axis=0)
     for block in blocks(task.n, len(center)):
@@ -25,12 +25,12 @@ def star(task: Task) -> Batches:
         yield origins + gaps[block, None] * (center - origins), seeds[block]
 
 
-def bus(task: Task) -> Batches:
+def bus(task: ClassTask) -> Batches:
     starts, gaps = evenly_spaced(len(task.minority) - 1, task)
     return on_segments(task, starts, starts + 1, gaps)
 
 
-def mesh(task: Task) -> Batches:
+def mesh(task: ClassTask) -> Batches:
     seeds = spread_evenly(len(task.minority), task.n, task.rng)
     ends = group_mates(np.zeros(len(task.minority), dtype=np.intp), seeds, task.rng)
     return on_segments(task, seeds, ends, task.rng.random(task.n))
@@ -89,7 +89,7 @@ class PolynomFitSMOTE(OverSampler):
         )
         self.topology = topology
 
-    def _draw(self, task: Task) -> Batches:
+    def _draw(self, task: ClassTask) -> Batches:
         self._require(task, len(task.minority), 2)
         self.k_[task.label] = 0
         return _TOPOLOGIES[self.topology](task)

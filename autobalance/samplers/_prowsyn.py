@@ -9,10 +9,10 @@ from sklearn.utils._param_validation import Interval
 from ._base import OverSampler
 from ._distance import nearest
 from ._neighbors import remembered
-from ._task import Batches, Task, group_mates, on_segments, spread_by_weight
+from ._task import Batches, ClassTask, group_mates, on_segments, spread_by_weight
 
 
-def proximity_levels(task: Task, k: int, n_levels: int, r: float) -> np.ndarray:
+def proximity_levels(task: ClassTask, k: int, n_levels: int, r: float) -> np.ndarray:
     """Peel the class: each level is what is left of it among some majority row's k nearest."""
     levels = np.full(len(task.minority), n_levels - 1)
     left, majority = np.arange(len(levels)), task.majority
@@ -80,7 +80,7 @@ class ProWSyn(OverSampler):
         self.n_levels = n_levels
         self.decay = decay
 
-    def _draw(self, task: Task) -> Batches:
+    def _draw(self, task: ClassTask) -> Batches:
         self._require(task, len(task.minority), 2)
         self.k_[task.label] = k = int(min(self.k, len(task.minority)))
         levels = remembered(

@@ -4,10 +4,10 @@ import numpy as np
 
 from ._base import OverSampler, Sampler
 from ._neighbors import neighbors_within
-from ._task import Batches, Task, on_segments, spread_evenly
+from ._task import Batches, ClassTask, on_segments, spread_evenly
 
 
-def smote(task: Task, neighbors: np.ndarray, seeds: np.ndarray) -> Batches:
+def smote(task: ClassTask, neighbors: np.ndarray, seeds: np.ndarray) -> Batches:
     """One row between each seed and a random one of its `neighbors`."""
     ends = neighbors[seeds, task.rng.integers(neighbors.shape[1], size=len(seeds))]
     return on_segments(task, seeds, ends, task.rng.random(len(seeds)))
@@ -21,7 +21,7 @@ class ClassicSMOTE(Sampler):
             return super()._rows_for_percentage(percentage, size)
         return int(percentage // 100) * size
 
-    def _draw(self, task: Task) -> Batches:
+    def _draw(self, task: ClassTask) -> Batches:
         size = len(task.minority)
         self._require(task, size, 2)
         seeds = spread_evenly(size, task.n, task.rng)

@@ -10,7 +10,7 @@ from ._base import OverSampler
 from ._distance import Neighbors, nearest
 from ._neighbors import neighbors_within
 from ._smote import smote
-from ._task import Batches, Task, spread_evenly
+from ._task import Batches, ClassTask, spread_evenly
 
 _MAX_ROUNDS = 20
 
@@ -76,7 +76,7 @@ class SMOTELOF(OverSampler):
         )
         self.max_lof = max_lof
 
-    def _draw(self, task: Task) -> Batches:
+    def _draw(self, task: ClassTask) -> Batches:
         real = task.minority[task.distinct]
         self._require(task, len(real), 2, "distinct rows")
         k = self._clamp_k(task, len(real))

@@ -15,7 +15,7 @@ Batches = Iterator[tuple[np.ndarray, np.ndarray]]
 
 
 @dataclass(frozen=True)
-class Task:
+class ClassTask:
     """Make `n` rows of one class, the minority, with all other classes as the majority."""
 
     X: np.ndarray
@@ -79,7 +79,7 @@ def group_mates(groups: np.ndarray, seeds: np.ndarray, rng: np.random.Generator)
     return order[start + (place + rng.integers(1, np.maximum(size, 2))) % size]
 
 
-def on_segments(task: Task, starts: np.ndarray, ends: np.ndarray, gaps: np.ndarray) -> Batches:
+def on_segments(task: ClassTask, starts: np.ndarray, ends: np.ndarray, gaps: np.ndarray) -> Batches:
     """Rows a share `gaps` of the way between minority rows; the nearer end is the donor."""
     donors = np.where(gaps <= 0.5, starts, ends)
     for block in blocks(len(starts), task.X.shape[1]):

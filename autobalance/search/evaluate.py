@@ -157,9 +157,9 @@ class _Evaluation:
 
     def _examples(self, fold: Fold, X: np.ndarray) -> tuple[Examples, Examples | None]:
         """The rows to train on, and any that are kept back from them to stop a booster."""
-        weights = None if fold.lesson.weights is None else fold.lesson.weight
+        weights = None if fold.training.weights is None else fold.training.weight
         real = Examples(X, fold.y, weights, self.folds.truth.labels)
-        is_watched = fold.lesson.watched
+        is_watched = fold.training.watched
         if is_watched is not None and stops_early(self.job.candidate.classifier.entry):
             parts = np.flatnonzero(~is_watched), np.flatnonzero(is_watched)
             kept, watched = (real.take(rows).counted() for rows in parts)

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from autobalance.tracking.entries import Entry
+from autobalance.tracking.entries import RunEntry
 from autobalance.tracking.mlflow_client.runs import ParentRun
 
 _TABLES_TAG = "mlflow.loggedArtifacts"
@@ -27,7 +27,7 @@ def report_files(report: str) -> dict[str, bytes]:
 
 
 def log_files(
-    family: ParentRun, files: Mapping[str, bytes], tables: Mapping[str, pd.DataFrame]
+    parent_run: ParentRun, files: Mapping[str, bytes], tables: Mapping[str, pd.DataFrame]
 ) -> None:
     """Each replaces its namesake, where `MlflowClient.log_table` would append to it."""
     texts = {
@@ -38,12 +38,14 @@ def log_files(
         for name, content in {**files, **texts}.items():
             (path := Path(scratch, name)).parent.mkdir(exist_ok=True)
             path.write_bytes(content)
-        family.client.log_artifacts(family.run_id, scratch)
-    paths = dict.fromkeys([*logged_tables(family), *texts])
+        parent_run.client.log_artifacts(parent_run.run_id, scratch)
+    paths = dict.fromkeys([*logged_tables(parent_run), *texts])
     listed = [{"path": path, "type": "table"} for path in paths]
-    family.log(Entry(tags={_TABLES_TAG: json.dumps(listed)}))
+    parent_run.log(RunEntry(tags={_TABLES_TAG: json.dumps(listed)}))
 
 
-def logged_tables(family: ParentRun) -> list[str]:
-    listed = json.loads(family.client.get_run(family.run_id).data.tags.get(_TABLES_TAG, "[]"))
+def logged_tables(parent_run: ParentRun) -> list[str]:
+    listed = json.loads(
+        parent_run.client.get_run(parent_run.run_id).data.tags.get(_TABLES_TAG, "[]")
+    )
     return [found["path"] for found in listed if found["type"] == "table"]

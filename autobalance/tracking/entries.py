@@ -18,18 +18,18 @@ def now() -> int:
 
 
 @dataclass(frozen=True)
-class Entry:
+class RunEntry:
     params: Mapping[str, Any] = field(default_factory=dict)
     metrics: Mapping[str, float] = field(default_factory=dict)
     tags: Mapping[str, Any] = field(default_factory=dict)
 
-    def accepted(self) -> "Entry":
+    def accepted(self) -> "RunEntry":
         """One name or value that MLflow refuses would reject its whole batch."""
         finite = {name: value for name, value in self.metrics.items() if math.isfinite(value)}
         tags = dict(self.tags)
         if undefined := self.metrics.keys() - finite.keys():
             tags["undefined_metrics"] = ", ".join(sorted(undefined))
-        return Entry(
+        return RunEntry(
             {name: str(value)[:_PARAM_LENGTH] for name, value in _renamed(self.params).items()},
             {name: float(value) for name, value in _renamed(finite).items()},
             {name: str(value)[:_TAG_LENGTH] for name, value in _renamed(tags).items()},
@@ -43,12 +43,12 @@ class Child:
     key: str
     name: str
     status: str
-    entry: Entry
+    entry: RunEntry
     began: int = field(default_factory=now)
     ended: int = field(default_factory=now)
 
 
-def trial_child(number: int, name: str, state: str, entry: Entry, times: Iterable[Any]) -> Child:
+def trial_child(number: int, name: str, state: str, entry: RunEntry, times: Iterable[Any]) -> Child:
     """MLflow has no status for a trial that was pruned or skipped, and KILLED is the nearest."""
     status = {"COMPLETE": "FINISHED", "FAIL": "FAILED"}.get(state, "KILLED")
     if state != "COMPLETE":

@@ -46,8 +46,8 @@ def republish(result: Result, destination: Destination) -> list[str]:
         report = write_outputs(result, folder)
         where = _where(destination)
 
-        def prepare(family: Any) -> Callable[[], None]:
-            return ResultUpload(family, result, report, where.register).send
+        def prepare(parent_run: Any) -> Callable[[], None]:
+            return ResultUpload(parent_run, result, report, where.register).send
 
         return cautions + _add_to_run(result.summary, destination, prepare)
 
@@ -77,7 +77,9 @@ def log_evaluation(summary: Summary, scores: pd.DataFrame, destination: Destinat
         return []
     from autobalance.tracking.mlflow_client.result_runs import log_scores
 
-    return _add_to_run(summary, destination, lambda family: lambda: log_scores(family, scores))
+    return _add_to_run(
+        summary, destination, lambda parent_run: lambda: log_scores(parent_run, scores)
+    )
 
 
 def _where(destination: Destination) -> TrackingLocation:
@@ -100,7 +102,7 @@ def _add_to_run(
 ) -> list[str]:
     """`prepare` gets the run's `ParentRun`, and gives a delivery that may be tried twice."""
     from autobalance.tracking.mlflow_client.client import connect
-    from autobalance.tracking.mlflow_client.search_runs import search_family
+    from autobalance.tracking.mlflow_client.search_runs import search_parent_run
 
     folder, where = destination.output_dir, _where(destination)
     if folder is not None and not folder.is_dir():
@@ -115,9 +117,9 @@ def _add_to_run(
         with connect(folder, where.uri, where.experiment, run_id) as place:
             if folder is None:  # the artifacts stay where the search put them
                 place = replace(place, artifacts=None)
-            delivery = cache(lambda: prepare(search_family(place, summary.about)))
-            outbox = BackgroundSender("MLflow's record", _DO_AGAIN)
-            outbox.post(lambda: delivery()())
-            return outbox.close()
+            delivery = cache(lambda: prepare(search_parent_run(place, summary.about)))
+            sender = BackgroundSender("MLflow's record", _DO_AGAIN)
+            sender.post(lambda: delivery()())
+            return sender.close()
     except (InputError, PermissionError) as error:
         return [f"MLflow is not updated: {error}"]

@@ -65,8 +65,8 @@ class Views:
                 check_registry(place.client, destination.register)
             self._runs = SearchRuns(place, self._about)
             if earlier := set_aside_id(folder):
-                self._runs.family.close_study(earlier)
-        self.model_uri = f"runs:/{self._runs.family.run_id}/model"
+                self._runs.parent_run.close_study(earlier)
+        self.model_uri = f"runs:/{self._runs.parent_run.run_id}/model"
 
     def update(self, _: Trial | None = None) -> None:
         trials, frozen = self._study.trials[:], self._study.frozen[:]
@@ -81,7 +81,7 @@ class Views:
             from autobalance.tracking.mlflow_client.result_runs import ResultUpload
 
             report = write_outputs(result, self._destination.output_dir)
-            upload = ResultUpload(self._runs.family, result, report, self._destination.register)
+            upload = ResultUpload(self._runs.parent_run, result, report, self._destination.register)
             self._to_mlflow.post(partial(self._finish, upload.send))
         if self._destination.storage:
             self._to_storage.post(partial(self._mirror.update, self._study.frozen[:]))
@@ -90,23 +90,23 @@ class Views:
 
     def _finish(self, conclude: Callable[[], None]) -> None:
         """The last delivery. If the store answers at all, it leaves no run open."""
-        family = self._runs.family
-        family.reread_open()
+        parent_run = self._runs.parent_run
+        parent_run.reread_open()
         try:
             self._runs.update(self._study.trials, self._study.frozen)
-            family.reread_open()
+            parent_run.reread_open()
             self._runs.update(self._study.trials, self._study.frozen)
             conclude()
         except Exception:
             with suppress(Exception):
-                family.set_status("FAILED")
+                parent_run.set_status("FAILED")
             raise
 
     def __exit__(self, kind: Any, *_: Any) -> None:
         with self._stack:
             if self._tracked and not self._published:
                 status = "KILLED" if kind is KeyboardInterrupt else "FAILED"
-                end = partial(self._runs.family.set_status, status)
+                end = partial(self._runs.parent_run.set_status, status)
                 self._to_mlflow.post(partial(self._finish, end))
             self._to_mlflow.close()
             self._to_storage.close()

@@ -48,7 +48,7 @@ def test_a_compact_search_ships_model_json_everywhere(cli, tmp_path):
     assert "scikit-learn" not in (logged / "requirements.txt").read_text()
     assert (logged / "model.json").read_text() == (out / "model.json").read_text()
     served = mlflow.pyfunc.load_model(str(logged)).predict(X)
-    assert np.array_equal(served["probability"], model.risk(X)[0])
+    assert np.array_equal(served["probability"], model.proba(X)[0])
 
     assert cli("threshold", out, 0.25).code == 0
     assert autobalance.load(out / "model.json").threshold_ == 0.25
@@ -69,10 +69,10 @@ def test_the_student_follows_its_teacher_and_keeps_the_decision_rules():
     (X, y), (new, truth) = churn(400), churn(1000, seed=1)
     model = fitted(X, y, weights=np.arange(400) % 3, metric="cost", costs=("calls", 20))
     teacher = AutoBalanceClassifier(QUICK, n_trials=3, cv=3).fit(X, y)
-    risk = model.predict_proba(new)[:, 0]
-    assert np.corrcoef(risk, teacher.predict_proba(new)[:, 0])[0, 1] > 0.9
-    assert risk.mean() == pytest.approx((truth == "left").mean(), abs=0.04)
-    assert np.allclose(model.explain(new[:3]).sum(axis=1), risk[:3])
+    proba = model.predict_proba(new)[:, 0]
+    assert np.corrcoef(proba, teacher.predict_proba(new)[:, 0])[0, 1] > 0.9
+    assert proba.mean() == pytest.approx((truth == "left").mean(), abs=0.04)
+    assert np.allclose(model.explain(new[:3]).sum(axis=1), proba[:3])
     model.set_threshold(min_recall=0.9)
     assert model.evaluate(new, truth).set_index("metric")["value"]["recall"] > 0.8
 

@@ -69,9 +69,9 @@ def test_repeats_of_a_row_count_as_one_row():
     assert thrice.rare_rows == once.rare_rows == LEFT.sum()
     expected = score_trial(SCORES, once, Goal())[1]
     assert score_trial(np.tile(SCORES, 3), thrice, Goal())[1] == pytest.approx(expected, abs=1e-4)
-    risks = np.random.default_rng(0).random((8, 1, len(Y))) * (0.3 + 0.7 * LEFT)
-    shares = greedy_shares(np.tile(risks, 3), thrice, 12)
-    assert np.array_equal(shares, greedy_shares(risks, once, 12))
+    probas = np.random.default_rng(0).random((8, 1, len(Y))) * (0.3 + 0.7 * LEFT)
+    shares = greedy_shares(np.tile(probas, 3), thrice, 12)
+    assert np.array_equal(shares, greedy_shares(probas, once, 12))
     assert np.allclose(draw(thrice, 5, 0).inside * 3, np.tile(draw(once, 5, 0).inside, 3))
 
 
@@ -114,9 +114,11 @@ def test_a_promised_floor_holds_nine_times_in_ten(name):
     other = "recall" if name == "precision" else "precision"
     goal = Goal(other, confidence=0.9, **{f"min_{name}": 0.7})
     rng, cuts = np.random.default_rng(0), []
-    for risk in rng.random((200, 1, 300)):
-        y = (rng.random(300) < risk[0]).astype(int)
-        cuts.append(choose_rule(risk, Truth(y, np.ones(300), np.arange(300), 2), goal)[0].threshold)
+    for proba in rng.random((200, 1, 300)):
+        y = (rng.random(300) < proba[0]).astype(int)
+        cuts.append(
+            choose_rule(proba, Truth(y, np.ones(300), np.arange(300), 2), goal)[0].threshold
+        )
     true = (1 + np.array(cuts)) / 2 if name == "precision" else 1 - np.square(cuts)
     assert (true >= 0.7).mean() >= 0.87 and np.median(true) < 0.78
 

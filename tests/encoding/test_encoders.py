@@ -44,8 +44,8 @@ def planted(cause, seed):
 def test_the_search_turns_on_the_columns_that_show_a_planted_cause(cause):
     model = AutoBalanceClassifier("fast", samplers=["none"], n_trials=4, ensemble_size=1)
     new_X, new_y = planted(cause, seed=1)
-    risk = model.fit(*planted(cause, seed=0)).predict_proba(new_X)[:, 1]
-    assert model.best_params_[f"encoding.{cause}"] and roc_auc_score(new_y, risk) > 0.97
+    proba = model.fit(*planted(cause, seed=0)).predict_proba(new_X)[:, 1]
+    assert model.best_params_[f"encoding.{cause}"] and roc_auc_score(new_y, proba) > 0.97
     pipeline = model.best_pipeline().set_output(transform="pandas").fit(*planted(cause, seed=0))
     assert roc_auc_score(new_y, pipeline.predict_proba(new_X)[:, 1]) > 0.97
 
@@ -75,9 +75,9 @@ def test_a_synthetic_row_has_only_rates_that_real_rows_have(noise):
 @pytest.mark.parametrize("role", ["groups", "times"])
 def test_a_rate_comes_from_other_groups_and_from_earlier_times(role):
     shop = np.repeat(np.arange(10), 100)
-    lesson = TrainingRows(Rows({"shop": shop}), shop % 3 == 0, **{role: shop})
-    assert not np.any(learn_rates(lesson, ["shop"], "rate").outputs)
-    assert np.all(learn_rates(TrainingRows(lesson.rows, lesson.y), ["shop"], "rate").outputs)
+    training = TrainingRows(Rows({"shop": shop}), shop % 3 == 0, **{role: shop})
+    assert not np.any(learn_rates(training, ["shop"], "rate").outputs)
+    assert np.all(learn_rates(TrainingRows(training.rows, training.y), ["shop"], "rate").outputs)
 
 
 def test_a_model_holds_no_text_that_occurs_once():

@@ -55,8 +55,8 @@ def test_a_rows_own_label_does_not_decide_it():
 def test_the_ensemble_pairs_members_whose_errors_cancel():
     y = np.arange(100) % 2
     error = np.random.default_rng(0).normal(0, 0.1, 100)
-    risks = np.array([[y + error], [y - 1.01 * error], [y + 3 * error]])
-    assert greedy_shares(risks, truth_of(y), 10).tolist() == [0.5, 0.5, 0]
+    probas = np.array([[y + error], [y - 1.01 * error], [y + 3 * error]])
+    assert greedy_shares(probas, truth_of(y), 10).tolist() == [0.5, 0.5, 0]
 
 
 @pytest.mark.parametrize("ensemble_size", [1, 25])
@@ -64,10 +64,10 @@ def test_the_estimate_removes_the_winners_luck(ensemble_size):
     truth = truth_of(np.arange(300) < 40)
     noise = trials(truth, 60, 0, np.random.default_rng(0))
     draws = draw(truth, 100, 0)
-    _, risks = select_in_each_draw(
+    _, probas = select_in_each_draw(
         [scored for scored, _ in noise], truth, draws, Goal(), ensemble_size
     )
-    found = estimate(risks, truth, draws, Goal())["roc_auc"]
+    found = estimate(probas, truth, draws, Goal())["roc_auc"]
     assert found["low"] < 0.5 < found["high"]
     assert found["value"] < max(metrics["roc_auc"] for _, metrics in noise) - 0.04
 

@@ -17,9 +17,9 @@ def test_metrics_equal_scikit_learns_with_ties_and_weights(seed, classes):
     y, decisions = np.arange(60) % classes, rng.integers(classes, size=60)
     weight = rng.integers(1, 4, size=60).astype(float)
     truth = Truth(y, weight, np.arange(60), classes)
-    risk = rng.integers(1, 8, size=truth.targets.shape) / 8
+    proba = rng.integers(1, 8, size=truth.targets.shape) / 8
     mean = {"average": "binary" if classes == 2 else "macro", "sample_weight": weight}
-    ranked = {"y_true": truth.targets.T, "y_score": risk.T, "sample_weight": weight}
+    ranked = {"y_true": truth.targets.T, "y_score": proba.T, "sample_weight": weight}
     expected = {
         "recall": metrics.recall_score(y, decisions, **mean),
         "precision": metrics.precision_score(y, decisions, **mean),
@@ -31,9 +31,9 @@ def test_metrics_equal_scikit_learns_with_ties_and_weights(seed, classes):
     }
     if classes == 2:
         expected["mcc"] = metrics.matthews_corrcoef(y, decisions, sample_weight=weight)
-        expected["brier"] = metrics.brier_score_loss(y, risk[0], sample_weight=weight)
+        expected["brier"] = metrics.brier_score_loss(y, proba[0], sample_weight=weight)
         expected["cost"] = np.average(np.where(y, 7, 2) * (y != decisions), weights=weight)
-    found = measure(expected, risk, decisions, truth, np.array([weight, weight]), (2, 7))
+    found = measure(expected, proba, decisions, truth, np.array([weight, weight]), (2, 7))
     assert {name: value[1] for name, value in found.items()} == pytest.approx(expected)
 
 

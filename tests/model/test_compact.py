@@ -43,7 +43,7 @@ def shop(rows=1000):
 
 def with_every_encoder(X, y):
     data = check_dataset(X, y)
-    encoding, matrix = Blocks(data.lesson(), data.schema).encoded(SWITCHES)
+    encoding, matrix = Blocks(data.training(), data.schema).encoded(SWITCHES)
     settings = {"objective": "binary", "verbose": -1, "min_data_in_leaf": 3, "num_leaves": 6}
     settings |= {"feature_fraction": 0.1, "num_threads": 1}
     trees = Trees.of(lightgbm.train(settings, lightgbm.Dataset(np.asarray(matrix), data.y), 30))
@@ -158,7 +158,7 @@ def test_a_cut_edited_or_newer_file_is_refused_by_name(saved, tmp_path, change, 
 def test_an_indented_copy_still_opens(saved, tmp_path):
     content = json.dumps(json.loads(saved.path.read_text()), indent=2)
     (tmp_path / "model.json").write_text(content, newline="\r\n")
-    assert np.array_equal(autobalance.load(tmp_path).risk(saved.X), saved.model.risk(saved.X))
+    assert np.array_equal(autobalance.load(tmp_path).proba(saved.X), saved.model.proba(saved.X))
 
 
 def test_it_predicts_without_scikit_learn_optuna_or_mlflow(saved):

@@ -22,13 +22,13 @@ KINDS = dict(zip(FRAME, ["number", "number", "flag", "category", "date"], strict
 TYPICAL = Typical.learn(FRAME, np.arange(12, 400), np.arange(12))
 
 
-def risk_of(frame):
+def proba_of(frame):
     return expit(frame["size"].to_numpy() + 6 * frame["alarm"].to_numpy() - 3)[None]
 
 
 def test_an_additive_model_gets_parts_in_proportion_to_its_terms():
-    parts, baseline = reasons(risk_of, TYPICAL, KINDS, FRAME)
-    assert parts[0].sum(axis=1) + baseline == pytest.approx(risk_of(FRAME)[0], abs=1e-12)
+    parts, baseline = reasons(proba_of, TYPICAL, KINDS, FRAME)
+    assert parts[0].sum(axis=1) + baseline == pytest.approx(proba_of(FRAME)[0], abs=1e-12)
     assert np.abs(parts[0][:, [1, 3, 4]]).max() < 1e-12
     usual = np.log(baseline / (1 - baseline)) + 3
     assert parts[0, :8, 0] / parts[0, :8, 2] == pytest.approx((FRAME["size"][:8] - usual) / 6)
@@ -43,7 +43,7 @@ def test_a_cause_at_the_middle_of_a_column_is_found():
 
 
 def test_importances_find_a_cause_that_few_rows_have():
-    shares = importances(risk_of, TYPICAL, KINDS)
+    shares = importances(proba_of, TYPICAL, KINDS)
     assert shares[2] > 0.7 and shares[[1, 3, 4]].tolist() == pytest.approx([0, 0, 0])
 
 

@@ -3,7 +3,7 @@ import pytest
 from scipy.spatial.distance import cdist
 
 from autobalance.samplers import AdaNSMOTE, _adan_smote
-from autobalance.samplers._task import Task
+from autobalance.samplers._task import ClassTask
 
 
 @pytest.mark.parametrize("few_rows", [0, 512])
@@ -19,7 +19,7 @@ def test_neighbour_counts_follow_the_steepest_fall(monkeypatch, overlapping, few
         precision = [y[((b.min(0) <= X) & (b.max(0) >= X)).all(axis=1)].mean() for b in boxes]
         falls = -np.diff(precision).round(12)
         expected.append(falls.argmax() + 1 if falls.max() > 0 else 6)
-    task = Task(X, np.flatnonzero(y), np.zeros(3, bool), 1, 1, np.random.default_rng(0))
+    task = ClassTask(X, np.flatnonzero(y), np.zeros(3, bool), 1, 1, np.random.default_rng(0))
     assert _adan_smote.neighbor_counts(task, rows, neighbors).tolist() == expected
     assert len(set(expected)) > 3
 

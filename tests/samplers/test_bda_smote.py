@@ -7,7 +7,7 @@ from autobalance.samplers import BDASMOTE
 from autobalance.samplers._bda_smote import bda_smote, survey
 from autobalance.samplers._boundary import find_support
 from autobalance.samplers._columns import two_valued
-from autobalance.samplers._task import Task
+from autobalance.samplers._task import ClassTask
 
 MINORITY = [(0, 0), (0, 1), (1, 0), (2, 1), (9, 9)]
 MAJORITY = [(4, 1), (5, 0), (5, 3), (8, 9), (6, 6)]
@@ -15,7 +15,7 @@ ORDERS = [1, 1.5, 2, 3, 50, np.inf]
 
 
 def task_for(X, y, n):
-    return Task(X, np.flatnonzero(y == 1), two_valued(X), 1, n, np.random.default_rng(0))
+    return ClassTask(X, np.flatnonzero(y == 1), two_valued(X), 1, n, np.random.default_rng(0))
 
 
 def random_case(seed):

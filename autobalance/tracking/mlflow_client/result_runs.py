@@ -10,7 +10,7 @@ from mlflow.entities import Metric
 from autobalance.store.result import Result
 from autobalance.store.summary import Summary
 from autobalance.tracking.artifacts import log_files, logged_tables, report_files
-from autobalance.tracking.entries import Entry, now
+from autobalance.tracking.entries import RunEntry, now
 from autobalance.tracking.mlflow_client.registry import ModelUpload
 from autobalance.tracking.mlflow_client.runs import ParentRun
 
@@ -21,37 +21,42 @@ class ResultUpload:
     """After a failure, `send` can be called again, and makes no second model or version."""
 
     def __init__(
-        self, family: ParentRun, result: Result, report: str, register: str | None
+        self, parent_run: ParentRun, result: Result, report: str, register: str | None
     ) -> None:
-        self._family, self._result, self._report, self._register = family, result, report, register
+        self._parent_run, self._result, self._report, self._register = (
+            parent_run,
+            result,
+            report,
+            register,
+        )
         summary = result.summary
-        about_model = Entry(_model_params(summary), _estimate(summary))
-        self._model = ModelUpload(family, result.predictor, _model_name(summary), about_model)
+        about_model = RunEntry(_model_params(summary), _estimate(summary))
+        self._model = ModelUpload(parent_run, result.predictor, _model_name(summary), about_model)
 
     def send(self) -> None:
-        family, summary = self._family, self._result.summary
+        parent_run, summary = self._parent_run, self._result.summary
         self._log_answer(summary)
         files = report_files(self._report)
         space = summary.about.search.space_source
         for name, content in (("summary", summary.to_plain()), ("space", space)):
             files[f"{name}.json"] = json.dumps(content, indent=1, default=str).encode()
-        log_files(family, files, _tables(self._result))
+        log_files(parent_run, files, _tables(self._result))
         self._model.log()
         if self._register:
             self._model.register(self._register, summary.findings.verdict)
-        family.set_status("KILLED" if summary.interrupted else "FINISHED")
+        parent_run.set_status("KILLED" if summary.interrupted else "FINISHED")
 
     def _log_answer(self, summary: Summary) -> None:
-        family, best = self._family, summary.findings.best_trial
+        parent_run, best = self._parent_run, summary.findings.best_trial
         tags = {"best.sampler": best.sampler, "best.classifier": best.classifier}
         tags |= dict.fromkeys(("verdict", "mlflow.note.content"), summary.findings.verdict)
-        entry = Entry({}, {"trials": summary.about.search.trials, **_estimate(summary)}, tags)
-        family.log(entry)
+        entry = RunEntry({}, {"trials": summary.about.search.trials, **_estimate(summary)}, tags)
+        parent_run.log(entry)
         # A metric cannot be deleted, so one that the new operating point lacks becomes NaN.
-        gone = family.parent.data.metrics.keys() - entry.accepted().metrics.keys()
+        gone = parent_run.parent.data.metrics.keys() - entry.accepted().metrics.keys()
         stale = [name for name in gone if name.startswith("estimate.") or name == "threshold"]
         points = [Metric(name, math.nan, now(), 0) for name in stale]
-        family.client.log_batch(family.run_id, points, synchronous=True)
+        parent_run.client.log_batch(parent_run.run_id, points, synchronous=True)
 
 
 def _estimate(summary: Summary) -> dict[str, float]:
@@ -97,9 +102,9 @@ def _tables(result: Result) -> dict[str, pd.DataFrame]:
     }
 
 
-def log_scores(family: ParentRun, scores: pd.DataFrame) -> None:
+def log_scores(parent_run: ParentRun, scores: pd.DataFrame) -> None:
     """Log a result of `evaluate`: whole as a table, and its numbers as the metrics' next step."""
-    step = sum(path.startswith("evaluations/") for path in logged_tables(family))
+    step = sum(path.startswith("evaluations/") for path in logged_tables(parent_run))
     metrics = {}
     for row in scores.to_dict("records"):
         name = f"evaluation.{row['metric']}"
@@ -108,7 +113,7 @@ def log_scores(family: ParentRun, scores: pd.DataFrame) -> None:
         for column in row.keys() & _SCORES:
             if math.isfinite(row[column]):
                 metrics[name if column == "value" else f"{name}.{column}"] = row[column]
-    family.log(Entry(metrics=metrics), step=step)
-    log_files(family, {}, {f"evaluations/{step}": scores})
-    if not family.parent.data.params:  # the store lacked the run, and no search will end it
-        family.set_status("FINISHED")
+    parent_run.log(RunEntry(metrics=metrics), step=step)
+    log_files(parent_run, {}, {f"evaluations/{step}": scores})
+    if not parent_run.parent.data.params:  # the store lacked the run, and no search will end it
+        parent_run.set_status("FINISHED")

@@ -13,7 +13,7 @@ from mlflow.exceptions import MlflowException
 from mlflow.tracking._tracking_service.utils import _artifact_repos_cache
 from mlflow.tracking.context.default_context import DefaultRunContext
 
-from autobalance.tracking.entries import CHILD_TAG, PARENT_TAG, STUDY_TAG, Child, Entry, now
+from autobalance.tracking.entries import CHILD_TAG, PARENT_TAG, STUDY_TAG, Child, RunEntry, now
 from autobalance.tracking.mlflow_client import tables
 from autobalance.tracking.mlflow_client.client import Place
 from autobalance.tracking.mlflow_client.database import engine_of
@@ -88,7 +88,7 @@ class ParentRun:
                 raise
 
     def log(
-        self, entry: Entry, run_id: str | None = None, step: int = 0, when: int | None = None
+        self, entry: RunEntry, run_id: str | None = None, step: int = 0, when: int | None = None
     ) -> None:
         entry, when = entry.accepted(), when or now()
         self.client.log_batch(

@@ -9,7 +9,7 @@ from optuna.trial import FrozenTrial
 
 from autobalance.search.trial import COMPLETE, Trial
 from autobalance.store.summary import About, TableFacts
-from autobalance.tracking.entries import Child, Entry, now, safe_names, trial_child
+from autobalance.tracking.entries import Child, RunEntry, now, safe_names, trial_child
 from autobalance.tracking.mlflow_client.client import Place
 from autobalance.tracking.mlflow_client.model import column_type
 from autobalance.tracking.mlflow_client.retries import retried
@@ -19,10 +19,10 @@ _CHARTED = "recall", "f1", "roc_auc"
 _CHARTED_TAG = "autobalance.charted"
 
 
-def search_family(place: Place, about: About) -> ParentRun:
+def search_parent_run(place: Place, about: About) -> ParentRun:
     """The parent run, with all that is known before any trial."""
     table, search = about.table, about.search
-    family = ParentRun(place, search.id, table.name)
+    parent_run = ParentRun(place, search.id, table.name)
     # A parameter can never change, so all that may differ on resume is a tag.
     params = {
         "table.fingerprint": table.fingerprint,
@@ -32,33 +32,35 @@ def search_family(place: Place, about: About) -> ParentRun:
         "seed": search.seed,
     }
     params = {
-        name: value for name, value in params.items() if name not in family.parent.data.params
+        name: value for name, value in params.items() if name not in parent_run.parent.data.params
     }
     tags = {"table": table.name, "space": search.space, "validation": search.validation}
     tags |= {f"version.{name}": found for name, found in about.versions.items()}
-    family.log(Entry(params, tags=tags))
-    return family
+    parent_run.log(RunEntry(params, tags=tags))
+    return parent_run
 
 
 class SearchRuns:
     def __init__(self, place: Place, about: About) -> None:
         self._about = about
-        self.family = search_family(place, about)
-        self.family.set_status("RUNNING")
+        self.parent_run = search_parent_run(place, about)
+        self.parent_run.set_status("RUNNING")
         self._has_dataset = False
-        self._charted = int(self.family.parent.data.tags.get(_CHARTED_TAG, 0))
+        self._charted = int(self.parent_run.parent.data.tags.get(_CHARTED_TAG, 0))
 
     def update(self, trials: Sequence[Trial], frozen: Sequence[FrozenTrial]) -> None:
         """Log whatever the store lacks. `frozen` are the same trials, with their times."""
-        family = self.family
+        parent_run = self.parent_run
         if not self._has_dataset:
-            retried(family.client.log_inputs, family.run_id, [_dataset(self._about.table)])
+            retried(parent_run.client.log_inputs, parent_run.run_id, [_dataset(self._about.table)])
             self._has_dataset = True
         pairs = list(zip(trials, frozen, strict=True))
-        family.add_children([self._child(*p) for p in pairs if family.lacks(str(p[0].number))])
+        parent_run.add_children(
+            [self._child(*p) for p in pairs if parent_run.lacks(str(p[0].number))]
+        )
         if len(trials) > self._charted:
-            family.log_history(list(self._history(pairs)))
-            family.log(Entry(tags={_CHARTED_TAG: len(trials)}))
+            parent_run.log_history(list(self._history(pairs)))
+            parent_run.log(RunEntry(tags={_CHARTED_TAG: len(trials)}))
             self._charted = len(trials)
 
     def _child(self, trial: Trial, frozen: FrozenTrial) -> Child:
@@ -71,7 +73,7 @@ class SearchRuns:
             "notes": "; ".join(outcome.notes),
             "class_counts": json.dumps(counts, default=str),
         }
-        entry = Entry(candidate.params, outcome.metrics, {k: v for k, v in tags.items() if v})
+        entry = RunEntry(candidate.params, outcome.metrics, {k: v for k, v in tags.items() if v})
         name = f"{trial.number} {candidate.sampler.name} + {candidate.classifier.name}"
         times = frozen.datetime_start, frozen.datetime_complete
         return trial_child(trial.number, name, outcome.state, entry, times)

@@ -13,7 +13,7 @@ from optuna import Study
 from optuna.study import StudyDirection
 from optuna.trial import FrozenTrial, TrialState
 
-from autobalance.tracking.entries import Child, Entry, safe_names, trial_child
+from autobalance.tracking.entries import Child, RunEntry, safe_names, trial_child
 from autobalance.tracking.mlflow_client.client import Place, connect
 from autobalance.tracking.mlflow_client.runs import ParentRun
 from autobalance.tracking.settings import no_retries, settings_for_mlflow
@@ -66,42 +66,42 @@ class StudyRuns:
         key = hashlib.sha256(f"{study.study_name} {trials[0].datetime_start}".encode()).hexdigest()
         if key not in self._families:
             self._families[key] = ParentRun(self._connect(), key[:12], study.study_name)
-        family, finished = self._families[key], [t for t in trials if t.state.is_finished()]
-        is_whole = _log_trials(family, study, finished)
-        family.log(Entry(metrics=_best(study, finished)), step=len(finished))
-        family.set_status("FINISHED")  # a callback is never told which trial is the last
+        parent_run, finished = self._families[key], [t for t in trials if t.state.is_finished()]
+        is_whole = _log_trials(parent_run, study, finished)
+        parent_run.log(RunEntry(metrics=_best(study, finished)), step=len(finished))
+        parent_run.set_status("FINISHED")  # a callback is never told which trial is the last
         return is_whole
 
 
-def _log_trials(family: ParentRun, study: Study, trials: list[FrozenTrial]) -> bool:
+def _log_trials(parent_run: ParentRun, study: Study, trials: list[FrozenTrial]) -> bool:
     """Write the children that are missing, and say whether they are all there now."""
-    waiting = [trial for trial in trials if family.lacks(str(trial.number))]
+    waiting = [trial for trial in trials if parent_run.lacks(str(trial.number))]
     keys = [str(trial.number) for trial in waiting]
-    family.reread(keys)
+    parent_run.reread(keys)
     entries = {trial.number: _entry(trial, study.metric_names or []) for trial in trials}
     # Names are settled over the whole study, so that each means the same in every trial.
     names = {
         part: safe_names(name for entry in entries.values() for name in getattr(entry, part))
         for part in _PARTS
     }
-    family.add_children([_child(trial, entries[trial.number], names) for trial in waiting])
-    family.reread(keys)
-    family.settle_parent()
-    return not any(family.lacks(str(trial.number)) for trial in trials)
+    parent_run.add_children([_child(trial, entries[trial.number], names) for trial in waiting])
+    parent_run.reread(keys)
+    parent_run.settle_parent()
+    return not any(parent_run.lacks(str(trial.number)) for trial in trials)
 
 
-def _child(trial: FrozenTrial, entry: Entry, names: Mapping[str, Mapping[str, str]]) -> Child:
+def _child(trial: FrozenTrial, entry: RunEntry, names: Mapping[str, Mapping[str, str]]) -> Child:
     renamed = ({names[part][k]: v for k, v in getattr(entry, part).items()} for part in _PARTS)
     times = trial.datetime_start, trial.datetime_complete
     name = f"trial {trial.number}"
-    return trial_child(trial.number, name, trial.state.name, Entry(*renamed), times)
+    return trial_child(trial.number, name, trial.state.name, RunEntry(*renamed), times)
 
 
 def _value_names(count: int) -> list[str]:
     return ["value"] if count == 1 else [f"value_{i}" for i in range(count)]
 
 
-def _entry(trial: FrozenTrial, metric_names: list[str]) -> Entry:
+def _entry(trial: FrozenTrial, metric_names: list[str]) -> RunEntry:
     values = trial.values or []
     metrics = dict(zip(metric_names, values, strict=False))
     metrics |= zip(_value_names(len(values)), values, strict=True)
@@ -114,7 +114,7 @@ def _entry(trial: FrozenTrial, metric_names: list[str]) -> Entry:
         elif isinstance(value, str):
             tags[f"user.{name}" if is_reserved else name] = value
     params = {_flat(name, trial.params): value for name, value in trial.params.items()}
-    return Entry(params, metrics, tags)
+    return RunEntry(params, metrics, tags)
 
 
 def _flat(key: str, params: dict[str, Any]) -> str:
