@@ -72,7 +72,9 @@ class Entry:
     """One sampler or classifier of a space.
 
     `path` names its class. It is None for no sampler, for class weights, and for a classifier
-    that the user gave as an `estimator`.
+    that the user gave as an `estimator`. A classifier that is `compare_only` keeps training rows
+    and was not asked for by name, so it must not join a final model. `monotone` has the direction,
+    1 or -1, in which the classifier's probability must follow each of these columns.
     """
 
     name: str
@@ -82,6 +84,8 @@ class Entry:
     max_rows: int | None
     max_columns: int | None
     estimator: Any = None
+    compare_only: bool = False
+    monotone: Mapping[str, int] = field(default_factory=dict)
 
     def too_large(self, shape: tuple[int, ...]) -> str | None:
         """Why a matrix of this shape is beyond the entry's limits, if it is."""
