@@ -5,7 +5,6 @@ import pandas as pd
 from scipy.spatial.distance import cdist
 from scipy.stats import rankdata
 
-from autobalance.data.copies import find_copies
 from autobalance.data.dataset import Dataset
 
 _FEW_ROWS = 20
@@ -39,7 +38,7 @@ def audit(sample: Dataset) -> list[str]:
 
 
 def _copied_rows(sample: Dataset) -> list[str]:
-    copies = find_copies(sample)
+    copies = sample.copies
     if copies is None:
         return []
     return [

@@ -3,28 +3,26 @@
 import numpy as np
 import pandas as pd
 
-from autobalance.data.dataset import Dataset
-
 _MIN_SHARE = 0.02
 _MAX_BY_CHANCE = 0.5
 
 
-def find_copies(data: Dataset) -> np.ndarray | None:
+def find_copies(frame: pd.DataFrame, y: np.ndarray) -> np.ndarray | None:
     """One number for each row, which its copies share; None if copies do not matter here.
 
     A column that differs in every row is taken for an identifier, and left out. A table with few
     distinct rows by nature repeats them in new data too, so its copies are no fault. It is known
     by rows that are equal by chance, or equal to rows of another class.
     """
-    cells = [_keys(column) for _, column in data.frame.items() if not column.is_unique]
+    cells = [_keys(column) for _, column in frame.items() if not column.is_unique]
     if not cells:
         return None
     rows = _combined(cells)
-    classes = pd.Series(data.y).groupby(rows)
-    has_copy = pd.DataFrame({"row": rows, "y": data.y}).duplicated(keep=False).to_numpy()
+    classes = pd.Series(y).groupby(rows)
+    has_copy = pd.DataFrame({"row": rows, "y": y}).duplicated(keep=False).to_numpy()
     is_mixed = (classes.transform("min") != classes.transform("max")).to_numpy()
-    for code in range(len(data.classes)):
-        own = data.y == code
+    for code in np.unique(y):
+        own = y == code
         share = has_copy[own].mean()
         if share < _MIN_SHARE or is_mixed[own].mean() > _MAX_BY_CHANCE * share:
             continue

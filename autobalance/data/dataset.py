@@ -2,12 +2,14 @@
 
 import hashlib
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
 from autobalance.columns.schema import Schema
+from autobalance.data.copies import find_copies
 from autobalance.data.labels import check_classes, per_row, positive_class, time_ranks
 from autobalance.data.table import check_columns
 from autobalance.data.weights import check_weights
@@ -56,6 +58,11 @@ class Dataset:
         levels = [len(c.cat.categories) for _, c in self.frame.select_dtypes("category").items()]
         wide = sum(n if n <= MAX_ONE_HOT else len(self.classes) - 1 for n in levels)
         return wide + self.frame.shape[1] - len(levels)
+
+    @cached_property
+    def copies(self) -> np.ndarray | None:
+        """One number for each row, which its copies share; None if copies do not matter here."""
+        return find_copies(self.frame, self.y)
 
     def take(self, rows: np.ndarray) -> Self:
         return replace(

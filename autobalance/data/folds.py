@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from autobalance.data.copies import find_copies
 from autobalance.data.dataset import Dataset
 from autobalance.data.portions import Portions
-from autobalance.data.splits import digest_of, make_splits
+from autobalance.data.splits import CV, Split, digest_of, resolve_cv, split_sample
 from autobalance.data.truth import Truth, truth_of
 from autobalance.encoding.rows import TrainingRows
 from autobalance.encoding.table import BASIC, Blocks
+from autobalance.errors import InputError
 
 # From here on a fold can spare rows for early stopping, and gets the portfolio of large tables.
 _LARGE_ROWS, _LARGE_RARE_ROWS = 6_000, 200
@@ -57,12 +57,15 @@ class Fold:
 
 @dataclass(frozen=True)
 class Folds:
-    """All that a worker needs, sent to it once."""
+    """All that a worker needs, sent to it once. `sample`, `cv` and `seed` made the splits."""
 
     folds: list[Fold]
     truth: Truth
     scheme: str
     fingerprint: str
+    sample: Dataset
+    cv: CV
+    seed: int
 
     @property
     def is_large(self) -> bool:
@@ -76,6 +79,19 @@ class Folds:
     def halved(self) -> "Folds":
         return replace(self, folds=[fold.halved() for fold in self.folds])
 
+    def repeated(self, repeat: int) -> "Folds | None":
+        """Draw number `repeat` of this scheme, with the same `truth`. Draw 0 is this one.
+
+        None for given splits, time order or a holdout, of which no other draw has the same rows.
+        """
+        if isinstance(self.cv, list) or self.sample.times is not None or len(self.folds) == 1:
+            return None
+        try:
+            splits, _ = split_sample(self.sample, self.cv, (self.seed + repeat) % 2**32)
+        except InputError:  # with few groups, a draw may leave a fold without a class
+            return None
+        return replace(self, folds=_folds_of(self.sample, splits))
+
 
 def _is_large(y: np.ndarray) -> bool:
     return len(y) >= _LARGE_ROWS and len(y) - np.bincount(y).max() >= _LARGE_RARE_ROWS
@@ -84,17 +100,22 @@ def _is_large(y: np.ndarray) -> bool:
 def make_folds(data: Dataset, portions: Portions, cv: Any, seed: int) -> Folds:
     """A row that several folds validate gets a score from each: their mean would not ship."""
     rows = portions.rows(0)
-    splits, scheme = make_splits(data, rows, cv, seed)
-    sample = data.take(rows)
-    validated = np.concatenate([valid for _, valid in splits])
-    order = np.argsort(validated, kind="stable")
+    sample, cv = data.take(rows), resolve_cv(data, rows, cv)
+    splits, scheme = split_sample(sample, cv, seed)
+    validated = np.sort(np.concatenate([valid for _, valid in splits]))
+    truth = truth_of(data, rows[validated], portions.class_weights)
+    if data.groups is None and data.times is None and sample.copies is not None:
+        truth = replace(truth, unit=np.unique(sample.copies[validated], return_inverse=True)[1])
+    fingerprint = digest_of([(rows[train], rows[valid]) for train, valid in splits])
+    return Folds(_folds_of(sample, splits), truth, scheme, fingerprint, sample, cv, seed)
+
+
+def _folds_of(sample: Dataset, splits: list[Split]) -> list[Fold]:
+    """Slots follow the order of the rows, whichever fold validates them."""
+    order = np.argsort(np.concatenate([valid for _, valid in splits]), kind="stable")
     slots = np.split(np.argsort(order), np.cumsum([len(valid) for _, valid in splits]))
     is_large = _is_large(sample.y[splits[-1][0]])
-    folds = [
+    return [
         Fold(sample.take(train), sample.take(valid), own, is_large)
         for (train, valid), own in zip(splits, slots, strict=False)
     ]
-    truth = truth_of(data, rows[validated[order]], portions.class_weights)
-    if data.groups is None and data.times is None and (copies := find_copies(sample)) is not None:
-        truth = replace(truth, unit=np.unique(copies[validated[order]], return_inverse=True)[1])
-    return Folds(folds, truth, scheme, digest_of([(rows[a], rows[b]) for a, b in splits]))

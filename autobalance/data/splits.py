@@ -6,17 +6,13 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.model_selection import (
-    RepeatedStratifiedKFold,
-    StratifiedGroupKFold,
-    check_cv,
-)
+from sklearn.model_selection import RepeatedStratifiedKFold, StratifiedGroupKFold, check_cv
 
-from autobalance.data.copies import find_copies
 from autobalance.data.dataset import Dataset
 from autobalance.errors import InputError
 
 Split = tuple[np.ndarray, np.ndarray]
+CV = list[Split] | int | None
 
 _FOLDS = 5
 _REPEAT_BELOW = 30
@@ -27,12 +23,16 @@ _HOLDOUT_FROM_RARE = 3_000
 
 def make_splits(data: Dataset, rows: np.ndarray, cv: Any, seed: int) -> tuple[list[Split], str]:
     """Splits of `data.take(rows)`, and the scheme in words."""
-    sample = data.take(rows)
-    copies = find_copies(sample)
-    if cv is None or isinstance(cv, Integral):
-        splits, scheme = _built_in(sample, None if cv is None else int(cv), seed, copies)
+    return split_sample(data.take(rows), resolve_cv(data, rows, cv), seed)
+
+
+def split_sample(sample: Dataset, cv: CV, seed: int) -> tuple[list[Split], str]:
+    """Checked splits, and the scheme in words."""
+    copies = sample.copies
+    if isinstance(cv, list):
+        splits, scheme = cv, f"the {len(cv)} split(s) given as cv"
     else:
-        splits, scheme = _from_splitter(data, rows, cv)
+        splits, scheme = _built_in(sample, cv, seed)
     _check(splits, sample)
     if copies is None:
         return splits, scheme
@@ -52,9 +52,7 @@ def digest_of(splits: list[Split]) -> str:
     return digest.hexdigest()[:16]
 
 
-def _built_in(
-    data: Dataset, asked: int | None, seed: int, copies: np.ndarray | None
-) -> tuple[list[Split], str]:
+def _built_in(data: Dataset, asked: int | None, seed: int) -> tuple[list[Split], str]:
     rarest = int(np.bincount(data.y).min())
     plenty = len(data.y) >= _THREE_FOLDS_FROM_ROWS and rarest >= _THREE_FOLDS_FROM_RARE
     folds = asked if asked is not None else 3 if plenty else min(_FOLDS, rarest)
@@ -72,8 +70,8 @@ def _built_in(
         kind = "forward" if data.groups is None else "forward, grouped"
     elif data.groups is not None:
         splits, kind = _grouped(data, folds, asked is None, seed), "grouped"
-    elif copies is not None:
-        splits, kind = _by_original(data.y, copies, folds, seed), "stratified"
+    elif data.copies is not None:
+        splits, kind = _by_original(data.y, data.copies, folds, seed), "stratified"
     else:
         repeats = 2 if asked is None and rarest < _REPEAT_BELOW else 1
         splitter = RepeatedStratifiedKFold(n_splits=folds, n_repeats=repeats, random_state=seed)
@@ -135,7 +133,10 @@ def _forward(data: Dataset, folds: int, seed: int) -> list[Split]:
     return splits
 
 
-def _from_splitter(data: Dataset, rows: np.ndarray, cv: Any) -> tuple[list[Split], str]:
+def resolve_cv(data: Dataset, rows: np.ndarray, cv: Any) -> CV:
+    """The user's `cv` as a number of folds, or as splits of `data.take(rows)`."""
+    if cv is None or isinstance(cv, Integral):
+        return None if cv is None else int(cv)
     try:
         given = list(check_cv(cv).split(data.frame, data.y, data.groups))
     except (TypeError, ValueError) as error:
@@ -147,7 +148,7 @@ def _from_splitter(data: Dataset, rows: np.ndarray, cv: Any) -> tuple[list[Split
     ]
     if not splits:
         raise InputError("cv gave no splits; pass a splitter or a list, not a used-up generator")
-    return splits, f"the {len(splits)} split(s) given as cv"
+    return splits
 
 
 def _absent_class(data: Dataset, rows: np.ndarray) -> str | None:

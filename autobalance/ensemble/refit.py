@@ -5,7 +5,6 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
-from functools import partial
 from threading import Lock
 from typing import Any
 
@@ -20,7 +19,6 @@ from autobalance.process_state import collecting_warnings
 from autobalance.search.fitting import Examples, fit_classifier, resample
 from autobalance.search.trial import Trial
 from autobalance.spaces.boosting import is_lightgbm
-from autobalance.workers.deadline import Overdue, run_within
 
 _PORTIONS_TO_PLAN_FOR = 4
 _MAX_CELLS = 60_000_000
@@ -119,7 +117,10 @@ def refit(
     seed: int,
     allowed: Allowance,
 ) -> Refit:
-    """Fit trials with their shares, heaviest first. The first is fitted however long it takes."""
+    """Fit trials with their shares, heaviest first, without those that would end too late.
+
+    The first is fitted however long it takes.
+    """
     deadline = time.monotonic() + allowed.seconds
     span = _span([trial for trial, _ in chosen], data, portions, allowed)
     spans = [span if _takes_more_rows(trial) else 1 for trial, _ in chosen]
@@ -127,12 +128,12 @@ def refit(
     threads_each = max(allowed.threads // len(chosen), 1)
 
     def fit(index: int) -> Member | None:
-        (trial, share), left = chosen[index], deadline - time.monotonic() if index else math.inf
-        work = partial(trainings[spans[index]].fit, trial, share, seed, threads_each)
-        try:
-            return run_within(None if left == math.inf else left, work) if left > 0 else None
-        except Overdue:
+        (trial, share), training = chosen[index], trainings[spans[index]]
+        expected = allowed.ratio * trial.seconds * training.counts.sum() / portions.quotas.sum()
+        if index and time.monotonic() + expected / threads_each > deadline:
             return None
+        try:
+            return training.fit(trial, share, seed, threads_each)
         except MemoryError:
             raise
         except Exception as error:

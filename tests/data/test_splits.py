@@ -74,3 +74,22 @@ def test_portions_keep_the_rare_rows_and_cover_the_table():
 def test_a_few_scattered_positives_can_be_split_in_time(seed):
     y = np.random.default_rng(seed).permutation(600) < 8
     assert all(y[train].any() and y[valid].any() for train, valid in splits_of(y, times=range(600)))
+
+
+@pytest.mark.parametrize(("y", "groups"), [(Y, None), (Y, GROUPS), (np.arange(600) < 20, None)])
+def test_another_draw_of_the_folds_lines_up_row_by_row(y, groups):
+    data = check_dataset(X, y, groups=groups)
+    first = make_folds(data, plan_portions(data, 0), None, 0)
+    second = first.repeated(1)
+    slots = np.concatenate([fold.slots for fold in second.folds])
+    assert sorted(slots) == list(range(len(first.truth.y)))
+    assert not np.array_equal(first.folds[0].slots, second.folds[0].slots)
+    for fold in second.folds:
+        rows = first.truth.rows[fold.slots]
+        assert np.corrcoef(fold.X_valid[:, 0], X[rows, 0])[0, 1] > 0.99
+
+
+@pytest.mark.parametrize(("cv", "times"), [(KFold(3), None), (None, TIMES)])
+def test_given_splits_and_time_order_have_no_other_draw(cv, times):
+    data = check_dataset(X, Y, times=times)
+    assert make_folds(data, plan_portions(data, 0), cv, 0).repeated(1) is None
