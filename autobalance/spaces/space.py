@@ -1,7 +1,7 @@
 """A checked search space, and one point in it."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -74,7 +74,8 @@ class Entry:
     `path` names its class. It is None for no sampler, for class weights, and for a classifier
     that the user gave as an `estimator`. A classifier that is `compare_only` keeps training rows
     and was not asked for by name, so it must not join a final model. `monotone` has the direction,
-    1 or -1, in which the classifier's probability must follow each of these columns.
+    1 or -1, in which the classifier's probability must follow each of these columns. If there
+    are `interactions`, only the columns of one such group may act together.
     """
 
     name: str
@@ -86,6 +87,7 @@ class Entry:
     estimator: Any = None
     compare_only: bool = False
     monotone: Mapping[str, int] = field(default_factory=dict)
+    interactions: Sequence[Sequence[str]] = ()
 
     def too_large(self, shape: tuple[int, ...]) -> str | None:
         """Why a matrix of this shape is beyond the entry's limits, if it is."""
