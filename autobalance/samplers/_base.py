@@ -1,7 +1,7 @@
 """What every sampler shares: validation, row counts, valid categories and the output table."""
 
 import warnings
-from abc import abstractmethod
+from collections.abc import Iterator
 from numbers import Integral, Real
 from typing import Any, ClassVar, Self
 
@@ -15,6 +15,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import validate_data
 
 from ._columns import restore_labels, restore_rows, to_matrix, two_valued
+from ._matrices import copy_columns, stacked
 from ._task import Batches, ClassTask
 
 
@@ -26,6 +27,7 @@ class Sampler(BaseSampler):
     """
 
     _sampling_type = "over-sampling"
+    _keeps_sparse = False  # the others make a sparse matrix dense for the work
     _parameter_constraints: ClassVar[dict] = {
         **BaseOverSampler._parameter_constraints,
         "k": [Interval(Integral, 1, None, closed="left")],
@@ -70,41 +72,44 @@ class Sampler(BaseSampler):
             In the containers of `X` and `y`. Integer columns become float, and a pandas index
             is renumbered.
         """
-        self._validate_params()
-        check_classification_targets(y)
-        labels = check_target_type(y)
-        validate_data(self, X, skip_check_array=True)
-        matrix = to_matrix(X)
-        check_consistent_length(matrix, labels)
+        matrix, labels = self._check_input(X, y)
         self.sampling_strategy_ = self._rows_to_add(labels)
         frozen = two_valued(matrix)
         matrix, sources = self._fit_resample(matrix, labels, frozen)
         return restore_rows(X, matrix, sources, frozen), restore_labels(y, sources)
 
-    def _fit_resample(
-        self, X: np.ndarray, y: np.ndarray, frozen: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray]:
+    def _check_input(self, X: Any, y: Any, allow_nan: bool = False) -> tuple[Any, np.ndarray]:
+        self._validate_params()
+        check_classification_targets(y)
+        labels = check_target_type(y)
+        validate_data(self, X, skip_check_array=True)
+        matrix = to_matrix(X, self._keeps_sparse, allow_nan)
+        check_consistent_length(matrix, labels)
+        check_sampling_strategy("auto", labels, self._sampling_type)  # refuses a single class
+        return matrix, labels
+
+    def _generator(self) -> np.random.Generator:
+        return np.random.default_rng(check_random_state(self.random_state).randint(2**31, size=4))
+
+    def _fit_resample(self, X: Any, y: np.ndarray, frozen: np.ndarray) -> tuple[Any, np.ndarray]:
         """All rows, and for each the row of X that gives it its class and categories."""
         self._start_fit()
-        rng = np.random.default_rng(check_random_state(self.random_state).randint(2**31, size=4))
-        total = len(X) + sum(self.sampling_strategy_.values())
-        result, sources = np.empty((total, X.shape[1]), dtype=X.dtype), np.arange(total)
-        end = len(X)
-        for label, n in self.sampling_strategy_.items():
-            if n == 0:
-                continue
-            task = ClassTask(X, np.flatnonzero(y == label), frozen, label, n, rng)
-            flags = task.minority[:, frozen]
-            for rows, donors in self._draw(task):
-                block = slice(end, end := end + len(rows))
-                rows[:, frozen] = flags[donors]
-                result[block], sources[block] = rows, task.positions[donors]
-        result[: len(X)] = X
-        return self._filter(result, sources, y, rng)
+        rng, sources = self._generator(), [np.arange(len(y))]
+        wanted = {label: n for label, n in self.sampling_strategy_.items() if n}
 
-    @abstractmethod
+        def batches() -> Iterator[Any]:
+            for label, n in wanted.items():
+                task = ClassTask(X, np.flatnonzero(y == label), frozen, label, n, rng)
+                for rows, donors in self._draw(task):
+                    sources.append(task.positions[donors])
+                    yield copy_columns(rows, task.minority[donors], frozen)
+
+        result = stacked(X, batches(), sum(wanted.values()))
+        return self._filter(result, np.concatenate(sources), y, rng)
+
     def _draw(self, task: ClassTask) -> Batches:
         """Exactly `task.n` new rows."""
+        raise NotImplementedError
 
     def _start_fit(self) -> None:
         self.k_: dict[Any, int] = {}
@@ -133,10 +138,10 @@ class Sampler(BaseSampler):
         self.k_[task.label] = int(min(self.k, n_rows - 1))
         return self.k_[task.label]
 
-    def _require(self, task: ClassTask, found: int, needed: int, what: str = "rows") -> None:
+    def _require(self, label: Any, found: int, needed: int, what: str = "rows") -> None:
         if found < needed:
             raise ValueError(
-                f"{type(self).__name__} cannot oversample class {task.label!r}: found {found} "
+                f"{type(self).__name__} cannot oversample class {label!r}: found {found} "
                 f"{what}, needs at least {needed}. Try BDASMOTE, which has no such "
                 "limit."
             )

@@ -1,4 +1,4 @@
-"""BDA-SMOTE: Mei, Chen and Zheng, 2022, doi 10.19734/j.issn.1001-3695.2021.09.0410.
+"""BDA-SMOTE: Mei, Chen and Zheng, 2022.
 
 A reconstruction: the available text lacks the algorithm section. It gives the support and feature
 boundary points, a safe ball for each row, density steps with non-linear intervals, a boundary
@@ -6,16 +6,19 @@ share that rises with alpha_enh, and the default 0.7. Every formula and other co
 """
 
 import warnings
+from collections.abc import Iterator
 from dataclasses import dataclass
 from numbers import Real
 from typing import Any, ClassVar
 
 import numpy as np
+from scipy import sparse
 from sklearn.utils._param_validation import Interval
 
 from ._base import OverSampler
 from ._boundary import find_support
 from ._distance import blocks, rank, unit
+from ._matrices import column_ranges, dense
 from ._neighbors import neighbors_within, remembered
 from ._task import Batches, ClassTask, spread_by_weight, spread_evenly
 
@@ -25,17 +28,20 @@ _LEVEL_EDGES = np.array([0.5, 0.8, 1.25])
 _WEIGHT = np.array([0.1, 0.5, 1.0, 1.0])
 _INNER = np.array([0.0, 0.0, 0.0, 0.5])
 _OUTER = np.array([0.25, 0.75, 1.0, 1.0])
+# A table is mostly zeros below this share of filled cells: in its numbers, or in all columns.
+_SPARSE_NUMBERS = 0.5
+_SPARSE_TABLE = 0.02
 
 
 @dataclass(frozen=True)
 class BoundarySurvey:
     """What BDA-SMOTE knows of each distinct minority row."""
 
-    rows: np.ndarray
+    rows: Any
     radius: np.ndarray  # half the distance to the majority, so the ball is nearer to its row
     support: np.ndarray
-    boundary_point: np.ndarray  # meaningful for support points only
-    center: np.ndarray  # mean of the k neighbours
+    boundary_point: Any  # meaningful for support points only
+    center: Any  # mean of the k neighbours
     density: np.ndarray
     level: np.ndarray
     weight: np.ndarray
@@ -53,10 +59,10 @@ def survey(task: ClassTask, k: int, r: float) -> BoundarySurvey:
         ("support", r), [task.X, task.positions], lambda: find_support(rows, task.majority, r)
     )
     opposite = task.X[np.flatnonzero(task.is_majority)[partners]]
-    center, density = rows, np.ones(len(rows))
+    center, density = rows, np.ones(len(gaps))
     if k > 0:
         indices, distances = neighbors_within(rows, k, r)
-        center = sum((rows[column] for column in indices.T), np.zeros_like(rows)) / k
+        center = sum(rows[column] for column in indices.T) / k
         spacing = np.maximum(distances.mean(axis=1), np.finfo(float).tiny)
         density = np.median(spacing) / spacing
     level = np.searchsorted(rank(_LEVEL_EDGES), rank(density), side="right")
@@ -69,40 +75,74 @@ def survey(task: ClassTask, k: int, r: float) -> BoundarySurvey:
 def bda_smote(task: ClassTask, found: BoundarySurvey, share: float, r: float) -> Batches:
     """The boundary rows, then the interior ones."""
     n_boundary = int(share * task.n + 0.5 + 1e-9)
-    low, high = task.X.min(axis=0), task.X.max(axis=0)
+    low, high = column_ranges(task.X)
+    # A row at the mean of its neighbours has no heading; rounding error must not give it one.
+    least_offset = 1e-12 * column_ranges(abs(found.rows))[1]
+    patches = _filled_patches if _is_mostly_zeros(task) else _whole_patches
     for n, weights, targets in (
         (n_boundary, found.weight * found.support, found.boundary_point),
         (task.n - n_boundary, found.weight, found.center),
     ):
-        headings = _headings(found, targets, task.frozen, r)
         all_seeds = spread_by_weight(weights, n, task.rng)
-        for block in blocks(n, task.X.shape[1]):
-            seeds = all_seeds[block]
-            rows = found.rows[seeds] + _steps(task, found, seeds, headings[seeds], r)
+        for seeds, columns, origins, offsets in patches(
+            found.rows, targets - found.rows, all_seeds
+        ):
+            frozen = task.frozen[columns]
+            headings = unit(offsets * (np.abs(offsets) > least_offset[columns]) * ~frozen, r)
+            rows = origins + _steps(task.rng, found, seeds, headings, frozen, r)
             # Clipping only moves a row toward its seed, so it stays safe.
-            yield np.clip(rows, low, high, out=rows), task.distinct[seeds]
+            np.clip(rows, low[columns], high[columns], out=rows)
+            yield _widened(rows, columns, task.X), task.distinct[seeds]
 
 
-def _headings(
-    found: BoundarySurvey, targets: np.ndarray, frozen: np.ndarray, r: float
-) -> np.ndarray:
-    offsets = targets - found.rows
-    # A row at the mean of its neighbours has no heading; rounding error must not give it one.
-    offsets[np.abs(offsets) <= 1e-12 * np.abs(found.rows).max(axis=0)] = 0
-    offsets[:, frozen] = 0
-    return unit(offsets, r)
+def _is_mostly_zeros(task: ClassTask) -> bool:
+    filled = (task.X != 0).sum(axis=0) / task.X.shape[0]
+    numbers = filled[~task.frozen]
+    return numbers.sum() < _SPARSE_NUMBERS * len(numbers) or filled.mean() < _SPARSE_TABLE
+
+
+# Seeds, the columns in which they move and, in those columns, their rows and offsets to the target.
+Patches = Iterator[tuple[np.ndarray, Any, np.ndarray, np.ndarray]]
+
+
+def _whole_patches(rows: Any, offsets: Any, seeds: np.ndarray) -> Patches:
+    for block in blocks(len(seeds), rows.shape[1]):
+        yield seeds[block], slice(None), dense(rows[seeds[block]]), dense(offsets[seeds[block]])
+
+
+def _filled_patches(rows: Any, offsets: Any, seeds: np.ndarray) -> Patches:
+    """Only the columns that a seed or its target fills: noise in all would leave no zero."""
+    for seed, count in zip(*np.unique(seeds, return_counts=True), strict=True):
+        both = np.vstack([dense(rows[seed : seed + 1]), dense(offsets[seed : seed + 1])])
+        columns = np.flatnonzero(both.any(axis=0))
+        origins, own_offsets = np.repeat(both[:, None, columns], count, axis=1)
+        yield np.full(count, seed), columns, origins, own_offsets
+
+
+def _widened(rows: np.ndarray, columns: Any, X: Any) -> Any:
+    """Rows of some of the columns of X as whole rows, in its container."""
+    if isinstance(columns, slice):
+        return rows
+    narrow, shape = sparse.csr_array(rows), (len(rows), X.shape[1])
+    whole = sparse.csr_array((narrow.data, columns[narrow.indices], narrow.indptr), shape)
+    return whole if sparse.issparse(X) else whole.toarray()
 
 
 def _steps(
-    task: ClassTask, found: BoundarySurvey, seeds: np.ndarray, headings: np.ndarray, r: float
+    rng: np.random.Generator,
+    found: BoundarySurvey,
+    seeds: np.ndarray,
+    headings: np.ndarray,
+    frozen: np.ndarray,
+    r: float,
 ) -> np.ndarray:
-    noise = task.rng.standard_normal(headings.shape)
-    noise[:, task.frozen] = 0
+    noise = rng.standard_normal(headings.shape)
+    noise[:, frozen] = 0
     directions = unit(headings + unit(noise, r), r)
     cancelled = ~directions.any(axis=1)
     directions[cancelled] = headings[cancelled]
     inner, outer = _INNER[found.level[seeds]], _OUTER[found.level[seeds]]
-    reach = inner + (outer - inner) * np.sqrt(task.rng.random(len(seeds)))
+    reach = inner + (outer - inner) * np.sqrt(rng.random(len(seeds)))
     return directions * (reach * found.radius[seeds])[:, None]
 
 
@@ -136,8 +176,28 @@ class BDASMOTE(OverSampler):
         By class, the share of its distinct rows that are support boundary points (Pinit).
     p_boundary_ : dict
         By class, the share of the new rows that head for the boundary (Ps).
+
+    Notes
+    -----
+    In a table that is mostly zeros, sparse or not, a new row fills only the columns that its seed
+    or its target fills.
+
+    References
+    ----------
+    Mei, Chen and Zheng, "Research on SMOTE algorithm based on boundary and density adaptation",
+    2022, doi 10.19734/j.issn.1001-3695.2021.09.0410.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_classification
+    >>> from autobalance.samplers import BDASMOTE
+    >>> X, y = make_classification(200, weights=[0.9], flip_y=0, random_state=0)
+    >>> X_new, y_new = BDASMOTE(N=250, alpha_enh=0.3, random_state=0).fit_resample(X, y)
+    >>> int(y.sum()), int(y_new.sum())
+    (20, 70)
     """
 
+    _keeps_sparse = True
     _parameter_constraints: ClassVar[dict] = {
         **OverSampler._parameter_constraints,
         "alpha_enh": [Interval(Real, 0, 1, closed="right")],
@@ -174,5 +234,5 @@ class BDASMOTE(OverSampler):
             "region. BDASMOTE returns copies.",
             stacklevel=4,
         )
-        seeds = spread_evenly(len(found.rows), task.n, task.rng)
+        seeds = spread_evenly(len(task.distinct), task.n, task.rng)
         return iter([(found.rows[seeds], task.distinct[seeds])])

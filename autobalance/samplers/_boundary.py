@@ -1,14 +1,14 @@
 """Support boundary points: minority rows that are mutually nearest with a majority row."""
 
+from typing import Any
+
 import numpy as np
 
 from ._distance import blocks, nearest, rank
-from ._task import distinct_rows
+from ._matrices import distinct_rows
 
 
-def find_support(
-    minority: np.ndarray, majority: np.ndarray, r: float
-) -> tuple[np.ndarray, np.ndarray]:
+def find_support(minority: Any, majority: Any, r: float) -> tuple[np.ndarray, np.ndarray]:
     """Each row's distance to the majority, and its mutually nearest majority row or else -1."""
     gaps, partners, unsettled = _examine(minority, majority, minority, 2, r)
     pending = np.flatnonzero(unsettled)
@@ -27,10 +27,10 @@ def find_support(
 
 
 def _examine(
-    rows: np.ndarray, majority: np.ndarray, minority: np.ndarray, depth: int, r: float
+    rows: Any, majority: Any, minority: Any, depth: int, r: float
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Gaps, partners among the `depth` nearest, and the rows whose ties may go on beyond them."""
-    indices, distances = nearest(rows, majority, min(depth, len(majority)), r)
+    indices, distances = nearest(rows, majority, min(depth, majority.shape[0]), r)
     gaps = distances[:, 0].copy()
     ranks = rank(distances)
     tied = (ranks == ranks[:, :1]) & (gaps > 0)[:, None]
@@ -40,5 +40,5 @@ def _examine(
         reverse = nearest(majority[asked], minority, 1, r).distances[back, 0]
         mutual[tied] = rank(reverse) >= ranks[tied]
     supported = mutual.any(axis=1)
-    partners = np.where(supported, indices[np.arange(len(rows)), mutual.argmax(axis=1)], -1)
-    return gaps, partners, ~supported & tied[:, -1] & (depth < len(majority))
+    partners = np.where(supported, indices[np.arange(len(gaps)), mutual.argmax(axis=1)], -1)
+    return gaps, partners, ~supported & tied[:, -1] & (depth < majority.shape[0])

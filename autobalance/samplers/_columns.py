@@ -8,6 +8,8 @@ from pandas.api.types import is_bool_dtype, is_numeric_dtype
 from scipy import sparse
 from sklearn.utils import check_array
 
+from ._matrices import column_ranges, dense
+
 # Rarer levels share one indicator, so that a column of identifiers cannot exhaust memory. They
 # still come out as themselves, because levels are copied from real rows and never decoded.
 _MAX_INDICATORS = 32
@@ -17,21 +19,43 @@ def is_polars(table: Any) -> bool:
     return type(table).__module__.startswith("polars")
 
 
-def to_matrix(X: Any) -> np.ndarray:
-    """Finite floats. A frame's numeric columns come first, then indicators of its categories."""
+def to_matrix(X: Any, keep_sparse: bool, allow_nan: bool) -> Any:
+    """Floats. A frame's numeric columns come first, then indicators of its categories."""
     if is_polars(X):
         X = X.to_pandas()
     if isinstance(X, pd.DataFrame):
-        X = _encode(X.infer_objects())
-    matrix = check_array(X, accept_sparse="csr", dtype=[np.float64, np.float32], input_name="X")
-    return np.ascontiguousarray(matrix.toarray() if sparse.issparse(matrix) else matrix)
+        X = _encode(X.infer_objects(), allow_nan)
+    matrix = check_array(
+        X,
+        accept_sparse="csr",
+        dtype=[np.float64, np.float32],
+        ensure_all_finite="allow-nan" if allow_nan else True,
+        input_name="X",
+    )
+    if not (keep_sparse and sparse.issparse(matrix)):
+        return np.ascontiguousarray(dense(matrix))
+    matrix = sparse.csr_array(matrix, copy=True)
+    matrix.sum_duplicates()
+    matrix.eliminate_zeros()
+    return matrix
 
 
-def two_valued(X: np.ndarray) -> np.ndarray:
+def two_valued(X: Any) -> np.ndarray:
     """Mask of the columns with at most two distinct values."""
-    mask = _at_most_two(X[:64])  # settles nearly every continuous column
-    mask[mask] = _at_most_two(X[:, mask])
+    if not sparse.issparse(X):
+        mask = _at_most_two(X[:64])  # settles nearly every continuous column
+        mask[mask] = _at_most_two(X[:, mask])
+        return mask
+    low, high = column_ranges(X)
+    is_between = (low[X.indices] < X.data) & (X.data < high[X.indices])
+    has_zero = np.bincount(X.indices, minlength=len(low)) < X.shape[0]
+    mask = ~(has_zero & (low < 0) & (high > 0))
+    mask[X.indices[is_between]] = False
     return mask
+
+
+def _at_most_two(X: np.ndarray) -> np.ndarray:
+    return ((X.min(axis=0) == X) | (X.max(axis=0) == X)).all(axis=0)
 
 
 def restore_rows(X: Any, matrix: np.ndarray, sources: np.ndarray, frozen: np.ndarray) -> Any:
@@ -57,20 +81,17 @@ def restore_labels(y: Any, sources: np.ndarray) -> Any:
     return labels.tolist() if isinstance(y, list) else labels
 
 
-def _at_most_two(X: np.ndarray) -> np.ndarray:
-    return ((X.min(axis=0) == X) | (X.max(axis=0) == X)).all(axis=0)
-
-
 def _numeric_positions(frame: pd.DataFrame) -> list[int]:
     return [i for i, t in enumerate(frame.dtypes) if is_numeric_dtype(t) and not is_bool_dtype(t)]
 
 
-def _encode(frame: pd.DataFrame) -> np.ndarray:
+def _encode(frame: pd.DataFrame, allow_nan: bool) -> np.ndarray:
     numeric = _numeric_positions(frame)
     numbers = frame.iloc[:, numeric]
     dtype = np.float32 if all(t == np.float32 for t in numbers.dtypes) else np.float64
     values = numbers.to_numpy(dtype=dtype, na_value=np.nan)
-    if faulty := numbers.columns[~np.isfinite(values).all(axis=0)].tolist():
+    faulty = numbers.columns[~np.isfinite(values).all(axis=0)].tolist()
+    if faulty and not allow_nan:
         raise ValueError(
             f"The columns {faulty} hold NaN or infinity, and distances need finite numbers. "
             "Impute them before sampling."

@@ -106,7 +106,7 @@ class DBSMOTE(OverSampler):
 
     def _draw(self, task: ClassTask) -> Batches:
         rows = task.minority[task.distinct]
-        self._require(task, len(rows), 2, "distinct rows")
+        self._require(task.label, len(rows), 2, "distinct rows")
         k = self._clamp_k(task, len(rows))
         found = neighbors_within(rows, min(max(k, _MAX_EDGES), len(rows) - 1), self.r)
         eps = np.quantile(found.distances[:, k - 1], self.core_share) * (1 + 1e-9)

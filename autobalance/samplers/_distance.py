@@ -6,14 +6,20 @@ ties go to the lower index.
 """
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from scipy import sparse
 from scipy.spatial.distance import cdist
+
+from ._matrices import stored_width
 
 _TILE_QUERIES = 256
 _TILE_POINTS = 4096
 _GROUPS_PER_NEIGHBOR = 16
+_SPARSE_TILE_PAIRS = 2**16
+# Below this share of the two rows' sizes, a distance found by subtraction has lost digits.
+_CANCELLED = 1e-4
 _BLOCK_VALUES = 2**15  # a few float64 temporaries of this size fit the processor's cache
 
 
@@ -30,8 +36,12 @@ def blocks(n_rows: int, n_columns: int) -> Iterator[slice]:
     return (slice(start, min(start + step, n_rows)) for start in range(0, n_rows, step))
 
 
-def norm(vectors: np.ndarray, r: float) -> np.ndarray:
+def norm(vectors: Any, r: float) -> np.ndarray:
     """The Minkowski norm of each row."""
+    if sparse.issparse(vectors):  # zeros do not count, so push each row's values to the left
+        places = np.arange(vectors.nnz) - np.repeat(vectors.indptr[:-1], np.diff(vectors.indptr))
+        shape = vectors.shape[0], places.max(initial=0) + 1
+        vectors = sparse.csr_array((vectors.data, places, vectors.indptr), shape).toarray()
     if r == 2:
         return np.sqrt(np.einsum("ij,ij->i", vectors, vectors))
     sizes = np.abs(vectors)
@@ -60,9 +70,11 @@ def rank(distances: np.ndarray) -> np.ndarray:
     return (distances.view(np.int64) + (1 << 21)) >> 22
 
 
-def nearest(queries: np.ndarray, points: np.ndarray, k: int, r: float) -> Neighbors:
+def nearest(queries: Any, points: Any, k: int, r: float) -> Neighbors:
     """The k points nearest to each query, for 1 <= k <= len(points)."""
     queries = queries.astype(np.float64, copy=False)
+    if sparse.issparse(queries):
+        return _nearest_sparse(queries, points.astype(np.float64, copy=False), k, r)
     shape = (len(queries), k)
     best = Neighbors(np.full(shape, len(points), dtype=np.int32), np.full(shape, np.inf))
     bounds = _LowerBounds(queries, points, r)
@@ -83,6 +95,50 @@ def nearest(queries: np.ndarray, points: np.ndarray, k: int, r: float) -> Neighb
             pairs = np.flatnonzero(lower <= bounds.limit(found.distances[:, -1:]))
             _admit(found, pairs, queries[rows], tile_points, members, r)
     return best
+
+
+def _nearest_sparse(queries: Any, points: Any, k: int, r: float) -> Neighbors:
+    shape = (queries.shape[0], k)
+    best = Neighbors(np.empty(shape, dtype=np.int32), np.empty(shape))
+    for tile, distances in _sparse_distances(queries, points, r):
+        ranks = rank(distances)
+        rows, columns = np.nonzero(ranks <= np.partition(ranks, k - 1)[:, k - 1 : k])
+        order = np.lexsort((ranks[rows, columns], rows))
+        keep = order[np.searchsorted(rows, np.arange(len(ranks)))[:, None] + np.arange(k)]
+        best.indices[tile], best.distances[tile] = columns[keep], distances[rows, columns][keep]
+    return best
+
+
+def _sparse_distances(queries: Any, points: Any, r: float) -> Iterator[tuple[slice, np.ndarray]]:
+    """For tiles of queries, the distances to all points.
+
+    At r = 1 and 2, a distance to the power r is the two rows' sizes less a term for each column
+    that both fill. Only the pairs for which that is inexact are subtracted in full.
+    """
+    by_column, step = points.T.tocsr(), max(1, _SPARSE_TILE_PAIRS // points.shape[0])
+    power = r if r in (1, 2) else 1
+    point_sizes = abs(points).power(power).sum(axis=1)
+    for start in range(0, queries.shape[0], step):
+        tile = queries[start : start + step]
+        sizes = abs(tile).power(power).sum(axis=1)[:, None] + point_sizes
+        powers = sizes - _overlaps(tile, by_column, r) if r == power else np.zeros_like(sizes)
+        rows, columns = np.nonzero(powers < _CANCELLED * sizes)
+        distances = np.abs(powers) ** (1 / power)
+        for block in blocks(len(rows), stored_width(points)):
+            pairs = rows[block], columns[block]
+            distances[pairs] = norm(tile[pairs[0]] - points[pairs[1]], r)
+        yield slice(start, start + step), distances
+
+
+def _overlaps(tile: Any, by_column: Any, r: float) -> np.ndarray:
+    """For each query and point, the sum of |a|**r + |b|**r - |a - b|**r over their columns."""
+    if r == 2:
+        return 2 * (tile @ by_column).toarray()
+    met = by_column[tile.indices]  # a row for each of the tile's values
+    own = np.repeat(tile.data, np.diff(met.indptr))
+    terms = np.abs(own) + np.abs(met.data) - np.abs(own - met.data)
+    shape = tile.shape[0], by_column.shape[1]
+    return sparse.csr_array((terms, met.indices, met.indptr[tile.indptr]), shape).toarray()
 
 
 def _cut_for(values: np.ndarray, k: int) -> np.ndarray:

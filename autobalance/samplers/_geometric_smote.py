@@ -101,7 +101,7 @@ class GeometricSMOTE(OverSampler):
         self.k_[task.label] = 0
         surface, reach = np.zeros_like(seeds), np.full(len(seeds), np.inf)
         if self.selection != "majority":
-            self._require(task, len(task.minority), 2)
+            self._require(task.label, len(task.minority), 2)
             k = self._clamp_k(task, len(task.minority))
             indices, distances = neighbors_within(task.minority, k, self.r)
             choice = task.rng.integers(k, size=len(seeds))

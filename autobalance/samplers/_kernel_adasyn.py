@@ -63,10 +63,10 @@ class KernelADASYN(OverSampler):
 
     def _draw(self, task: ClassTask) -> Batches:
         rows = task.minority
-        self._require(task, len(rows), 2)
+        self._require(task.label, len(rows), 2)
         around = neighbors_within(task.X, self._clamp_k(task, len(task.X)), self.r, task.positions)
         weights = task.is_majority[around.indices].mean(axis=1)
-        self._require(task, (weights > 0).sum(), 1, "rows with a neighbour of another class")
+        self._require(task.label, (weights > 0).sum(), 1, "rows with a neighbour of another class")
         width = self.bandwidth * rows.std(axis=0) * len(rows) ** (-1 / ((~task.frozen).sum() + 4))
         seeds = spread_by_weight(weights, task.n, task.rng)
         for block in blocks(task.n, rows.shape[1]):

@@ -94,7 +94,7 @@ class MWMOTE(OverSampler):
     def _draw(self, task: ClassTask) -> Batches:
         around = neighbors_within(task.X, self._clamp_k(task, len(task.X)), self.r, task.positions)
         kept = ~task.is_majority[around.indices].all(axis=1)
-        self._require(task, kept.sum(), 2, "rows with a neighbour of their own class")
+        self._require(task.label, kept.sum(), 2, "rows with a neighbour of their own class")
         weights = np.zeros(len(kept))
         weights[kept] = remembered(
             ("votes", self.r),

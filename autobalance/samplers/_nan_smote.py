@@ -54,7 +54,7 @@ class NaNSMOTE(OverSampler):
 
     def _draw(self, task: ClassTask) -> Batches:
         size = len(task.distinct)
-        self._require(task, size, 2, "distinct rows")
+        self._require(task.label, size, 2, "distinct rows")
         lists = natural_search(task.minority[task.distinct], self.r).astype(np.int64)
         self.k_[task.label] = lists.shape[1]
         own = np.arange(size)[:, None]

@@ -4,9 +4,10 @@ import hashlib
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
+from scipy import sparse
 
 from ._distance import Neighbors, nearest
 
@@ -18,10 +19,10 @@ _STORED_DEPTH = 16
 
 @contextmanager
 def reuse_neighbors(store: dict) -> Iterator[None]:
-    """Within this context, keep neighbour searches in `store` and answer from it.
+    """Within this context, keep neighbour searches and teachers in `store` and answer from it.
 
-    Entries are keyed by the arrays' content, so one store can serve any folds and samplers. They
-    hold a few numbers a row and never a row itself. Output is the same with and without a store.
+    Entries are keyed by the arrays' content, so one store can serve any folds and samplers. Output
+    is the same with and without a store. A teacher may hold rows: never save the store.
     """
     token = _STORE.set(store)
     try:
@@ -46,7 +47,7 @@ def neighbors_among(queries: np.ndarray, points: np.ndarray, k: int, r: float) -
     depth = k
     if k > 1 and _STORE.get() is not None:
         # One deeper search answers every k that a study is likely to try.
-        depth = min(len(points), -(-k // _STORED_DEPTH) * _STORED_DEPTH)
+        depth = min(points.shape[0], -(-k // _STORED_DEPTH) * _STORED_DEPTH)
     found = remembered(
         ("nearest", depth, r), [queries, points], lambda: nearest(queries, points, depth, r)
     )
@@ -57,7 +58,7 @@ def neighbors_within(
     points: np.ndarray, k: int, r: float, of: np.ndarray | None = None, *, reuse: bool = True
 ) -> Neighbors:
     """The k nearest other points of each point, or of the points at the positions `of`."""
-    own = np.arange(len(points)) if of is None else of
+    own = np.arange(points.shape[0]) if of is None else of
     search = neighbors_among if reuse else nearest
     indices, distances = search(points if of is None else points[of], points, k + 1, r)
     # Among duplicates a row need not come first in its own list, or be in it at all.
@@ -66,6 +67,8 @@ def neighbors_within(
     return Neighbors(indices[others].reshape(len(own), k), distances[others].reshape(len(own), k))
 
 
-def _digest(array: np.ndarray) -> tuple:
+def _digest(array: Any) -> tuple:
+    if sparse.issparse(array):
+        return array.shape, *map(_digest, (array.data, array.indices, array.indptr))
     content = hashlib.sha256(np.ascontiguousarray(array).data).digest()
     return array.shape, array.dtype.str, content

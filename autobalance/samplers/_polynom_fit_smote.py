@@ -90,6 +90,6 @@ class PolynomFitSMOTE(OverSampler):
         self.topology = topology
 
     def _draw(self, task: ClassTask) -> Batches:
-        self._require(task, len(task.minority), 2)
+        self._require(task.label, len(task.minority), 2)
         self.k_[task.label] = 0
         return _TOPOLOGIES[self.topology](task)

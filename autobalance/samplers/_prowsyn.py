@@ -81,7 +81,7 @@ class ProWSyn(OverSampler):
         self.decay = decay
 
     def _draw(self, task: ClassTask) -> Batches:
-        self._require(task, len(task.minority), 2)
+        self._require(task.label, len(task.minority), 2)
         self.k_[task.label] = k = int(min(self.k, len(task.minority)))
         levels = remembered(
             ("levels", k, self.n_levels, self.r),

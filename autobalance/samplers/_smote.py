@@ -22,8 +22,8 @@ class ClassicSMOTE(Sampler):
         return int(percentage // 100) * size
 
     def _draw(self, task: ClassTask) -> Batches:
-        size = len(task.minority)
-        self._require(task, size, 2)
+        size = len(task.positions)
+        self._require(task.label, size, 2)
         seeds = spread_evenly(size, task.n, task.rng)
         if self.N is not None and self.N < 100 and task.n >= 2:
             # The paper makes the drawn rows the minority set. No later trial draws the same.
@@ -65,4 +65,20 @@ class SMOTE(ClassicSMOTE, OverSampler):
 
     One gap serves the whole row, as in the paper's text; its pseudo-code draws one a column.
     Flags and categories come from the nearer end of the segment.
+
+    References
+    ----------
+    Chawla, Bowyer, Hall and Kegelmeyer, "SMOTE: Synthetic Minority Over-sampling Technique",
+    JAIR 16, 2002.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_classification
+    >>> from autobalance.samplers import SMOTE
+    >>> X, y = make_classification(200, weights=[0.9], flip_y=0, random_state=0)
+    >>> X_new, y_new = SMOTE(N=300, random_state=0).fit_resample(X, y)
+    >>> int(y.sum()), int(y_new.sum())
+    (20, 80)
     """
+
+    _keeps_sparse = True

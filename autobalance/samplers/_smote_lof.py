@@ -78,7 +78,7 @@ class SMOTELOF(OverSampler):
 
     def _draw(self, task: ClassTask) -> Batches:
         real = task.minority[task.distinct]
-        self._require(task, len(real), 2, "distinct rows")
+        self._require(task.label, len(real), 2, "distinct rows")
         k = self._clamp_k(task, len(real))
         own = neighbors_within(real, k, self.r)
         neighbors = np.zeros((len(task.minority), k), dtype=np.intp)
@@ -96,4 +96,4 @@ class SMOTELOF(OverSampler):
                 yield rows[accepted], donors[accepted]
                 if made == task.n:
                     return
-        self._require(task, made, task.n, f"new rows within max_lof={self.max_lof}")
+        self._require(task.label, made, task.n, f"new rows within max_lof={self.max_lof}")

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from ._distance import blocks
+from ._matrices import distinct_rows, stored_width
 
 # New rows in blocks. With each row comes its donor: the position in `Task.minority` of the real
 # row whose flags and categories it takes.
@@ -18,7 +19,7 @@ Batches = Iterator[tuple[np.ndarray, np.ndarray]]
 class ClassTask:
     """Make `n` rows of one class, the minority, with all other classes as the majority."""
 
-    X: np.ndarray
+    X: Any  # an array or, for the samplers that keep it so, a CSR array
     positions: np.ndarray  # of the minority rows in X
     frozen: np.ndarray  # mask of the columns with at most two values
     label: Any
@@ -26,17 +27,17 @@ class ClassTask:
     rng: np.random.Generator
 
     @cached_property
-    def minority(self) -> np.ndarray:
+    def minority(self) -> Any:
         return self.X[self.positions].astype(np.float64, copy=False)
 
     @cached_property
     def is_majority(self) -> np.ndarray:
-        mask = np.ones(len(self.X), dtype=bool)
+        mask = np.ones(self.X.shape[0], dtype=bool)
         mask[self.positions] = False
         return mask
 
     @property
-    def majority(self) -> np.ndarray:
+    def majority(self) -> Any:
         """A fresh copy, so that it is freed as soon as a search is done with it."""
         return self.X[self.is_majority]
 
@@ -44,13 +45,6 @@ class ClassTask:
     def distinct(self) -> np.ndarray:
         """Positions in `minority` of its distinct rows, in lexicographic order."""
         return distinct_rows(self.minority)
-
-
-def distinct_rows(rows: np.ndarray) -> np.ndarray:
-    """The first position of each distinct row, in the rows' lexicographic order."""
-    order = np.lexsort(rows.T[::-1])
-    ordered = rows[order]
-    return order[np.r_[True, (ordered[1:] != ordered[:-1]).any(axis=1)]]
 
 
 def spread_evenly(n_rows: int, n: int, rng: np.random.Generator) -> np.ndarray:
@@ -82,9 +76,9 @@ def group_mates(groups: np.ndarray, seeds: np.ndarray, rng: np.random.Generator)
 def on_segments(task: ClassTask, starts: np.ndarray, ends: np.ndarray, gaps: np.ndarray) -> Batches:
     """Rows a share `gaps` of the way between minority rows; the nearer end is the donor."""
     donors = np.where(gaps <= 0.5, starts, ends)
-    for block in blocks(len(starts), task.X.shape[1]):
-        origins = task.minority.take(starts[block], axis=0)
-        rows = task.minority.take(ends[block], axis=0)
+    for block in blocks(len(starts), stored_width(task.X)):
+        origins = task.minority[starts[block]]
+        rows = task.minority[ends[block]]
         rows -= origins
         rows *= gaps[block, None]
         rows += origins

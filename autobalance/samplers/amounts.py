@@ -5,8 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from autobalance.samplers._smote import ClassicSMOTE
-
 BALANCE = "balance"
 
 
@@ -31,6 +29,4 @@ def shrunk_counts(counts: Mapping[Any, int], N: Any) -> dict[Any, int]:
 
 
 def as_the_class_reads(N: Any, sampler_class: Any) -> Any:
-    """SMOTE follows its paper, and from 100 up rounds N down to a multiple of 100."""
-    is_classic = isinstance(sampler_class, type) and issubclass(sampler_class, ClassicSMOTE)
-    return N // 100 * 100 if is_classic and N not in (None, BALANCE) and N > 100 else N
+    return N

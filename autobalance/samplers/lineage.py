@@ -8,10 +8,12 @@ import pandas as pd
 from scipy import sparse
 from sklearn.metrics import pairwise_distances_argmin
 
+from autobalance.samplers._teacher_smote import TeacherSMOTE
+
 
 @dataclass(frozen=True)
 class Lineage:
-    """`parents` are positions in the sampler's input. A new row's is its class's nearest row."""
+    """`parents` are positions in the sampler's input. A new row's is a nearby row of its class."""
 
     parents: np.ndarray
     is_new: np.ndarray
@@ -33,8 +35,11 @@ def equal_rows(X: Any, y: np.ndarray, new_X: Any, new_y: np.ndarray) -> np.ndarr
     return keys[:size].get_indexer(keys[size:])
 
 
-def trace(X: Any, y: np.ndarray, new_X: Any, new_y: np.ndarray, copied: Any = None) -> Lineage:
-    """`copied` are the input rows that the output consists of, if the sampler says so."""
+def trace(X: Any, y: np.ndarray, new_X: Any, new_y: np.ndarray, sampler: Any) -> Lineage:
+    """What the fitted `sampler` says of its output's origin or, failing that, what the rows do."""
+    if isinstance(sampler, TeacherSMOTE):
+        return Lineage(sampler.parents_, np.arange(len(new_y)) >= len(y))
+    copied = getattr(sampler, "sample_indices_", None)
     if copied is not None and len(copied) == len(new_y) and _are_equal(X[copied], new_X):
         return Lineage(np.asarray(copied), pd.Series(copied).duplicated().to_numpy())
     parents = equal_rows(X, y, new_X, new_y)

@@ -1,6 +1,7 @@
 """One adapter that gives every sampler, ours or not, the same k, N and r and valid categories."""
 
 from collections.abc import Mapping
+from copy import deepcopy
 from functools import cache
 from inspect import signature
 from typing import Any
@@ -18,9 +19,11 @@ from sklearn.neighbors import KNeighborsClassifier, NearestNeighbors
 from autobalance.encoding.layout import kinds_of, named
 from autobalance.samplers._base import Sampler
 from autobalance.samplers._columns import is_polars
+from autobalance.samplers._matrices import stored_width
+from autobalance.samplers._smote import ClassicSMOTE
+from autobalance.samplers._teacher_smote import TeacherSMOTE
 from autobalance.samplers.amounts import (
     BALANCE,
-    as_the_class_reads,
     count_classes,
     grown_counts,
     shrunk_counts,
@@ -63,7 +66,10 @@ def _restore_flags(X: np.ndarray, resampled: np.ndarray) -> np.ndarray:
 
 
 class Resampler(BaseEstimator):
-    """Run `sampler_class` with the class counts and the k that fit the rows it is given.
+    """Run a sampler's class with the class counts and the k that fit the rows it is given.
+
+    `sampler` may also be an object with `fit_resample` or `sample`. A copy of it runs with its own
+    settings, and with this `random_state` if it has none.
 
     The sampler measures distances in the basic columns alone. A new row takes every derived
     column from its parent: a value between two class rates would mark it as one of the rare class.
@@ -73,10 +79,25 @@ class Resampler(BaseEstimator):
     fails or changes nothing.
     """
 
-    def __init__(self, sampler_class: type, arguments: dict[str, Any], random_state: Any) -> None:
-        self.sampler_class = sampler_class
+    def __init__(self, sampler: Any, arguments: dict[str, Any], random_state: Any) -> None:
+        self.sampler = sampler
         self.arguments = arguments
         self.random_state = random_state
+
+    @property
+    def sampler_class(self) -> type:
+        return self.sampler if isinstance(self.sampler, type) else type(self.sampler)
+
+    def __sklearn_clone__(self) -> "Resampler":
+        """A copy, since a sampler from outside scikit-learn's world may not survive `clone`."""
+        return type(self)(**deepcopy(self.get_params(deep=False)))
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if "sampler_class" in state:  # a release that rounded SMOTE's N down to whole hundreds
+            state["sampler"], N = state.pop("sampler_class"), state["arguments"].get("N")
+            if issubclass(state["sampler"], ClassicSMOTE) and N not in (None, BALANCE) and N > 100:
+                state["arguments"] = {**state["arguments"], "N": N // 100 * 100}
+        super().__setstate__(state)
 
     def fit(self, X: Any, y: Any) -> "Resampler":
         self.fit_resample(X, y)
@@ -90,16 +111,17 @@ class Resampler(BaseEstimator):
             return type(X)(np.asarray(rows), schema=X.columns, orient="row"), labels
         return rows, labels
 
-    def traced(self, X: Any, y: Any, always: bool) -> tuple[Any, np.ndarray, Lineage | None]:
+    def traced(
+        self, X: Any, y: Any, always: bool, weights: Any = None
+    ) -> tuple[Any, np.ndarray, Lineage | None]:
         """The rows, their labels and, `always` or only if it was needed, where they came from."""
         kinds, labels, rows = kinds_of(X), np.asarray(y), self._numbers(X)
         is_derived, is_seen = kinds != "", (kinds == "") | (kinds == "rate")
         seen = rows if is_seen.all() else np.ascontiguousarray(rows[:, is_seen])
-        new_rows, new_labels = self._run(seen, labels)
+        new_rows, new_labels = self._run(seen, labels, weights)
         if not always and not is_derived.any():
             return new_rows, new_labels, None
-        copied = getattr(self.sampler_, "sample_indices_", None)
-        lineage = trace(seen, labels, new_rows, new_labels, copied)
+        lineage = trace(seen, labels, new_rows, new_labels, self.sampler_)
         if is_derived.any():
             whole = rows[lineage.parents]
             whole[:, ~is_derived] = new_rows[:, ~is_derived[is_seen]]
@@ -119,15 +141,17 @@ class Resampler(BaseEstimator):
         # imbalanced-learn would truncate new rows to an integer input's type.
         return rows if rows.dtype.kind == "f" else rows.astype(float)
 
-    def _run(self, rows: Any, labels: np.ndarray) -> tuple[Any, np.ndarray]:
+    def _run(self, rows: Any, labels: np.ndarray, weights: Any) -> tuple[Any, np.ndarray]:
         self.notes_: list[str] = []
         self.rows_requested_ = 0
         is_sparse = sparse.issparse(rows)
-        width = 2 * rows.nnz // len(labels) + 1 if is_sparse else rows.shape[1]
+        width = stored_width(rows) * (2 if is_sparse else 1)  # a new row fills two rows' columns
         try:
             self.sampler_ = self._configure(count_classes(labels), width)
+            run = getattr(self.sampler_, "fit_resample", None) or self.sampler_.sample
+            weighted = {"sample_weight": weights} if isinstance(self.sampler_, TeacherSMOTE) else {}
             # The copy protects the fold, which later trials share, from a careless sampler.
-            new_rows, new_labels = self.sampler_.fit_resample(rows.copy(), labels.copy())
+            new_rows, new_labels = run(rows.copy(), labels.copy(), **weighted)
         except (ValueError, RuntimeError) as error:
             raise NotApplicable(f"{self.sampler_class.__name__}: {error}") from error
         new_labels = np.asarray(new_labels)
@@ -144,11 +168,18 @@ class Resampler(BaseEstimator):
             raise NotApplicable(f"{name} removed every row of a class")
 
     def _configure(self, counts: dict[Any, int], width: int) -> Any:
-        cls, arguments = self.sampler_class, dict(self.arguments)
+        if not isinstance(self.sampler, type):
+            return self._copy_of_given()
+        cls, arguments = self.sampler, dict(self.arguments)
         accepted = parameters_of(cls)
         if "random_state" in accepted:
             arguments.setdefault("random_state", self.random_state)
-        N = as_the_class_reads(arguments.pop("N", None), cls)
+        N = arguments.pop("N", None)
+        if issubclass(cls, TeacherSMOTE):  # its N and k count the rows of all classes
+            size = sum(counts.values())
+            wanted = accepted["N"].default if N is None else N
+            allowed = self._rows_allowed(int(size * wanted / 100), width)
+            return cls(**arguments, N=100 * allowed / size if self.notes_ else wanted)
         if issubclass(cls, BaseUnderSampler):
             arguments.setdefault("sampling_strategy", shrunk_counts(counts, N))
         elif "sampling_strategy" in accepted and not issubclass(cls, BaseCleaningSampler):
@@ -165,15 +196,26 @@ class Resampler(BaseEstimator):
             self._translate_neighbours(arguments, accepted)
         return cls(**arguments)
 
-    def _amount(self, counts: dict[Any, int], N: Any, width: int) -> dict[str, Any]:
-        """Our own samplers get N as it is, unless a class would outgrow the largest or a limit."""
-        added = {label: size - counts[label] for label, size in grown_counts(counts, N).items()}
-        self.rows_requested_ = sum(added.values())
+    def _copy_of_given(self) -> Any:
+        sampler = deepcopy(self.sampler)
+        if isinstance(sampler, BaseEstimator) and getattr(sampler, "random_state", 0) is None:
+            sampler.set_params(random_state=self.random_state)
+        return sampler
+
+    def _rows_allowed(self, requested: int, width: int) -> int:
+        self.rows_requested_ = requested
         limit = min(MAX_SYNTHETIC_ROWS, MAX_SYNTHETIC_CELLS // width)
-        if self.rows_requested_ > limit:
+        if requested > limit:
             self.notes_.append(f"synthetic rows capped at {limit}")
-            added = {label: n * limit // self.rows_requested_ for label, n in added.items()}
-        elif issubclass(self.sampler_class, Sampler) and N not in (None, BALANCE):
+        return min(requested, limit)
+
+    def _amount(self, counts: dict[Any, int], N: Any, width: int) -> dict[str, Any]:
+        """N as class sizes, which no sampler rounds. Below 100, SMOTE's N also limits its pairs."""
+        added = {label: size - counts[label] for label, size in grown_counts(counts, N).items()}
+        requested = sum(added.values())
+        if (allowed := self._rows_allowed(requested, width)) < requested:
+            added = {label: n * allowed // requested for label, n in added.items()}
+        elif issubclass(self.sampler, ClassicSMOTE) and N not in (None, BALANCE) and N < 100:
             smaller = sorted(counts, key=counts.__getitem__)[:-1]
             if all(added[label] == int(counts[label] * N / 100 + 1e-9) for label in smaller):
                 return {"N": N}
@@ -214,8 +256,10 @@ def _is_imblearn(cls: type) -> bool:
 
 
 def takes_sparse(sampler_class: type) -> bool:
-    """Our own samplers accept a sparse matrix only by making it dense."""
-    return _is_imblearn(sampler_class) and not issubclass(sampler_class, Sampler)
+    """Whether it works on a sparse matrix without making it dense."""
+    if issubclass(sampler_class, Sampler):
+        return sampler_class._keeps_sparse
+    return _is_imblearn(sampler_class)
 
 
 @cache

@@ -4,8 +4,9 @@ import pytest
 from autobalance import samplers
 
 
-@pytest.fixture(params=samplers.__all__)
+@pytest.fixture(params=[name for name in samplers.__all__ if name != "TeacherSMOTE"])
 def sampler_class(request):
+    """The samplers that are told how many rows to add to each class."""
     return getattr(samplers, request.param)
 
 
