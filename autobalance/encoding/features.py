@@ -9,6 +9,7 @@ from sklearn.base import BaseEstimator, TransformerMixin
 
 KINDS = ("standard", "quantile", "spline", "whiten")
 _QUANTILES = np.linspace(0.005, 0.995, 41)
+_ROWS_IN_A_KNOT = 4
 _SPLINE_KNOTS = np.linspace(-2, 2, 7, dtype=np.float32)
 _WHITEN_FLOOR = 1e-3
 _MAX_COLUMNS = 500
@@ -38,8 +39,7 @@ class Features(TransformerMixin, BaseEstimator):
             variances, axes = np.linalg.eigh(centred.T @ centred / len(X))
             self.axes_ = axes / np.sqrt(variances.clip(0) + _WHITEN_FLOOR)
         else:
-            ranks = (_QUANTILES * len(X)).astype(int)
-            self.curves_ = [_curve(column) for column in np.sort(values, axis=0)[ranks].T]
+            self.curves_ = [_curve(column) for column in _knots(values).T]
         return self
 
     def transform(self, X: Any) -> np.ndarray:
@@ -65,6 +65,14 @@ class Features(TransformerMixin, BaseEstimator):
             ramps = range(len(_SPLINE_KNOTS) - 1)
             names += [f"{name}_ramp{ramp}" for name in names for ramp in ramps]
         return np.array([*names, *given[~self.numeric_]], dtype=object)
+
+
+def _knots(values: np.ndarray) -> np.ndarray:
+    """Each column's quantiles. Each is a mean of several rows, so that none is one row's value."""
+    count = min(_ROWS_IN_A_KNOT, len(values))
+    first = (_QUANTILES * len(values)).astype(int) - count // 2
+    ranks = first.clip(0, len(values) - count)[:, None] + np.arange(count)
+    return np.sort(values, axis=0)[ranks].mean(axis=1)
 
 
 def _curve(quantiles: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

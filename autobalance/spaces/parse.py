@@ -6,15 +6,15 @@ import pkgutil
 import re
 import tomllib
 from collections.abc import Collection, Mapping
+from dataclasses import replace
 from inspect import Parameter, signature
 from pathlib import Path
 from typing import Any, NoReturn
 
-from sklearn.base import clone
-
 from autobalance.encoding.features import KINDS
 from autobalance.errors import InputError
 from autobalance.samplers.amounts import BALANCE
+from autobalance.spaces.estimators import unfitted
 from autobalance.spaces.presets import preset_names, preset_text
 from autobalance.spaces.space import CLASS_WEIGHT, NONE, Entry, Range, Space
 
@@ -22,26 +22,36 @@ FORMAT = 1
 _SECTIONS = ("samplers", "classifiers")
 _RANGE_KINDS = ("int", "float", "choice")
 _LIMITS = ("max_rows", "max_columns")
+_OF_CLASSIFIERS = ("stopping", "compare_only", "monotone", "interactions")
+_EXTRAS = ("xgboost", "catboost")
 _SHARED = {"samplers": ("k", "N", "r"), "classifiers": ("features",)}
 
 
 def load_space(space: str | os.PathLike[str] | Mapping[str, Any]) -> Space:
     """A space from a preset's name, the path of a TOML file, or the same content as a dict."""
+    loaded = parse_space(*_read(space))
+    for section in _SECTIONS:
+        for entry in getattr(loaded, section).values():
+            _check_conditions(entry, section, loaded)
+    return loaded
+
+
+def _read(space: Any) -> tuple[Mapping[str, Any], str]:
+    """The space as plain data, and its name."""
     if isinstance(space, Mapping):
-        return parse_space(space, "space")
+        return space, "space"
     if not isinstance(space, str | os.PathLike):
         raise InputError(f"space must be a preset's name, a path or a dict, got {space!r}")
     if space in preset_names():
-        return parse_space(tomllib.loads(preset_text(str(space))), str(space))
+        return tomllib.loads(preset_text(str(space))), str(space)
     path = Path(space)
     if not path.is_file():
         presets = ", ".join(preset_names())
         raise InputError(f"space {str(space)!r} is neither a file nor a preset ({presets})")
     try:
-        source = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        return tomllib.loads(path.read_text(encoding="utf-8-sig")), str(path)
     except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
         raise InputError(f"{path}: not valid TOML in UTF-8: {error}") from None
-    return parse_space(source, str(path))
 
 
 def parse_space(source: Mapping[str, Any], name: str) -> Space:
@@ -68,9 +78,6 @@ def parse_space(source: Mapping[str, Any], name: str) -> Space:
     space = Space(name, entries["samplers"], entries["classifiers"], {"version": FORMAT, **merged})
     for shared in space.samplers.keys() & space.classifiers.keys():
         _refuse(name, f"{shared!r} names both a sampler and a classifier; rename one")
-    for section, group in entries.items():
-        for entry in group.values():
-            _check_conditions(entry, section, space)
     return space
 
 
@@ -100,15 +107,15 @@ def _entry(name: str, table: Mapping[str, Any], section: str, file: str) -> Entr
     where = f"{file}: {section}.{name}"
     if not re.fullmatch(r"[\w-]+", name):
         _refuse(where, "a name may hold letters, digits, _ and - only")
-    if section == "classifiers" and table.keys() == {"estimator"}:
-        return estimator_entry(name, table["estimator"], where)
-    _only(table, ("class", "fixed", "search", *_LIMITS), where)
+    options = {key: table[key] for key in _OF_CLASSIFIERS[1:] if key in table}
+    if "estimator" in table:
+        _only(table, ("estimator", *options), where)
+        return replace(_object_entry(name, table["estimator"], section, where), **options)
+    own_keys = _OF_CLASSIFIERS if section == "classifiers" else ()
+    _only(table, ("class", "fixed", "search", *_LIMITS, *own_keys), where)
     fixed = {key: _value(value) for key, value in _table(table, "fixed", f"{where}.").items()}
-    ranges = _table(table, "search", f"{where}.")
-    search = {
-        key: _range(_table(ranges, key, f"{where}.search."), f"{where}.search.{key}")
-        for key in ranges
-    }
+    search = _ranges(table, "search", where)
+    _only(_ranges(table, "stopping", where), search, f"{where}.stopping")
     accepted = _arguments(name, table.get("class"), section, where)
     for part, keys in (("fixed", fixed), ("search", search)):
         _only(keys, keys if accepted is None else accepted, f"{where}.{part}")
@@ -122,19 +129,29 @@ def _entry(name: str, table: Mapping[str, Any], section: str, file: str) -> Entr
     for key in table.keys() & _LIMITS:
         if type(table[key]) is not int or table[key] < 1:
             _refuse(f"{where}.{key}", f"must be a whole number above 0, got {table[key]!r}")
-    return Entry(name, table.get("class"), fixed, search, *map(table.get, _LIMITS))
+    limits = (table.get(key) for key in _LIMITS)
+    return Entry(name, table.get("class"), fixed, search, *limits, **options)
 
 
-def estimator_entry(name: str, estimator: Any, where: str) -> Entry:
-    """A scikit-learn classifier that is used as given, with nothing to search."""
-    can_score = hasattr(estimator, "predict_proba") or hasattr(estimator, "decision_function")
-    if isinstance(estimator, type) or not can_score or not hasattr(estimator, "get_params"):
-        _refuse(
-            where,
-            "needs a name, or a scikit-learn classifier with predict_proba or decision_function, "
-            f"such as SVC(); got {estimator!r}",
-        )
-    return Entry(name, None, {}, {}, None, None, clone(estimator))
+def _object_entry(name: str, given: Any, section: str, where: str) -> Entry:
+    """A sampler or classifier that is used as given, with nothing to search."""
+    methods, example = {
+        "samplers": (("fit_resample", "sample"), "SMOTE()"),
+        "classifiers": (("predict_proba", "decision_function"), "SVC()"),
+    }[section]
+    is_whole = section == "samplers" or hasattr(given, "get_params")
+    if isinstance(given, type) or not is_whole or not any(hasattr(given, m) for m in methods):
+        needed = f"a name, or an object with {' or '.join(methods)}, such as {example}"
+        _refuse(where, f"needs {needed}; got {given!r}")
+    if section == "samplers":
+        path = f"{type(given).__module__}.{type(given).__qualname__}"
+        return Entry(name, path, {}, {}, None, None, given)
+    return Entry(name, None, {}, {}, None, None, unfitted(given))
+
+
+def _ranges(table: Mapping[str, Any], key: str, where: str) -> dict[str, Range]:
+    ranges, prefix = _table(table, key, f"{where}."), f"{where}.{key}."
+    return {name: _range(_table(ranges, name, prefix), prefix + name) for name in ranges}
 
 
 def _arguments(name: str, path: Any, section: str, where: str) -> list[str] | None:
@@ -148,6 +165,9 @@ def _arguments(name: str, path: Any, section: str, where: str) -> list[str] | No
     try:
         cls = pkgutil.resolve_name(path)
     except (ImportError, AttributeError, ValueError) as error:
+        library = path.partition(".")[0]
+        if isinstance(error, ModuleNotFoundError) and library in _EXTRAS:
+            _refuse(where, f"needs {library}. Install it: pip install 'autobalance[{library}]'")
         _refuse(f"{where}.class", f"cannot import {path!r} ({error}); correct it or install it")
     needed = ["fit_resample"] if section == "samplers" else ["predict_proba", "decision_function"]
     if not isinstance(cls, type) or not set(needed) & set(dir(cls)):

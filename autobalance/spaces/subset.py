@@ -1,38 +1,45 @@
-"""The part of a space that `samplers=` and `classifiers=` name."""
+"""The space that one search uses: the entries that were named, with the ranges that apply."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import replace
+from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
 from autobalance.errors import InputError
-from autobalance.spaces.parse import estimator_entry
-from autobalance.spaces.space import NONE, Entry, Space
+from autobalance.spaces.parse import parse_space
+from autobalance.spaces.presets import preset_tables
+from autobalance.spaces.space import NONE, Space
 
 
 def subset(
     space: Space, samplers: Any = None, classifiers: Any = None, *, baseline: bool = False
 ) -> Space:
-    """None keeps a whole section. `baseline` adds no resampling, which a verdict needs."""
+    """The named entries, from this space or else from any preset, and the given objects.
+
+    None keeps a whole section. `baseline` adds no resampling, which a verdict needs.
+    """
     if samplers is None and classifiers is None:
         return space
-    entries = {"samplers": space.samplers, "classifiers": space.classifiers}
     source = dict(space.source)
     if samplers is not None:
-        known = {NONE: Entry(NONE, None, {}, {}, None, None), **space.samplers}
-        names = _listed(samplers, "samplers") + [NONE] * baseline
-        entries["samplers"] = _named(known, names, "sampler")
-        source["samplers"] = {n: source["samplers"].get(n, {}) for n in entries["samplers"]}
+        wanted = _listed(samplers, "samplers") + [NONE] * baseline
+        source["samplers"] = _tables(space, "samplers", wanted, space.classifiers)
     if classifiers is not None:
         wanted = _listed(classifiers, "classifiers")
-        names = [item for item in wanted if isinstance(item, str)]
-        kept = _named(space.classifiers, names, "classifier")
-        source["classifiers"] = {name: source["classifiers"][name] for name in kept}
-        for estimator in (item for item in wanted if not isinstance(item, str)):
-            name = _free_name(type(estimator).__name__, {*kept, *entries["samplers"]})
-            kept[name] = estimator_entry(name, estimator, "classifiers")
-            source["classifiers"][name] = {"estimator": estimator}
-        entries["classifiers"] = kept
-    return replace(space, name=f"part of {space.name}", source=source, **entries)
+        source["classifiers"] = _tables(space, "classifiers", wanted, source["samplers"])
+    return parse_space(source, f"part of {space.name}")
+
+
+def with_classifiers(space: Space, tables: Mapping[str, Any]) -> Space:
+    """The space with these classifiers, given as plain data, in the place of its own."""
+    return parse_space({**space.source, "classifiers": tables}, space.name)
+
+
+def with_stopping_ranges(space: Space) -> Space:
+    """The space for a table so large that boosters stop early. They can then have more trees."""
+    tables = dict(space.source["classifiers"])
+    for name, table in tables.items():
+        if "stopping" in table:
+            tables[name] = {**table, "search": {**table["search"], **table["stopping"]}}
+    return with_classifiers(space, tables)
 
 
 def _listed(given: Any, argument: str) -> list[Any]:
@@ -43,12 +50,26 @@ def _listed(given: Any, argument: str) -> list[Any]:
     return items
 
 
-def _named(known: Mapping[str, Entry], names: list[Any], what: str) -> dict[str, Entry]:
+def _tables(
+    space: Space, section: str, wanted: list[Any], taken: Collection[str]
+) -> dict[str, Any]:
     """In the space's own order, so that the order of the names changes nothing."""
-    for name in names:
-        if not isinstance(name, str) or name not in known:
-            raise InputError(f"the space has no {what} {name!r}; choose from {', '.join(known)}")
-    return {name: entry for name, entry in known.items() if name in names}
+    own = space.source[section]
+    known = {NONE: {}} if section == "samplers" else {}
+    known |= own | {name: t for name, t in preset_tables(section).items() if name not in own}
+    names = [item for item in wanted if isinstance(item, str)]
+    if unknown := [name for name in names if name not in known]:
+        raise InputError(
+            f"there is no {section[:-1]} {unknown[0]!r}; choose from {', '.join(known)}"
+        )
+    tables = {
+        name: {key: value for key, value in table.items() if key != "compare_only"}
+        for name, table in known.items()
+        if name in names
+    }
+    for given in (item for item in wanted if not isinstance(item, str)):
+        tables[_free_name(type(given).__name__, {*tables, *taken})] = {"estimator": given}
+    return tables
 
 
 def _free_name(name: str, taken: set[str]) -> str:
