@@ -9,10 +9,11 @@ import numpy as np
 import pandas as pd
 
 from autobalance.columns.schema import Schema
+from autobalance.data.alignment import check_aligned
 from autobalance.data.copies import find_copies
 from autobalance.data.labels import check_classes, per_row, positive_class, time_ranks
 from autobalance.data.table import check_columns
-from autobalance.data.weights import check_weights
+from autobalance.data.weights import check_weights, rarest_class
 from autobalance.encoding.levels import MAX_ONE_HOT
 from autobalance.encoding.rows import Rows, TrainingRows
 from autobalance.encoding.sparse import PACKED, SPARSE, SparseSchema
@@ -108,10 +109,14 @@ def check_dataset(
     pos_label: Any = None,
     sample_weight: Any = None,
 ) -> Dataset:
+    check_aligned(X, y=y, groups=groups, times=times, sample_weight=sample_weight)
     columns = check_columns(X)
     n_rows = len(columns.frame)
     classes, codes = check_classes(y, n_rows)
     positive = positive_class(classes, codes, pos_label)
+    weights = None if sample_weight is None else check_weights(sample_weight, classes, codes)
+    if weights is not None and pos_label is None and len(classes) == 2:
+        positive = rarest_class(codes, weights)
     data = Dataset(
         frame=columns.frame,
         schema=columns.schema,
@@ -122,7 +127,7 @@ def check_dataset(
         times=None if times is None else time_ranks(per_row(times, "times", n_rows)),
         dropped=columns.dropped,
         notes=columns.notes,
-        weights=None if sample_weight is None else check_weights(sample_weight, classes, codes),
+        weights=weights,
     )
     if data.width > MAX_ENCODED_COLUMNS and not data.is_sparse:
         raise InputError(

@@ -8,6 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from autobalance.data.dataset import Dataset
+from autobalance.data.weights import rarest_class
 
 _TIME_BLOCKS = 50
 
@@ -35,6 +36,8 @@ class Truth:
     def __post_init__(self) -> None:
         if not len(self.rows):
             object.__setattr__(self, "rows", np.arange(len(self.y)))
+        if not self.labels:
+            object.__setattr__(self, "labels", tuple(range(self.n_classes)))
         if not len(self.count):
             share = (self.weight > 0) / np.bincount(self.rows)[self.rows]
             object.__setattr__(self, "count", share.astype(np.float32))
@@ -108,8 +111,6 @@ def in_rare_rows(weights: np.ndarray, y: np.ndarray) -> np.ndarray:
 
     That number is Kish's. Priors and margins of "one row" then mean the same at any scale.
     """
-    sizes = np.bincount(y[weights > 0])
-    rarest = np.where(sizes > 0, sizes, len(y) + 1).argmin()
     weights = weights / weights.max()
-    rare = weights[y == rarest]
+    rare = weights[y == rarest_class(y, weights)]
     return weights * rare.sum() / (rare @ rare)

@@ -35,3 +35,13 @@ def check_weights(given: Any, classes: np.ndarray, codes: np.ndarray) -> np.ndar
             f"{MIN_CLASS_ROWS}. Give more of them a weight, or drop the class"
         )
     return weights
+
+
+def rarest_class(codes: np.ndarray, weights: np.ndarray) -> int:
+    """The class with the smallest share, of the weight or of the rows; the last of equal ones.
+
+    The rows count too, as weights that stress a rare class do not make the other one rare.
+    """
+    shares = [np.bincount(codes, each) / each.sum() for each in (weights, weights > 0)]
+    least = np.where(shares[0] > 0, np.minimum(*shares), np.inf)
+    return int(np.flatnonzero(np.isclose(least, least.min(), atol=0))[-1])

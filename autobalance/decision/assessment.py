@@ -17,6 +17,8 @@ from autobalance.decision.threshold import choose_rule
 from autobalance.errors import InputError
 from autobalance.metrics.own_metric import Function
 
+_YARDSTICK = "metric", "metric_sign", "costs", "cost_columns"
+
 
 @dataclass(frozen=True)
 class Assessment:
@@ -58,7 +60,7 @@ def assess(seen: Validation, goal: Goal, yardstick: Goal) -> tuple[Rule, Assessm
         curves=[
             class_curves(*pair, truth.weight) for pair in zip(proba, truth.targets, strict=True)
         ],
-        yardstick={name: getattr(yardstick, name) for name in ("metric", "costs", "cost_columns")},
+        yardstick={name: getattr(yardstick, name) for name in _YARDSTICK},
         tradeoff=tradeoff(proba, truth, goal, costs) if size == 2 else {},
         point=point_of(rule, proba, truth, costs) if size == 2 else {},
     )
@@ -81,6 +83,7 @@ def yardstick_of(assessment: Assessment, function: Function | None = None) -> Go
         metric="f1" if is_own and function is None else stored["metric"],
         costs=stored["costs"] and tuple(stored["costs"]),
         cost_columns=stored.get("cost_columns") and tuple(stored["cost_columns"]),
+        metric_sign=stored.get("metric_sign") if function else None,
         function=function if is_own else None,
     )
 
@@ -106,7 +109,8 @@ def reassess(
     rule, assessment = assess(replay(evidence, labels), goal, yardstick)
     assessment = grown(assessment, earlier.growth)
     # The user's own metric keeps its name, even while its function is not at hand.
-    named = {"metric": (earlier.yardstick or earlier.goal)["metric"]}
+    stored = earlier.yardstick or earlier.goal
+    named = {name: stored.get(name) for name in ("metric", "metric_sign")}
     return rule, replace(assessment, yardstick=(assessment.yardstick or {}) | named)
 
 

@@ -1,9 +1,11 @@
 """What the user asked for: a metric and an operating point."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import InitVar, dataclass, replace
+from functools import cached_property
 from numbers import Real
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -47,7 +49,8 @@ class Goal:
     """A `threshold` set by hand overrides the rest of the operating point.
 
     Where `cost_columns` names a column, `costs` holds its typical value. The user's own metric is
-    kept beside the fields, which are plain data; `metric_probe` is its value on fixed rows.
+    kept beside the fields, which are plain data; `metric_probe` is its value on fixed rows, and
+    `metric_sign` is -1 if it is a loss.
     """
 
     metric: str = "f1"
@@ -59,12 +62,13 @@ class Goal:
     max_flagged: float | None = None
     confidence: float | None = None
     metric_probe: str | None = None
+    metric_sign: int | None = None
     function: InitVar[Function | None] = None
 
     def __post_init__(self, function: Function | None) -> None:
         object.__setattr__(self, "function", function)
 
-    @property
+    @cached_property
     def measured(self) -> str:
         """The metric as `measure` takes it."""
         function = vars(self)["function"]
@@ -100,7 +104,14 @@ class Goal:
     @property
     def sign(self) -> int:
         """1 where a higher metric is better, and -1 where a lower one is."""
-        return -1 if self.metric == "cost" else 1
+        return -1 if self.metric == "cost" else self.metric_sign or 1
+
+    def probed(self, labels: Sequence[Any]) -> Self:
+        """With what a try of the user's own metric on these labels shows."""
+        if not isinstance(own := self.measured, OwnMetric):
+            return self
+        is_loss = own.usage(labels).sign < 0
+        return replace(self, metric_probe=own.probe(labels), metric_sign=-1 if is_loss else None)
 
     def costs_of(self, truth: Truth) -> RowCosts | None:
         """The two costs, each a number or one for each of the rows."""
@@ -120,11 +131,13 @@ def check_goal(
     typical: dict[str, float] | None = None,
 ) -> Goal:
     """`typical` has the typical value of each column that a cost may name."""
+    if metric is None:
+        metric = "f1" if costs is None else "cost"
     function = metric if callable(metric) else None
     if function is None and metric not in METRICS:
         raise InputError(
-            f"metric must be one of {', '.join(METRICS)}, or a function of (y_true, y_pred), "
-            f"got {metric!r}"
+            f"metric must be one of {', '.join(METRICS)}, a function of (y_true, y_pred) or a "
+            f"scikit-learn scorer, got {metric!r}"
         )
     for name, value in {
         "costs": costs,
@@ -163,9 +176,7 @@ def goal_for(data: Dataset, metric: Any, **point: Any) -> tuple[Dataset, Goal]:
         elif name in data.schema.names:
             found = data.dropped.get(name) or f"a {data.schema.kinds[name]} column"
             raise InputError(f"the cost column {name!r} must hold amounts that vary; it is {found}")
-    goal = check_goal(len(data.classes), metric, typical=typical, **point)
-    if isinstance(own := goal.measured, OwnMetric):
-        goal = replace(goal, metric_probe=own.probe(data.labels))
+    goal = check_goal(len(data.classes), metric, typical=typical, **point).probed(data.labels)
     return replace(data, cost_columns=tuple(typical), notes=(*data.notes, *notes)), goal
 
 

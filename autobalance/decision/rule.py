@@ -22,6 +22,8 @@ class Rule:
     With two classes, a row is flagged from a probability of `threshold`. If `cost_columns` names
     a column, it is flagged when that is expected to save at least `min_saving`. With more
     classes, a row gets the class whose probability is highest after `factors`.
+
+    `max_flagged` is the review budget that the rule was set for, and decides nothing itself.
     """
 
     threshold: float | None = None
@@ -29,6 +31,7 @@ class Rule:
     min_saving: float = 0.0
     costs: Costs | None = None
     cost_columns: CostColumns | None = None
+    max_flagged: float | None = None
 
     @property
     def cut(self) -> float:

@@ -26,8 +26,8 @@ class Scored:
     losses: np.ndarray
 
     def metric(self, truth: Truth, weight: np.ndarray, goal: Goal) -> np.ndarray:
-        costs = goal.costs_of(truth)
-        found = measure([goal.measured], self.scores, self.decisions, truth, weight, costs)
+        proba = calibrated(self.scores, self.calibration) if goal.is_own else self.scores
+        found = measure([goal.measured], proba, self.decisions, truth, weight, goal.costs_of(truth))
         return found[goal.metric]
 
     def objective(self, truth: Truth, weight: np.ndarray, goal: Goal) -> np.ndarray:
@@ -54,7 +54,7 @@ def _on_unit_scale(value: np.ndarray, truth: Truth, goal: Goal) -> np.ndarray:
     """The metric where 1 is perfect and 0 is poor, as most are already."""
     if isinstance(own := goal.measured, OwnMetric):
         worst, best = own.extremes(truth)
-        return (value - worst) / (abs(best - worst) or 1)
+        return (value - worst) / (best - worst or goal.sign)
     if goal.metric == "cost" and (costs := goal.costs_of(truth)):
         at_stake = np.bincount(truth.y, truth.weight * np.where(truth.y, costs[1], costs[0]), 2)
         return 1 - value * truth.weight.sum() / (at_stake.min() or at_stake.max() or 1)

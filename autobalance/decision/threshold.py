@@ -13,7 +13,7 @@ from autobalance.decision.goal import Goal
 from autobalance.decision.guarantee import unproven
 from autobalance.decision.rule import Rule, plain_rule
 from autobalance.metrics.metrics import Confusion, confusion, descending
-from autobalance.metrics.own_metric import OwnMetric
+from autobalance.metrics.own_metric import OwnMetric, every_class
 
 # The best cut on the labels alone is noisy with few positives. Each label is therefore mixed
 # with its calibrated probability, which is what the label is expected to be on new rows.
@@ -78,6 +78,8 @@ def choose_rule(proba: np.ndarray, truth: Truth, goal: Goal) -> tuple[Rule, bool
     allowed = np.flatnonzero(shortfall <= shortfall.min() + 1e-9)
 
     metric = goal.decision_metric
+    if isinstance(metric, OwnMetric) and metric.usage(truth.labels).takes_proba:
+        metric = "f1"  # no cut changes the probabilities
     if goal.cost_columns is not None:
         # A few large amounts would decide a cut tuned on the labels, so the probabilities do.
         best = allowed[np.abs(options.settings[allowed]).argmin()]
@@ -86,7 +88,7 @@ def choose_rule(proba: np.ndarray, truth: Truth, goal: Goal) -> tuple[Rule, bool
     else:
         value = smooth.metric(metric, goal.costs)[allowed]
         best = allowed[value.argmin() if metric == "cost" else value.argmax()]
-    return options.rule(best), bool(shortfall[best] < 1e-6)
+    return replace(options.rule(best), max_flagged=goal.max_flagged), bool(shortfall[best] < 1e-6)
 
 
 def cuts(proba: np.ndarray, truth: Truth, goal: Goal) -> Candidates:
@@ -147,14 +149,13 @@ def _best_for_own(
     metric: OwnMetric, options: Candidates, allowed: np.ndarray, proba: np.ndarray, truth: Truth
 ) -> int:
     classes = np.arange(truth.n_classes)[:, None]
-    chances = np.vstack([1 - proba, proba]) if len(proba) == 1 else proba
-    labels = _mix(truth.y == classes, chances) * truth.weight
+    labels = _mix(truth.y == classes, every_class(proba)) * truth.weight
     values: dict[int, float] = {}
     for _ in range(2):
         tried = _spread(allowed, _OWN_CUTS)
         for index in set(tried.tolist()) - values.keys():
             matrix = labels @ (options.rule(index).decide(proba) == classes).T
-            value = metric.of_matrix(matrix, truth.labels)
+            value = metric.usage(truth.labels).sign * metric.of_matrix(matrix, truth.labels)
             values[index] = value if np.isfinite(value) else -np.inf
         peak = int(np.argmax([values[index] for index in tried]))
         low, high = tried[max(peak - 1, 0)], tried[min(peak + 1, len(tried) - 1)]

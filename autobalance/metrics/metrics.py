@@ -121,7 +121,7 @@ def measure(
     curves = None
     for name in names:
         if isinstance(name, OwnMetric):
-            values[str(name)] = name.of_decisions(decisions, truth, weight)
+            values[str(name)] = name.of_rows(proba, decisions, truth, weight)
         elif name == "cost":
             assert costs is not None
             losses = np.where(truth.y, costs[1], costs[0]) * (decisions != truth.y)

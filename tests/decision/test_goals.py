@@ -145,9 +145,8 @@ def test_an_own_metric_equals_its_built_in_twin_and_leaves_plain_terms():
     )
     assert json.loads(json.dumps(asdict(goal))) == asdict(goal)
     assert check_goal(2, partial(fbeta_score, beta=2)).metric == "fbeta_score"
-    assert goal_for(data, lambda y, said: 1)[1] != goal_for(data, lambda y, said: 2)[1]
-    with pytest.raises(InputError, match=r"f1_score must take .*pos_label"):
-        goal_for(data, f1_score)
+    once, twice = (lambda y, said, n=n: n * (y == said).mean() for n in (1, 2))
+    assert goal_for(data, once)[1] != goal_for(data, twice)[1]
 
 
 @pytest.mark.parametrize("goal", [{"metric": "mcc"}, {"metric": "cost", "costs": (1, 9)}])
