@@ -43,7 +43,7 @@ def without_autolog() -> Iterator[None]:
     """
     # Looked up rather than imported: unless MLflow is loaded, autologging cannot be on.
     module: Any = sys.modules.get("mlflow.utils.autologging_utils")
-    if module is None or getattr(module, "_AUTOLOGGING_GLOBALLY_DISABLED", False):
+    if module is None:
         yield
     else:
         with module.disable_autologging():

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from autobalance.credentials import hidden
 from autobalance.errors import InputError
 
 
@@ -18,6 +19,8 @@ class Destination:
     verbose: bool = False
 
     def __post_init__(self) -> None:
+        for name in ("tracking_uri", "storage"):
+            object.__setattr__(self, name, hidden(getattr(self, name)))
         if self.register is not None and not self.is_tracked:
             raise InputError("register needs a registry: give an output_dir or a tracking_uri too")
 

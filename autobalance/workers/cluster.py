@@ -6,10 +6,12 @@ import uuid
 import warnings
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from threadpoolctl import threadpool_limits
 
+from autobalance.credentials import connecting, hidden, revealed
 from autobalance.errors import InputError
 from autobalance.workers.contract import POLL_SECONDS, Lost, Work
 
@@ -29,8 +31,11 @@ class _Payload(distributed.WorkerPlugin):
         self.work, self.payload = work, payload
 
 
-def _run(name: str, job: Any) -> Any:
-    plugin: Any = distributed.get_worker().plugins[name]
+def _run(name: str, key: str, job: Any) -> Any:
+    """A job may have waited behind other work, so it says when its own time begins."""
+    worker = distributed.get_worker()
+    worker.log_event(name, {"key": key, "address": worker.address})
+    plugin: Any = worker.plugins[name]
     with threadpool_limits(1):
         return plugin.work(plugin.payload, job)
 
@@ -39,21 +44,22 @@ def _run(name: str, job: Any) -> Any:
 class _Task:
     ticket: Any
     seconds: float | None
-    since: float
 
 
 class DaskPool:
     def __init__(self, work: Work, payload: Any, address: str) -> None:
-        try:
+        down = f"no Dask scheduler answers at {hidden(address)}"
+        with connecting(
+            address, lambda cause: f"{down} ({cause}). Start one with `dask scheduler`"
+        ):
             self._client = distributed.Client(
-                address, timeout=_CONNECT_SECONDS, set_as_default=False
+                revealed(address), timeout=_CONNECT_SECONDS, set_as_default=False
             )
-        except (OSError, ValueError) as error:
-            raise InputError(
-                f"no Dask scheduler answers at {address} ({error}). Start one with `dask scheduler`"
-            ) from None
         self._name = f"autobalance-{uuid.uuid4().hex}"
         self._tasks: dict[distributed.Future, _Task] = {}
+        # For each job that has begun: its worker's address, and when.
+        self._starts: dict[Any, tuple[str, float]] = {}
+        self._client.subscribe_topic(self._name, self._note_start)
         self._finished, self._staffed = threading.Event(), time.monotonic()
         try:
             with warnings.catch_warnings(action="ignore"):
@@ -77,9 +83,10 @@ class DaskPool:
         return threads
 
     def submit(self, ticket: Any, job: Any, seconds: float | None) -> None:
-        future = self._client.submit(_run, self._name, job, pure=False)
+        key = uuid.uuid4().hex
+        future = self._client.submit(partial(_run, self._name, key), job, key=key)
         future.add_done_callback(lambda _: self._finished.set())
-        self._tasks[future] = _Task(ticket, seconds, time.monotonic())
+        self._tasks[future] = _Task(ticket, seconds)
 
     def collect(self) -> list[tuple[Any, Any]]:
         self._finished.wait(POLL_SECONDS)
@@ -90,27 +97,27 @@ class DaskPool:
         return [(self._tasks.pop(f).ticket, result) for f, result in results if result is not None]
 
     def _result(self, future: distributed.Future) -> Any:
-        task = self._tasks[future]
         if future.done():
             try:
                 return future.result()
             except distributed.KilledWorker:  # raised only after Dask has tried other workers
                 return Lost("it crashed each Dask worker that ran it, or exhausted its memory")
-        if task.seconds is None or time.monotonic() - task.since <= task.seconds:
+        seconds = self._tasks[future].seconds
+        worker, since = self._starts.get(future.key, (None, 0.0))
+        if seconds is None or worker is None or time.monotonic() - since <= seconds:
             return None
-        if not self._stop(future):
-            task.since = time.monotonic()  # it is waiting for a worker, not hanging
-            return None
-        return Lost(f"it hung, and its worker was restarted after {task.seconds:.0f} s")
+        del self._starts[future.key]
+        if future.key not in self._client.processing().get(worker, ()):
+            return None  # that worker was lost, and the job waits for another
+        # A thread cannot be killed, so its worker is restarted; Dask reruns the other tasks.
+        future.cancel()
+        with suppress(ValueError):  # a worker without a nanny cannot be restarted
+            self._client.restart_workers([worker], raise_for_error=False)
+        return Lost(f"it hung, and its worker was restarted after {seconds:.0f} s")
 
-    def _stop(self, future: distributed.Future) -> bool:
-        """A thread cannot be killed, so its worker is restarted; Dask reruns the other tasks."""
-        stuck = [worker for worker, keys in self._client.processing().items() if future.key in keys]
-        if stuck:
-            future.cancel()
-            with suppress(ValueError):  # a worker without a nanny cannot be restarted
-                self._client.restart_workers(stuck, raise_for_error=False)
-        return bool(stuck)
+    def _note_start(self, event: tuple[float, dict[str, str]]) -> None:
+        _, message = event
+        self._starts[message["key"]] = message["address"], time.monotonic()
 
     def close(self) -> None:
         if self._client.status == "running":

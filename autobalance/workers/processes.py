@@ -1,5 +1,6 @@
 """Worker processes on this machine. Each has its own executor, so one's death costs one job."""
 
+import multiprocessing
 import os
 import pickle
 import signal
@@ -16,6 +17,8 @@ import psutil
 from autobalance.workers.contract import POLL_SECONDS, Lost, Work
 
 _ONE_THREAD = {f"{name}_NUM_THREADS": "1" for name in ("OMP", "OPENBLAS", "MKL")}
+# loky would restart a worker that grows, and the next job would pay for the start.
+_NO_RESTART = {"LOKY_MAX_MEMORY_LEAK_SIZE": "1e18"}
 _MIN_MEMORY = 1e9
 _STATE: dict[str, Any] = {}
 
@@ -61,9 +64,16 @@ class ProcessPool:
 
     def _spawn(self) -> _Worker:
         executor = loky.ProcessPoolExecutor(
-            1, initializer=_start_worker, initargs=self._arguments, env=_ONE_THREAD
+            1, initializer=_start_worker, initargs=self._arguments, env=_ONE_THREAD | _NO_RESTART
         )
-        return _Worker(executor, executor.submit(os.getpid))
+        # A daemon, such as a worker of `multiprocessing.Pool`, may have no children, lest they be
+        # left behind. Ours leave by themselves.
+        me = multiprocessing.current_process()
+        was_daemon, me.daemon = me.daemon, False
+        try:
+            return _Worker(executor, executor.submit(os.getpid))
+        finally:
+            me.daemon = was_daemon
 
     def _replace(self, index: int) -> None:
         self._workers[index].executor.shutdown(kill_workers=True)
