@@ -59,7 +59,10 @@ Categorical = Annotated[
 Encoding = Annotated[str | None, _in("Table", "The text encoding, if not UTF-8.")]
 Decimal = Annotated[str | None, _in("Table", "The decimal mark, where the file does not show it.")]
 DateFormat = Annotated[str | None, _in("Table", "Such as %d/%m/%Y, where dates are ambiguous.")]
-Sheet = Annotated[str | None, _in("Table", "The Excel sheet, if not the first.")]
+Sheet = Annotated[str | None, _in("Table", "The Excel sheet, if not the first visible one.")]
+NoHeader = Annotated[
+    bool, _in("Table", "The first row holds values; columns are named 1, 2, ...", "--no-header")
+]
 
 Jobs = Annotated[int, _in("Scale and tracking", "Worker processes; -1 for one a core.")]
 Scheduler = Annotated[str | None, _in("Scale and tracking", "A Dask scheduler.", metavar="ADDRESS")]

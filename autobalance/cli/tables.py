@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
@@ -30,14 +31,15 @@ def about(path: Path) -> Iterator[None]:
 
 
 def read_cells(
-    path: Path, required: Collection[str], wanted: Collection[str] = (), **reading: str | None
+    path: Path, required: Collection[str], wanted: Collection[str] = (), **reading: Any
 ) -> Table:
     """Read a file that must have the `required` columns, and print the notes on it."""
     grid = read_table(path, {*required, *wanted}, **reading)
     if missing := [name for name in required if name not in grid.frame.columns]:
         problem = (
             f"{path}: there is no column {', '.join(map(repr, missing))}; "
-            f"the header names {', '.join(map(repr, grid.frame.columns))}."
+            f"the header names {', '.join(map(repr, grid.frame.columns))}. "
+            "If those are values, pass --no-header."
         )
         raise InputError(" ".join([problem, *grid.notes]))
     for text in grid.notes:
@@ -50,7 +52,7 @@ def read_new_rows(
     schema: Schema,
     formats: Mapping[str, str | None],
     required: Collection[str] = (),
-    **reading: str | None,
+    **reading: Any,
 ) -> Table:
     """Rows for a saved model, which takes them as it takes a frame. Predict inside `about`.
 
@@ -58,7 +60,33 @@ def read_new_rows(
     """
     if schema.readings is None:
         reading |= {name: reading.get(name) or value for name, value in formats.items()}
-    return read_cells(path, required, schema.kinds, **reading)
+    table = read_cells(path, required, schema.kinds, **reading)
+    if not reading.get("no_header") or not table.frame.columns.str.isdigit().all():
+        return table
+    return Table(_in_training_order(path, table.frame, schema, required), table.source)
+
+
+def _in_training_order(
+    path: Path, frame: pd.DataFrame, schema: Schema, required: Collection[str]
+) -> pd.DataFrame:
+    """Numbered columns under the model's names. The `required` ones keep their numbers too."""
+    layouts = [layout for layout in (schema.numbered, schema.names) if layout]
+    if schema.numbered and frame.shape[1] == len(schema.numbered) + 1:
+        return frame  # as the training file, with its target
+    for given in (frame, frame.drop(columns=list(required))):
+        for layout in layouts:
+            if given.shape[1] == len(layout):
+                named = given.set_axis(list(layout), axis=1)
+                if moved := [n for n in required if n in layout and not named[n].equals(frame[n])]:
+                    raise InputError(
+                        f"{path}: column {moved[0]} is another column than in the training file. "
+                        "Give the rows with all the columns of that file"
+                    )
+                return named.assign(**{name: frame[name] for name in required})
+    raise InputError(
+        f"{path}: without a header the columns go by position, and the model takes "
+        f"{len(layouts[0])} where the file has {frame.shape[1]}. Give the columns of training"
+    )
 
 
 def target_among(unused: list[str], name: str | None) -> str:

@@ -1,17 +1,16 @@
 """From a file and the table options to a checked training table."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from autobalance.cli.tables import about, labelled_rows, read_cells
-from autobalance.columns.schema import frame_of
 from autobalance.columns.tables import Table
 from autobalance.data.dataset import Dataset, check_dataset
-from autobalance.data.table import decide_columns
+from autobalance.data.table import column_values
 from autobalance.errors import InputError
 
 _MAX_NAMES = 8
@@ -35,7 +34,7 @@ def table_name(path: Path) -> str:
     return Path(path.stem).stem if packed else path.stem
 
 
-def read_training(path: Path, roles: Roles, reading: dict[str, str | None]) -> Dataset:
+def read_training(path: Path, roles: Roles, reading: dict[str, Any]) -> Dataset:
     others = [*filter(None, (roles.group, roles.time, roles.weight)), *roles.drop]
     if roles.target in others:
         raise InputError(f"{roles.target!r} is the target, so it cannot have another role")
@@ -47,7 +46,7 @@ def read_training(path: Path, roles: Roles, reading: dict[str, str | None]) -> D
             columns=[roles.target, roles.group, roles.weight, *roles.drop], errors="ignore"
         )
         X = X.astype({name: "category" for name in roles.categorical if name in X.columns})
-        return check_dataset(
+        data = check_dataset(
             Table(X, table.source),
             y,
             groups=frame.get(roles.group),
@@ -55,14 +54,15 @@ def read_training(path: Path, roles: Roles, reading: dict[str, str | None]) -> D
             pos_label=_label(roles.positive, y),
             sample_weight=role_values(table, roles.weight),
         )
+    if reading.get("no_header") and frame.columns.str.isdigit().all():
+        numbered = tuple(frame.columns.drop(roles.target))
+        data = replace(data, schema=replace(data.schema, numbered=numbered))
+    return data
 
 
 def role_values(table: Table, name: str | None) -> pd.Series | None:
     """A column that has a role, read by the rules for any other."""
-    if name is None:
-        return None
-    found = decide_columns(table.frame[[name]], table.source, beside=table.frame)[name]
-    return frame_of({name: found.values})[name]
+    return None if name is None else column_values(table.frame, name, table.source)
 
 
 def _label(typed: str | None, y: pd.Series) -> Any:

@@ -1,10 +1,10 @@
 """A column as its distinct texts, so that each is interpreted once however often it occurs."""
 
 import unicodedata
-from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -39,6 +39,7 @@ class Source:
     point_is_usual: bool = True  # false where the file's format suggests decimal commas
     lines: np.ndarray | None = None
     unit: str = "row"
+    declared_formats: Mapping[str, str] = field(default_factory=dict)  # of dates, by column
 
     @property
     def is_file(self) -> bool:
@@ -49,6 +50,13 @@ class Source:
 
 
 FRAME = Source()
+
+
+class Example(NamedTuple):
+    """What a note says of a column. A cell can be private, so only `quoted` may hold one."""
+
+    stored: str = ""
+    quoted: str = ""
 
 
 class Unreadable(InputError):
@@ -142,11 +150,14 @@ class Cells:
         """Give each row the value that stands for its text."""
         return np.append(values, gap)[self.codes]
 
-    def first(self, mask: Sequence[bool] | np.ndarray) -> str:
+    def example(self, mask: Sequence[bool] | np.ndarray) -> Example:
         """The first text in `mask`, and where it is."""
         position = int(np.argmax(mask))
-        row = int((self.codes == position).argmax())
-        return f"{self.texts[position][:80]!r} ({self.source.place(row)})"
+        place = self.source.place(int((self.codes == position).argmax()))
+        return Example(place, f"{self.texts[position][:80]!r} ({place})")
+
+    def first(self, mask: Sequence[bool] | np.ndarray) -> str:
+        return self.example(mask).quoted
 
     def refuse(self, mask: Sequence[bool] | np.ndarray, problem: str) -> None:
         """Raise if `mask` holds any text."""

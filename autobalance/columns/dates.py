@@ -2,6 +2,7 @@
 
 import re
 from contextlib import suppress
+from datetime import date
 from typing import Any
 
 import numpy as np
@@ -27,6 +28,8 @@ _NAMED_MONTH = re.compile(
     rf"([a-z]+,? )?({_DAY}[- /]?{_MONTH},?[- /]?|{_MONTH} {_DAY},? )(\d\d)?\d\d{_TIME}",
     re.IGNORECASE,
 )
+_FULL_YEAR = re.compile(r"[^:]*\d{4}")  # before the time, whose offset may have four digits
+_FUTURE_WEIGHT = 4  # a year ahead is as unlikely as this many years back
 _CLOCK = r"\d+:[0-5]\d(:[0-5]\d(\.\d+)?)?"
 _BARE_CLOCK = re.compile(rf"-?{_CLOCK}")
 # As pandas, Python and ISO 8601 write a duration.
@@ -41,20 +44,13 @@ def is_duration(text: str, or_clock: bool = False) -> bool:
     return bool(_DURATION.fullmatch(text) or (or_clock and _BARE_CLOCK.fullmatch(text)))
 
 
-def naive(dates: Any) -> np.ndarray:
-    """Stored dates without their zone, which becomes UTC."""
-    if not isinstance(dates.dtype, np.dtype):
-        dates = pd.DatetimeIndex(dates)
-        dates = dates.tz_convert(None) if dates.tz else dates
-    return np.asarray(dates).astype(NO_DATE.dtype, copy=False)
-
-
 def in_format(texts: list[str], date_format: str) -> np.ndarray:
     """A date for each text that fits the format."""
     try:
-        return naive(pd.to_datetime(texts, format=date_format, errors="coerce", utc=True))
+        dates = pd.to_datetime(texts, format=date_format, errors="coerce", utc=True)
     except (ValueError, re.error) as error:
         raise InputError(f"--date-format needs a form such as %d/%m/%Y: {error}") from None
+    return np.array(dates.tz_convert(None), NO_DATE.dtype)
 
 
 def plain_dates(column: pd.Series) -> np.ndarray | None:
@@ -74,7 +70,8 @@ def read_dates(
 ) -> tuple[np.ndarray, bool | None]:
     """A date or NaT for each text, and whether the day comes first, if any text depends on that.
 
-    `day_first` counts only where the column itself shows no order.
+    `day_first` counts only where the column itself shows no order. Times with a zone are in UTC,
+    and two-digit years have some century: see `in_century`.
     """
     texts = cells.texts
     if not date_format and all(map(_YEAR_FIRST.fullmatch, texts)):
@@ -82,8 +79,8 @@ def read_dates(
     dates = in_format(texts, date_format) if date_format else np.full(len(texts), NO_DATE)
     year_leads = bool(date_format and date_format.startswith("%y"))
     parts = [
-        None if year_leads and not np.isnat(date) else _YEAR_LAST.fullmatch(text)
-        for text, date in zip(texts, dates, strict=True)
+        None if year_leads and not unread else _YEAR_LAST.fullmatch(text)
+        for text, unread in zip(texts, np.isnat(dates), strict=True)
     ]
     order = _day_comes_first(cells, parts, day_first)
     rest = {
@@ -91,9 +88,50 @@ def read_dates(
         for at, (found, unread) in enumerate(zip(parts, np.isnat(dates), strict=True))
         if found or (unread and is_date(texts[at]))
     }
-    dates = dates.copy()
     dates[list(rest)] = _parse(list(rest.values()))
     return dates, order
+
+
+def has_short_year(texts: list[str], date_format: str | None) -> np.ndarray:
+    """Whether each date has a year of two digits."""
+    is_short = np.array([not _FULL_YEAR.match(text) for text in texts], dtype=bool)
+    if date_format:
+        is_short[~np.isnat(in_format(texts, date_format))] = "%y" in date_format
+    return is_short
+
+
+def learn_last_year(dates: np.ndarray, is_short: np.ndarray) -> int:
+    """The end of the hundred years in which two-digit years lie, with the dates in their middle.
+
+    Two-digit years are put close together and close to today, and rather in the past than in the
+    future: 40 to 99 are 1940 to 1999, while 20 to 35 are 2020 to 2035.
+    """
+    today, known = date.today().year, ~np.isnat(dates)
+
+    def oddness(years: np.ndarray) -> int:
+        ahead = years.max() - today
+        return int(2 * np.ptp(years) + max(-ahead, _FUTURE_WEIGHT * ahead))
+
+    if len(short := np.unique(_years(dates[known & is_short]))):
+        readings = (end - (end - short) % 100 for end in range(today - 99, today + 100))
+        years = min(readings, key=oddness)
+    else:
+        years = _years(dates[known])
+        years = years[(today - 125 < years) & (years < today + 100)]  # not the 9999 of "no end"
+    if not len(years):
+        return today
+    return int(max(years.max(), (years.min() + years.max()) // 2 + 50))
+
+
+def in_century(dates: np.ndarray, is_short: np.ndarray, last_year: int) -> np.ndarray:
+    """Move the dates with two-digit years into the hundred years that end with `last_year`."""
+    months = dates.astype("datetime64[M]")
+    centuries = np.where(is_short & ~np.isnat(dates), (last_year - _years(dates)) // 100, 0)
+    return months + 1200 * centuries + (dates - months)
+
+
+def _years(dates: np.ndarray) -> np.ndarray:
+    return dates.astype("datetime64[Y]").view("i8") + 1970
 
 
 def order_in(date_format: str | None) -> bool | None:
@@ -136,7 +174,7 @@ def _year_first(found: re.Match[str], day_first: bool) -> str:
 
 def _parse(texts: list[str]) -> np.ndarray:
     """`Timestamp` is a hundred times quicker for one text, and reads 9999-12-31 in pandas 2."""
-    dates = np.array([NO_DATE]) if len(texts) == 1 else in_format(texts, "mixed").copy()
+    dates = np.array([NO_DATE]) if len(texts) == 1 else in_format(texts, "mixed")
     for at in np.flatnonzero(np.isnat(dates)):
         with suppress(ValueError):
             dates[at] = pd.Timestamp(texts[at]).to_datetime64()

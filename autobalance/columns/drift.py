@@ -15,6 +15,8 @@ _MIN_ROWS = 3  # fewer gaps than this, or fewer new levels where new ones are us
 _MIN_ROWS_FOR_SCALE = 10
 _MIN_SHARE = 0.02
 _MIN_RATIO = 1.5
+_MIN_DAYS = 31  # new rows come later than the training rows, and the next weeks are never far
+_EPOCH = np.datetime64(0, "us")
 
 
 @dataclass(frozen=True)
@@ -23,7 +25,8 @@ class Profile:
 
     `gaps` and `novel` are the shares of rows to expect empty, and with a level that is not stored.
     Numbers outside `limits` are far off. `sizes` are the 1st, 50th and 99th percentiles of the
-    magnitudes that are not zero.
+    magnitudes that are not zero. Both are rounded, so that they give away no row's value. Dates
+    count in days since 1970.
     """
 
     rows: int
@@ -41,16 +44,17 @@ class Profile:
             # Left out of training, a row whose level occurs twice would find it not stored.
             novel = _unknown(reading, values) | (counts <= 2)
             return cls(rows, share, float(counts[novel].sum() / rows))
-        finite = values[np.isfinite(values)] if reading.kind != "date" else values[:0]
+        numbers = _numbers(values)
+        finite = numbers[np.isfinite(numbers)]
         if not len(finite):
             return cls(rows, share)
+        sizes = _magnitudes(finite[:: 1 + len(finite) // (5 * _SAMPLE)])
+        has_sizes = len(sizes) and reading.kind != "date"
+        percentiles = np.quantile(sizes, [0.01, 0.5, 0.99], method="higher") if has_sizes else []
         low, high = float(finite.min()), float(finite.max())
-        span = high - low or abs(high)
-        limits = np.nan_to_num([low - span, high + span]).tolist()  # JSON has no infinity
-        sizes = np.sort(_magnitudes(finite[:: 1 + len(finite) // (5 * _SAMPLE)]))
-        ranks = (np.array([0.01, 0.5, 0.99]) * len(sizes)).astype(int)
-        percentiles = tuple(sizes[ranks].tolist()) if len(sizes) else ()
-        return cls(rows, share, 0.0, tuple(limits), percentiles)
+        width = max(high - low, _MIN_DAYS) if reading.kind == "date" else high - low or abs(high)
+        limits = _limits(low, high, width or 1.0)
+        return cls(rows, share, 0.0, limits, tuple(float(f"{size:.2g}") for size in percentiles))
 
     def exceeds(self, hits: np.ndarray, expected: float, margin: float) -> bool:
         """Whether more rows are `hits` than chance and the `margin` explain."""
@@ -58,70 +62,62 @@ class Profile:
         return bool(hits.mean() > expected + margin + 4 * noise)
 
 
-class Watch:
-    """Compares new rows with the profiles; a long table by a sample of its rows."""
-
-    def __init__(self, readings: Mapping[str, Reading], profiles: Mapping[str, Profile]) -> None:
-        self.readings, self.profiles = readings, profiles
-        self.categories = [name for name in profiles if readings[name].kind == "category"]
-        self.bounded = [name for name, profile in profiles.items() if profile.limits]
-        limits = np.array([profiles[name].limits for name in self.bounded]).reshape(-1, 2)
-        self.low, self.high = limits[:, :1], limits[:, 1:]
-
-    def changes(self, columns: Mapping[str, Values]) -> dict[str, str]:
-        """For each column that has changed, the rest of a sentence that starts with its name.
-
-        A single row may come without its numbers, and without some of its other columns.
-        """
-        rows = _length(next(iter(columns.values())))
-        if not rows:
-            return {}
-        if rows > _SAMPLE:
-            chosen = np.random.default_rng(0).choice(rows, _SAMPLE, replace=False)
-            columns = {name: _take(values, chosen) for name, values in columns.items()}
-        categories = [name for name in self.categories if name in columns]
-        found = {name: self._new_levels(name, columns[name]) for name in categories}
-        if self.bounded and self.bounded[0] in columns:
-            found |= self._far_values(np.array([columns[name] for name in self.bounded]))
-        if rows >= _MIN_ROWS:
-            for name, profile in self.profiles.items():
-                values = columns[name]
-                found[name] = (
-                    found.get(name) or _emptied(profile, values) or _rescaled(profile, values)
-                )
-        return {name: change for name, change in found.items() if change}
-
-    def _new_levels(self, name: str, values: Values) -> str:
-        assert isinstance(values, Coded)
-        reading, profile = self.readings[name], self.profiles[name]
-        if "None" in reading.speller.known and not profile.gaps and (gaps := _gaps(values)).any():
-            return (
-                f"is empty in {percent(gaps.mean())} of the rows, and training had 'None' instead "
-                "(pandas.read_csv keeps that word with keep_default_na=False)"
+def find_changes(
+    columns: Mapping[str, Values], readings: Mapping[str, Reading], profiles: Mapping[str, Profile]
+) -> dict[str, str]:
+    """For each column that has changed, the rest of a sentence that starts with its name."""
+    rows = _length(next(iter(columns.values())))
+    if rows > _SAMPLE:
+        chosen = np.random.default_rng(0).choice(rows, _SAMPLE, replace=False)
+        columns = {name: _take(values, chosen) for name, values in columns.items()}
+    found = {}
+    for name, values in columns.items() if rows else ():
+        profile = profiles[name]
+        if isinstance(values, Coded):
+            change = _new_levels(readings[name], profile, values) or _emptied(profile, values)
+        else:
+            change = (
+                _far(profile, values) or _emptied(profile, values) or _rescaled(profile, values)
             )
-        if all(map(reading.speller.known.__contains__, values.levels)):
-            return ""
-        hits = np.append(_unknown(reading, values), False)[values.codes]
-        enough = hits.sum() >= _MIN_ROWS or not profile.novel
-        if not (enough and profile.exceeds(hits, profile.novel, _MIN_SHARE)):
-            return ""
-        example = values.levels[values.codes[hits.argmax()]][:80]
-        return f"has unseen levels in {hits.mean():.0%} of the rows, such as {example!r}"
+        if change:
+            found[name] = change
+    return found
 
-    def _far_values(self, numbers: np.ndarray) -> dict[str, str]:
-        far = (numbers < self.low) | (numbers > self.high)
-        if not far.any():
-            return {}
-        far &= np.isfinite(numbers)
-        return {
-            name: f"is far outside the training range in {hits.mean():.0%} of the rows, "
-            f"such as {values[hits.argmax()]:.6g}"
-            for name, hits, values in zip(self.bounded, far, numbers, strict=True)
-            if hits.mean() > _MIN_SHARE
-        }
+
+def _new_levels(reading: Reading, profile: Profile, values: Coded) -> str:
+    if reading.kind != "category":
+        return ""
+    if "None" in reading.speller and not profile.gaps and (gaps := _gaps(values)).any():
+        return (
+            f"is empty in {percent(gaps.mean())} of the rows, and training had 'None' instead "
+            "(pandas.read_csv keeps that word with keep_default_na=False)"
+        )
+    if all(level in reading.speller for level in values.levels):
+        return ""
+    hits = np.append(_unknown(reading, values), False)[values.codes]
+    enough = hits.sum() >= _MIN_ROWS or not profile.novel
+    if not (enough and profile.exceeds(hits, profile.novel, _MIN_SHARE)):
+        return ""
+    example = values.levels[values.codes[hits.argmax()]][:80]
+    return f"has unseen levels in {hits.mean():.0%} of the rows, such as {example!r}"
+
+
+def _far(profile: Profile, values: np.ndarray) -> str:
+    numbers = _numbers(values)
+    low, high = profile.limits or (-np.inf, np.inf)
+    if len(numbers) == 1 and low <= numbers[0] <= high:  # spares one row the arrays below
+        return ""
+    far = ((numbers < low) | (numbers > high)) & np.isfinite(numbers)
+    if np.count_nonzero(far) <= _MIN_SHARE * len(far):
+        return ""
+    first = values[far.argmax()]
+    example = first.astype("datetime64[D]") if values.dtype.kind == "M" else f"{first:.6g}"
+    return f"is far outside the training range in {far.mean():.0%} of the rows, such as {example}"
 
 
 def _emptied(profile: Profile, values: Values) -> str:
+    if _length(values) < _MIN_ROWS:
+        return ""
     gaps = _gaps(values)
     margin = min(0.25, (1 - profile.gaps) / 2)
     if np.count_nonzero(gaps) < _MIN_ROWS or not profile.exceeds(gaps, profile.gaps, margin):
@@ -129,9 +125,9 @@ def _emptied(profile: Profile, values: Values) -> str:
     return f"is empty in {gaps.mean():.0%} of the rows, against {profile.gaps:.0%} in training"
 
 
-def _rescaled(profile: Profile, values: Values) -> str:
+def _rescaled(profile: Profile, values: np.ndarray) -> str:
     """Another unit moves the typical size, and takes many values past the usual sizes."""
-    if isinstance(values, Coded) or not profile.sizes or len(values) < _MIN_ROWS_FOR_SCALE:
+    if not profile.sizes or len(values) < _MIN_ROWS_FOR_SCALE:
         return ""
     sizes = _magnitudes(values)
     small, typical, large = profile.sizes
@@ -148,8 +144,19 @@ def _rescaled(profile: Profile, values: Values) -> str:
 
 
 def _unknown(reading: Reading, values: Coded) -> np.ndarray:
-    known = reading.speller.known
-    return np.array([level not in known for level in values.levels], dtype=bool)
+    return np.array([level not in reading.speller for level in values.levels], dtype=bool)
+
+
+def _limits(low: float, high: float, width: float) -> tuple[float, ...]:
+    """The range widened by `width` on each side, and rounded outwards."""
+    if not np.isfinite(4 * width + abs(high)):
+        return ()
+    step = 10 ** np.floor(np.log10(width / 3))
+    return float((low - width) // step * step), float(((high + width) // step + 1) * step)
+
+
+def _numbers(values: np.ndarray) -> np.ndarray:
+    return (values - _EPOCH) / np.timedelta64(1, "D") if values.dtype.kind == "M" else values
 
 
 def _magnitudes(values: np.ndarray) -> np.ndarray:

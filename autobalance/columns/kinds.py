@@ -1,14 +1,15 @@
 """The rules that decide what a training column holds, for files and frames alike."""
 
 import re
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from autobalance.columns import dates
-from autobalance.columns.cells import GAPS, NO_VALUE, Cells, Unreadable, composed, head_of
-from autobalance.columns.levels import learn_levels
+from autobalance.columns.cells import GAPS, NO_VALUE, Cells, Example, Unreadable, head_of
+from autobalance.columns.levels import digest, learn_levels, seal
 from autobalance.columns.numerals import (
     Numeral,
     measure_of,
@@ -22,8 +23,9 @@ from autobalance.columns.reading import (
     Reading,
     Values,
     is_long_text,
-    stored_values,
+    stored_numbers,
 )
+from autobalance.columns.zones import Times
 
 _FEW_LEVELS = 24
 _FEW_NUMBERS = 10  # up to here, categories lose little of the order and keep every word apart
@@ -31,8 +33,17 @@ _FEW_WORDS = 5
 _CODE = re.compile(r"(?=.*\d)(?=.*[^\W\d])\S+")
 _ALMOST_A_NUMBER = re.compile(r"\W*\d[\d.,\s]*\D{0,8}")
 _PADDED = re.compile(r"0\d+")
-_WORD = re.compile(r"[\u3040-\u9fff]{1,2}|\S+")  # Chinese and Japanese have no spaces
+# Scripts without spaces, by the usual length of a word: Chinese and Japanese; then Thai, Lao,
+# Tibetan, Burmese and Khmer.
+_HAN, _THAI = r"\u3040-\u30ff\u3400-\u9fff\uff66-\uff9f", r"\u0e00-\u109f\u1780-\u17ff"
+_WORD = re.compile(rf"[{_HAN}]{{1,2}}|[{_THAI}]{{1,4}}|[^\s{_HAN}{_THAI}]+")
 _SPREADSHEET_DAYS = 33_000, 50_000  # the years 1990 to 2036
+_SERIALS = "Read as numbers; if they are spreadsheet dates, format them as dates"
+_EXACT_IN_FLOAT = 2**53
+_NANOSECONDS = 9e17, 2.3e18  # since 1970, for the years 1998 to 2042
+
+
+Notes = dict[str, Example]
 
 
 class Decision(NamedTuple):
@@ -40,11 +51,31 @@ class Decision(NamedTuple):
 
     reading: Reading
     values: Values
-    notes: dict[str, str]
+    notes: Notes
 
 
 def decide(column: pd.Series, context: Context) -> Decision:
     """Raises `Unreadable` if the column can be read in two ways that differ."""
+    decision = _decide(column, context)
+    if decision.reading.kind != "number" or decision.reading.unit:
+        return decision
+    numbers = np.asarray(decision.values)
+    low, high = np.fmin.reduce(numbers, initial=np.nan), np.fmax.reduce(numbers, initial=np.nan)
+    if _SPREADSHEET_DAYS[0] <= low <= high < _SPREADSHEET_DAYS[1]:
+        decision.notes[_SERIALS] = Example()
+    if max(high, -low) >= _EXACT_IN_FLOAT and column.dtype.kind != "f":
+        cells = Cells.of(column, context.source).without(NO_VALUE)
+        are_whole = not cells.stored and all(text.lstrip("-").isdigit() for text in cells.texts)
+        are_times = _NANOSECONDS[0] <= low <= high < _NANOSECONDS[1]
+        stay_apart = len(np.unique(numbers)) >= 0.99 * len(cells.texts)
+        if are_whole and not (are_times and stay_apart):
+            return _category(
+                cells, {"Read as codes, since they are too long for numbers": Example()}
+            )
+    return decision
+
+
+def _decide(column: pd.Series, context: Context) -> Decision:
     if isinstance(column.dtype, pd.CategoricalDtype):
         return _category(Cells.of(column, context.source))
     if decision := _stored(column) or _plain(column, context):
@@ -58,24 +89,31 @@ def decide(column: pd.Series, context: Context) -> Decision:
         # A file's reader has options that settle the doubt. A frame with few values does without.
         if len(cells.texts) > (1 if context.source.is_file else _FEW_LEVELS):
             raise
-        return _category(cells, {"Read as categories, since the values are unclear": str(error)})
+        unclear = Example(quoted=str(error))
+        return _category(cells, {"Read as categories, since the values are unclear": unclear})
     if decision:
         return decision._replace(notes=_gap_note(cells.texts, NO_VALUE) | decision.notes)
     if _is_free_text(present):
         return Decision(Reading("text"), Reading("text").levels_of(cells), {})
     if present.mostly(_ALMOST_A_NUMBER.fullmatch):
-        example = present.first([not _is_exact(numeral(text)) for text in present.texts])
+        example = present.example([not _is_exact(numeral(text)) for text in present.texts])
         return _category(cells, {"Read as categories, since not all values are numbers": example})
     return _category(cells)
 
 
 def _stored(column: pd.Series) -> Decision | None:
-    kind = {"M": "date", "b": "flag"}.get(column.dtype.kind, "number")
-    if column.dtype == object and pd.api.types.infer_dtype(column) == "boolean":
-        kind = "flag"
-    values = stored_values(column, kind == "date")
+    if column.dtype.kind == "M":
+        return _times(Times.stored(column))
+    is_flag = pd.api.types.infer_dtype(column) == "boolean"
     unit = SECONDS if column.dtype.kind == "m" else ""
-    return None if values is None else Decision(Reading(kind, unit=unit), values, {})
+    reading, values = Reading("flag" if is_flag else "number", unit=unit), stored_numbers(column)
+    return None if values is None else Decision(reading, values, {})
+
+
+def _times(times: Times) -> Decision:
+    values = times.clock(times.zones())
+    last_year = dates.learn_last_year(values, np.zeros(len(values), dtype=bool))
+    return Decision(Reading("date", last_year=last_year, zones=times.zones()), values, {})
 
 
 def _plain(column: pd.Series, context: Context) -> Decision | None:
@@ -85,13 +123,13 @@ def _plain(column: pd.Series, context: Context) -> Decision | None:
     if date_format and not np.isnat(dates.in_format(head_of(column), date_format)).all():
         return None
     if (stamps := dates.plain_dates(column)) is not None:
-        return Decision(Reading("date"), stamps, {})
+        return _times(Times.stored(stamps))
     found = plain_numbers(column, context.mark)
     if found is None:
         return None
     numbers, words = found
     notes = _gap_note(words, NO_VALUE)
-    notes |= _number_notes(head_of(column), numbers.values, numbers.decimal)
+    notes |= _number_notes(head_of(column), numbers.decimal)
     return Decision(Reading("number", numbers.decimal), numbers.values, notes)
 
 
@@ -118,8 +156,15 @@ def _date(cells: Cells) -> Decision | None:
         cells.refuse(unread, "is not a valid date, like many others; correct them")
     words, notes = _words(cells, unread, "dates")
     if day_first is not None:
-        notes[f"Read dates with the {'day' if day_first else 'month'} first"] = repr(cells.texts[0])
+        notes[f"Read dates with the {'day' if day_first else 'month'} first"] = Example()
+    times = Times.written(values, cells.texts)
+    values, is_short = times.clock(times.zones()), dates.has_short_year(cells.texts, date_format)
+    last_year = dates.learn_last_year(values, is_short)
+    values = dates.in_century(values, is_short, last_year)
+    if (is_short & ~unread).any():
+        notes[f"Read two-digit years as {last_year - 99} to {last_year}"] = Example()
     reading = Reading("date", date_format=date_format, day_first=day_first, words=words)
+    reading = replace(reading, last_year=last_year, zones=times.zones())
     return Decision(reading, cells.spread(values, dates.NO_DATE), notes)
 
 
@@ -152,14 +197,16 @@ def _number(cells: Cells, context: Context) -> Decision | None:
     cells.refuse(odd, f"is not in {unit}, as other values are; use one unit throughout")
 
     words, notes = _words(cells, np.isnan(values), "numbers")
-    notes |= _number_notes(cells.sample(), values, decimal)
+    notes |= _number_notes(cells.sample(), decimal)
+    grouping = {".": ",", ",": "."}.get(decimal or "")
     for text, found, value in zip(cells.texts, numerals, values, strict=True):
         if found and found.beyond is not None:
-            notes.setdefault("Read bounds as numbers", f"{text!r} as {value:.10g}")
-        elif found and (
-            found.unit or (("," if decimal == "." else ".") in found.digits and decimal)
-        ):
-            notes.setdefault("Read formatted numbers", f"{text!r} as {value:.10g}")
+            sentence = "Read bounds as numbers"
+        elif found and (found.unit or (grouping and grouping in found.digits)):
+            sentence = "Read formatted numbers"
+        else:
+            continue
+        notes.setdefault(sentence, Example(quoted=f"{text!r} as {value:.10g}"))
     return Decision(Reading("number", decimal, unit, words=words), cells.spread(values), notes)
 
 
@@ -183,27 +230,21 @@ def _are_few(unread: np.ndarray) -> bool:
     return unread.sum() <= max(_FEW_WORDS, len(unread) // 20) and not unread.all()
 
 
-def _words(
-    cells: Cells, unread: np.ndarray, what: str
-) -> tuple[tuple[str, ...] | None, dict[str, str]]:
+def _words(cells: Cells, unread: np.ndarray, what: str) -> tuple[tuple[str, ...] | None, Notes]:
     if not unread.any():
         return None, {}
-    counts = cells.counts
-    repeated = tuple(cells.texts[at].lower() for at in np.flatnonzero(unread & (counts > 1)))
-    example = f"{counts[unread].sum():,} of the rows, such as {cells.first(unread)}"
-    return repeated, {f"Read other values among {what} as missing": example}
+    repeated = np.flatnonzero(unread & (cells.counts > 1))
+    count = f"{cells.counts[unread].sum():,} of the rows, such as "
+    example = Example(*(count + detail for detail in cells.example(unread)))
+    words = tuple(digest(cells.texts[at].lower()) for at in repeated)
+    return words, {f"Read other values among {what} as missing": example}
 
 
-def _number_notes(texts: list[str], values: np.ndarray, decimal: str | None) -> dict[str, str]:
-    notes = {"Read with a decimal comma": ""} if decimal == "," else {}
+def _number_notes(texts: list[str], decimal: str | None) -> Notes:
+    notes = {"Read with a decimal comma": Example()} if decimal == "," else {}
     if padded := next((text for text in texts if _PADDED.fullmatch(text)), None):
-        notes["Read as numbers despite leading zeros; declare codes as categories"] = repr(padded)
-    low, high = _SPREADSHEET_DAYS
-    if (
-        np.fmin.reduce(values, initial=high) >= low
-        and low <= np.fmax.reduce(values, initial=0) < high
-    ):
-        notes["Read as numbers; if they are spreadsheet dates, format them as dates"] = ""
+        sentence = "Read as numbers despite leading zeros; declare codes as categories"
+        notes[sentence] = Example(quoted=repr(padded))
     return notes
 
 
@@ -215,18 +256,21 @@ def _is_free_text(cells: Cells) -> bool:
     return bool(words >= 6 or (words >= 2.5 and 5 * len(cells.texts) >= cells.counts.sum()))
 
 
-def _category(cells: Cells, notes: dict[str, str] | None = None) -> Decision:
+def _category(cells: Cells, notes: Notes | None = None) -> Decision:
     present = cells.without(GAPS)
-    notes = (notes or {}) | ({} if present is cells else _gap_note(cells.texts, GAPS))
-    reading = Reading("category", levels=learn_levels(present))
-    if reading.levels:
-        for text in present.texts:
-            if (level := reading.speller(text)) != text and level != composed(text):
-                notes["Merged spellings of one level"] = f"{text!r} into {level!r}"
-                break
-    return Decision(reading, reading.levels_of(present), notes)
+    notes = (notes or {}) | _gap_note(cells.texts, GAPS)
+    levels = learn_levels(present)
+    reading = Reading("category", levels=levels)
+    values = reading.levels_of(present)
+    if len(values.levels) < len(present.texts):
+        text = next(text for text in present.texts if reading.speller(text) != text)
+        merged = Example(quoted=f"{text!r} into {reading.speller(text)!r}")
+        notes["Merged spellings of one level"] = merged
+    if len(values.levels) > _FEW_LEVELS:
+        reading = Reading("category", sealed=seal(levels))
+    return Decision(reading, values, notes)
 
 
-def _gap_note(texts: list[str], words: frozenset[str]) -> dict[str, str]:
-    found = [text for text in texts if text and text.lower() in words]
-    return {"Read as missing": ", ".join(map(repr, found))} if found else {}
+def _gap_note(texts: list[str], words: frozenset[str]) -> Notes:
+    found = ", ".join(repr(text) for text in texts if text and text.lower() in words)
+    return {"Read as missing": Example(found, found)} if found else {}

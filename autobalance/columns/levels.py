@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable
+from hashlib import shake_256
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +12,8 @@ import pandas as pd
 from autobalance.columns.cells import FALSE, TRUE, Cells, composed
 
 MAX_LEVELS = 5000
+_DIGEST_BYTES = 8
+_BLOCK_BYTES = 16  # a sealed text is padded to a multiple of this, which hides its length
 _NUMBER = re.compile(r"([-+]?)0*([0-9]+)(?:\.([0-9]*?)0*)?")
 
 
@@ -29,21 +32,61 @@ class Coded(NamedTuple):
 class Speller:
     """Gives a text the spelling that its level had in training; other texts stay as they are."""
 
-    def __init__(self, levels: Iterable[str]) -> None:
-        self.known = dict.fromkeys(levels)
-        self.alike: dict[str, str] = {}
-        for level in self.known:  # the commonest comes first
-            self.alike.setdefault(_key(level), level)
+    def __init__(self, levels: Iterable[str], sealed: Iterable[str] = ()) -> None:
+        self.known = set(levels)
+        self._alike = _by_key(levels)
+        self._sealed = {entry[: 2 * _DIGEST_BYTES]: entry[2 * _DIGEST_BYTES :] for entry in sealed}
 
-    def may_change(self, texts: list[str]) -> bool:
-        if not self.known:
-            return not all(map(str.isascii, texts))
-        return not all(map(self.known.__contains__, texts))
+    def __contains__(self, text: str) -> bool:
+        return text in self.known or text in self._spellings(text)
 
     def __call__(self, text: str) -> str:
         if text in self.known:
             return text
-        return self.alike.get(_key(text)) or composed(text)
+        spellings = self._spellings(text) or [composed(text)]
+        return text if text in spellings else spellings[0]
+
+    def _spellings(self, text: str) -> list[str]:
+        if not (self._alike or self._sealed):
+            return []
+        key = _key(text)
+        masked = self._sealed.get(digest(key)) if self._sealed else None
+        if masked is None:
+            return self._alike.get(key, [])
+        spellings = _masked(bytes.fromhex(masked), key).decode().rstrip().split("\0")
+        spellings = spellings if masked else [key]
+        self.known.update(spellings)
+        return spellings
+
+
+def seal(levels: Iterable[str]) -> tuple[str, ...]:
+    """The levels in a form that tells nothing to someone who does not already know a level.
+
+    Each is the digest of its text with case and spaces set aside. Where training spelled it in
+    another way, that spelling follows, masked by further bytes of the same hash.
+    """
+    entries = []
+    for key, spellings in _by_key(levels).items():
+        text = b"" if spellings == [key] else "\0".join(spellings).encode(errors="replace")
+        padded = text + b" " * (-len(text) % _BLOCK_BYTES)
+        entries.append(digest(key) + _masked(padded, key).hex())
+    return tuple(sorted(entries))
+
+
+def digest(text: str) -> str:
+    return shake_256(text.encode(errors="replace")).hexdigest(_DIGEST_BYTES)
+
+
+def _masked(data: bytes, key: str) -> bytes:
+    mask = shake_256(key.encode(errors="replace")).digest(_DIGEST_BYTES + len(data))
+    return bytes(a ^ b for a, b in zip(data, mask[_DIGEST_BYTES:], strict=True))
+
+
+def _by_key(levels: Iterable[str]) -> dict[str, list[str]]:
+    spellings: dict[str, list[str]] = {}
+    for level in levels:  # the commonest comes first
+        spellings.setdefault(_key(level), []).append(level)
+    return spellings
 
 
 def learn_levels(cells: Cells) -> tuple[str, ...]:
@@ -68,5 +111,5 @@ def _is_word(text: str) -> bool:
 def _key(text: str) -> str:
     """pandas reads the codes 007 and 2.50 as 7 and 2.5 if no other code has a letter."""
     if number := _NUMBER.fullmatch(text):
-        return f"{number[1].strip('+')}{number[2]}.{number[3] or ''}"
+        return f"{number[1].strip('+')}{number[2]}.{number[3] or ''}".removesuffix(".")
     return " ".join(composed(text).casefold().split())

@@ -3,13 +3,14 @@
 import warnings
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, fields
-from functools import cached_property
+from functools import cache, cached_property
+from itertools import islice
 from typing import Any, Self
 
 import pandas as pd
 
 from autobalance.columns.cells import FRAME, Source, Unreadable
-from autobalance.columns.drift import Profile, Watch
+from autobalance.columns.drift import Profile, find_changes
 from autobalance.columns.levels import Coded
 from autobalance.columns.numerals import shown_mark
 from autobalance.columns.reading import Context, Reading, Values
@@ -23,7 +24,8 @@ _CELLS_FOR_MARK = 100_000
 class Schema:
     """The training table's columns (`names`), and how to read those that the model uses (`kinds`).
 
-    A model of format 1 has no `readings` and no `profiles`.
+    A model of format 1 has no `readings` and no `profiles`. If the training file had no header,
+    `numbered` lists all its columns but the target.
     """
 
     names: tuple[str, ...]
@@ -31,9 +33,10 @@ class Schema:
     named: bool
     readings: dict[str, Reading] | None = field(default=None, repr=False)
     profiles: dict[str, Profile] | None = field(default=None, repr=False)
+    numbered: tuple[str, ...] = field(default=(), repr=False)
 
     def conform(self, X: Any, check: bool = True) -> pd.DataFrame:
-        """The model's columns as a frame of floats, naive UTC dates and categoricals of text."""
+        """The model's columns as a frame of floats, dates without a zone, and categoricals."""
         return frame_of(dict(zip(self.kinds, self.read(X, check), strict=True)))
 
     def read(self, X: Any, check: bool = True) -> list[Values]:
@@ -55,14 +58,16 @@ class Schema:
         for name, cells in raw.items():
             written: list[str] = []
             try:
-                columns[name] = self._readings[name].read(cells, context, written)
+                columns[name] = self._readings[name].read(cells, context.for_column(name), written)
             except Unreadable as error:
                 problems[name] = str(error)
             if written:
                 changes[name] = " and ".join(written)
         if problems:
             raise refusal(problems)
-        if check and (changes := self._watch.changes(columns) | changes):
+        if check and self.profiles:
+            changes = find_changes(columns, self._readings, self.profiles) | changes
+        if check and changes:
             listing = "; ".join(f"{name!r} {change}" for name, change in changes.items())
             message = f"The new rows differ from the training rows: {listing}."
             warnings.warn(message, UserWarning, stacklevel=3)
@@ -81,8 +86,9 @@ class Schema:
         return {
             "names": list(self.names),
             "named": self.named,
-            "readings": {name: _plain(reading) for name, reading in self._readings.items()},
-            "profiles": {name: _plain(found) for name, found in (self.profiles or {}).items()},
+            "numbered": list(self.numbered),
+            "readings": {name: asdict(reading) for name, reading in self._readings.items()},
+            "profiles": {name: asdict(found) for name, found in (self.profiles or {}).items()},
         }
 
     @classmethod
@@ -90,7 +96,8 @@ class Schema:
         readings = {name: _record(Reading, found) for name, found in plain["readings"].items()}
         profiles = {name: _record(Profile, found) for name, found in plain["profiles"].items()}
         kinds = {name: reading.kind for name, reading in readings.items()}
-        return cls(tuple(plain["names"]), kinds, plain["named"], readings, profiles)
+        numbered = tuple(plain.get("numbered", ()))
+        return cls(tuple(plain["names"]), kinds, plain["named"], readings, profiles, numbered)
 
     def __getstate__(self) -> dict[str, Any]:
         return {each.name: getattr(self, each.name) for each in fields(self)}
@@ -101,11 +108,6 @@ class Schema:
         return {n: known.get(n) or Reading(kind, levels=None) for n, kind in self.kinds.items()}
 
     @cached_property
-    def _watch(self) -> Watch:
-        profiles = {n: found for n, found in (self.profiles or {}).items() if n in self.kinds}
-        return Watch(self._readings, profiles)
-
-    @cached_property
     def _is_numeric(self) -> bool:
         return {"number", "flag"}.issuperset(self.kinds.values())
 
@@ -113,7 +115,9 @@ class Schema:
         """Where each of the model's columns is in the table."""
         position = {label: at for at, label in enumerate(table.labels)}
         needed = self.kinds.keys() if table.named else set(self.names)
-        if not table.is_array and position.keys() >= needed:
+        # pandas numbers unnamed columns from 0, and a file without a header has them from 1.
+        is_labelled = table.named or not (table.is_array or self.numbered)
+        if is_labelled and position.keys() >= needed:
             return [position[name] for name in self.kinds]
         if self.named and table.named:
             return self._by_similar_name(position)
@@ -152,20 +156,16 @@ def context_of(
 
     A column that is written as it was in training says nothing new about the others.
     """
-    found: list[str | None] = []
 
+    @cache
     def common_mark() -> str | None:
-        if not found:
-            marks = set()
-            for name, column in columns.items():
-                reading = readings.get(name, Reading("number"))
-                if reading.kind == "number":
-                    head = getattr(column, "iloc", column)[
-                        : min(1000, _CELLS_FOR_MARK // len(columns))
-                    ]
-                    marks |= {shown_mark(head)} - {None, reading.decimal}
-            found.append(marks.pop() if len(marks) == 1 else None)
-        return found[0]
+        marks = set()
+        for name, column in columns.items():
+            reading = readings.get(name, Reading("number"))
+            if reading.kind == "number":
+                head = islice(column, min(1000, _CELLS_FOR_MARK // len(columns)))
+                marks |= {shown_mark(head)} - {None, reading.decimal}
+        return marks.pop() if len(marks) == 1 else None
 
     return Context(source, common_mark)
 
@@ -181,10 +181,6 @@ def refusal(problems: Mapping[str, str], advice: str = "") -> InputError:
 def frame_of(columns: Mapping[str, Values]) -> pd.DataFrame:
     arrays = {n: v.categorical() if isinstance(v, Coded) else v for n, v in columns.items()}
     return pd.DataFrame(arrays, copy=False)
-
-
-def _plain(record: Any) -> dict[str, Any]:
-    return {key: list(v) if isinstance(v, tuple) else v for key, v in asdict(record).items()}
 
 
 def _record(type_: Any, plain: Mapping[str, Any]) -> Any:

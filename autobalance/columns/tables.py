@@ -12,6 +12,8 @@ import pandas as pd
 from autobalance.columns.cells import FEW_ROWS, FRAME, Source, as_text
 from autobalance.errors import InputError
 
+_MAX_DIGITS = 76  # of Arrow's decimals
+
 
 @dataclass(frozen=True)
 class Table:
@@ -46,9 +48,9 @@ def view(X: Any, numeric: bool = False) -> View:
         cells = X.to_numpy(dtype=None if numeric else object)
         return _labelled(X.columns.tolist(), cells.T.__getitem__)
     if hasattr(X, "column_names"):  # Arrow
-        return _labelled(X.column_names, lambda at: X.column(at).to_pandas())
+        return _labelled(X.column_names, lambda at: from_arrow(X.column(at)))
     if hasattr(X, "to_series") and hasattr(X, "columns"):  # Polars
-        return _labelled(X.columns, lambda at: X.to_series(at).to_numpy())
+        return _labelled(X.columns, lambda at: from_arrow(X.to_series(at).to_arrow()))
     if hasattr(X, "to_pandas") and hasattr(X, "columns"):
         return view(X.to_pandas(), numeric)
     if isinstance(X, np.ndarray) and (fields := X.dtype.names):
@@ -65,8 +67,6 @@ def as_frame(X: Any) -> pd.DataFrame:
     table = view(X)
     if isinstance(X, pd.DataFrame | Table):
         frame = (X.frame if isinstance(X, Table) else X).copy(deep=False)
-    elif hasattr(X, "to_pandas") and hasattr(X, "columns") and not hasattr(X, "column_names"):
-        frame = X.to_pandas()
     elif not table.is_array:
         columns = (pd.Series(table.column(at)) for at in range(len(table.labels)))
         frame = pd.DataFrame({at: c.reset_index(drop=True) for at, c in enumerate(columns)})
@@ -75,6 +75,22 @@ def as_frame(X: Any) -> pd.DataFrame:
     frame.columns = table.labels if table.named else [f"x{label}" for label in table.labels]
     frame.index = pd.RangeIndex(len(frame))
     return frame
+
+
+def from_arrow(column: Any) -> pd.Series:
+    """An Arrow column for pandas. Whole numbers may be codes, and never become floats."""
+    import pyarrow as pa
+
+    if pa.types.is_nested(column.type):
+        return pd.Series([None if cell is None else str(cell) for cell in column.to_pylist()])
+    if pa.types.is_decimal(column.type):
+        try:
+            column = column.cast(pa.decimal256(_MAX_DIGITS, 0)).cast(pa.string())
+        except pa.ArrowInvalid:  # it has fractions
+            column = column.cast(pa.float64())
+    if pa.types.is_integer(column.type) and column.null_count:
+        return pd.Series(pd.arrays.ArrowExtensionArray(column)).convert_dtypes()
+    return column.to_pandas(date_as_object=False)
 
 
 def folded_name(name: str) -> str:

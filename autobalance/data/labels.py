@@ -6,8 +6,7 @@ import numpy as np
 import pandas as pd
 from sklearn.utils.validation import column_or_1d
 
-from autobalance.columns.levels import Coded
-from autobalance.data.table import decide_columns
+from autobalance.data.table import column_values
 from autobalance.errors import InputError
 
 MAX_CLASSES = 100
@@ -34,10 +33,10 @@ def _as_array(values: Any) -> np.ndarray:
 
 
 def time_ranks(times: pd.Series) -> np.ndarray:
-    values = decide_columns(times.to_frame("times"))["times"].values
-    if isinstance(values, Coded):
+    values = column_values(times.to_frame("times"), "times")
+    if isinstance(values.dtype, pd.CategoricalDtype):
         raise InputError(f"times must be dates or numbers, got values such as {times[0]!r}")
-    if (gaps := np.isnan(values)).any():
+    if (gaps := values.isna().to_numpy()).any():
         raise InputError(
             f"times is no date or number in {gaps.sum()} row(s), such as {times[gaps.argmax()]!r}. "
             "Correct or drop those rows"

@@ -1,6 +1,6 @@
 """The columns of a training table: their kinds, their values, and which are of no use."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -14,23 +14,27 @@ from autobalance.columns.levels import Coded
 from autobalance.columns.reading import Reading
 from autobalance.columns.schema import Schema, context_of, frame_of, refusal
 from autobalance.columns.tables import as_frame, view
+from autobalance.columns.zones import UTC
 from autobalance.encoding.sparse import SparseSchema
 from autobalance.errors import InputError
-from autobalance.memory import check_memory
 
-_BYTES_PER_CELL = 12
 _MIN_IDENTIFIER_ROWS = 50
 _MAX_NAMES = 10
 
 
 @dataclass(frozen=True)
 class Columns:
-    """`dropped` gives the reason for each unused column, and `notes` what was assumed."""
+    """A checked table. `dropped` gives the reason for each unused column.
+
+    `notes` say what was assumed, and name no cell. `quoted_notes` has each of them again with its
+    cells, which are for the user's eyes only: never store or log it.
+    """
 
     frame: pd.DataFrame
     schema: Schema
     dropped: dict[str, str]
     notes: tuple[str, ...] = ()
+    quoted_notes: dict[str, str] = field(default_factory=dict)
 
 
 def check_columns(X: Any) -> Columns:
@@ -43,8 +47,6 @@ def check_columns(X: Any) -> Columns:
         raise InputError(
             f"the table has 0 {what} (shape={raw.shape}) while a minimum of 1 is required."
         )
-    size = f"a table of {len(raw):,} rows and {raw.shape[1]:,} columns"
-    check_memory(raw.size * _BYTES_PER_CELL, size)
     decisions = decide_columns(raw, table.source)
     dropped = {name: why for name, found in decisions.items() if (why := _useless(found))}
     kept = {name: found for name, found in decisions.items() if name not in dropped}
@@ -62,7 +64,21 @@ def check_columns(X: Any) -> Columns:
         },
     )
     frame = frame_of({name: found.values for name, found in kept.items()})
-    return Columns(frame, schema, dropped, _merged_notes(kept))
+    notes = _merged_notes(kept, quoted=False)
+    quoted = dict(zip(notes, _merged_notes(kept, quoted=True), strict=True))
+    return Columns(frame, schema, dropped, notes, quoted)
+
+
+def column_values(table: pd.DataFrame, name: str, source: Source = FRAME) -> pd.Series:
+    """A column with a role. Times with zones come in UTC, which keeps their order."""
+    column = table[name]
+    if column.dtype.kind in "iu" and not column.hasnans:
+        return column
+    reading, values, _ = decide_columns(table[[name]], source, beside=table)[name]
+    if reading.kind == "date":
+        context = context_of({}, source, {}).for_column(name)
+        values = replace(reading, zones=(UTC,)).read(column, context, [])
+    return frame_of({name: values})[name]
 
 
 def decide_columns(
@@ -77,7 +93,7 @@ def decide_columns(
     decisions, problems = {}, {}
     for name, column in columns.items():
         try:
-            decisions[name] = decide(column, context)
+            decisions[name] = decide(column, context.for_column(name))
         except Unreadable as error:
             problems[name] = str(error)
     if problems:
@@ -97,13 +113,14 @@ def _with_common_mark(readings: dict[str, Reading]) -> dict[str, Reading]:
     return {n: replace(r, decimal=mark) if r.kind == "number" else r for n, r in readings.items()}
 
 
-def _merged_notes(decisions: dict[str, Decision]) -> tuple[str, ...]:
+def _merged_notes(decisions: dict[str, Decision], quoted: bool) -> tuple[str, ...]:
     """One note for each thing that was assumed, however many columns it concerns."""
     columns: dict[str, list[str]] = {}
     for name, found in decisions.items():
         for sentence, example in found.notes.items():
+            detail = example.quoted if quoted else example.stored
             columns.setdefault(sentence, []).append(
-                f"{name!r} ({example})" if example else repr(name)
+                f"{name!r} ({detail})" if detail else repr(name)
             )
     notes = []
     for sentence, names in columns.items():

@@ -1,4 +1,4 @@
-"""From a file to a frame of cells, as people save it. The rules in `model/` interpret the cells."""
+"""From a file to a frame of cells, as people save it. `columns/` interprets the cells."""
 
 from autobalance.io.formats import read_table
 from autobalance.io.grid import Grid

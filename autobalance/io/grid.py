@@ -1,4 +1,4 @@
-"""Find the header and the rows of data among the rows of a file."""
+"""Gather the rows of data in a file into a frame of text."""
 
 import re
 from collections.abc import Callable, Collection, Iterator
@@ -12,12 +12,13 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from autobalance.columns.cells import Source, composed
-from autobalance.columns.tables import Table, folded_name
+from autobalance.columns.cells import Source
+from autobalance.columns.tables import Table
 from autobalance.errors import InputError
+from autobalance.io.header import Row, check_header, extent, header_position, unique_names
 
-Row = tuple[int, list[str]]
 NO_ROWS = "there is a header but no rows; a table needs rows of data"
+_HEAD_ROWS = 100
 UNIT = re.compile(r"|-+|[%$€£¥]|[(\[]\D*[)\]]")
 TOTAL = re.compile(r"(grand )?totals?:?|sum:?", re.IGNORECASE)
 
@@ -36,30 +37,10 @@ class Body(NamedTuple):
     lines: np.ndarray
 
 
-def unique_names(header: list[str], wanted: Collection[str], notes: list[str]) -> list[str]:
-    """Strip the names, spell them as wanted, and make up one for each empty or repeated one."""
-    typed = [composed(cell.strip("\ufeff\u200b").strip()) for cell in header]
-    for name in sorted(set(wanted) - set(typed)):
-        alike = [at for at, cell in enumerate(typed) if folded_name(cell) == folded_name(name)]
-        if len(alike) == 1 and typed[alike[0]] not in wanted:
-            notes.append(f"Took the column {typed[alike[0]]!r} for {name!r}.")
-            typed[alike[0]] = name
-    taken, names = set(typed), dict[str, None]()
-    for position, name in enumerate(typed, start=1):
-        if not name or name in names:
-            new = f"{name or 'column'}_{position}"
-            while new in taken:
-                new += "_"
-            found = f"repeats the name {name!r}" if name else "has no name"
-            notes.append(f"Column {position} {found} and is called {new!r}.")
-            name = new
-        names[name] = None
-    return list(names)
-
-
 def build_grid(
     rows: Iterator[Row],
     wanted: Collection[str],
+    no_header: bool = False,
     header: list[str] | None = None,
     unit: str = "line",
     point_is_usual: bool = True,
@@ -72,15 +53,13 @@ def build_grid(
     skipped: dict[str, list[int]] = {}
     rows, body = _filled(rows, skipped), None
     if header is None:
-        head = list(islice(rows, 100))
-        if not head:
+        below = list(islice(rows, _HEAD_ROWS))
+        if not below:
             raise InputError("the file is empty; a table needs a header and rows of data")
-        start = _header_position(head, wanted)
-        skipped["above the header"] = [line for line, _ in head[:start]]
-        header = head[start][1][: _extent(head[start][1])]
-        below = head[start + 1 :]
-        if below and all(UNIT.fullmatch(cell.strip()) for cell in below[0][1]):
-            skipped["of units"] = [below.pop(0)[0]]
+        if no_header:
+            header = [""] * median_high(len(cells) for _, cells in below)
+        else:
+            header, below = _split_head(below, wanted, unit, skipped)
         rows = chain(below, rows)
         body = shortcut(below[0][0], len(header)) if shortcut and below else None
     if body is None or _has_rows_to_skip(body, header):
@@ -91,6 +70,8 @@ def build_grid(
         for why, at in skipped.items()
         if at
     ]
+    if no_header:
+        header = [str(number) for number in range(1, len(header) + 1)]
     # A column with no name and no values is a margin.
     kept = [at for at, name in enumerate(header) if name or len(body.columns[at].drop_null())]
     names = unique_names([header[at] for at in kept], wanted, notes)
@@ -98,6 +79,20 @@ def build_grid(
     text = {pa.large_string(): pd.StringDtype("pyarrow")}
     frame = cells.to_pandas(types_mapper=text.get, use_threads=False)
     return Grid(frame, Source(None, None, point_is_usual, body.lines, unit), notes)
+
+
+def _split_head(
+    head: list[Row], wanted: Collection[str], unit: str, skipped: dict[str, list[int]]
+) -> tuple[list[str], list[Row]]:
+    """The header, and the rows of data below it."""
+    start = header_position(head, wanted)
+    (line, cells), below = head[start], head[start + 1 :]
+    header = cells[: extent(cells)]
+    check_header(header, [cells for _, cells in below], wanted, f"{unit} {line}")
+    skipped["above the header"] = [line for line, _ in head[:start]]
+    if below and all(UNIT.fullmatch(cell.strip()) for cell in below[0][1]):
+        skipped["of units"] = [below.pop(0)[0]]
+    return header, below
 
 
 def _has_rows_to_skip(body: Body, header: list[str]) -> bool:
@@ -120,13 +115,9 @@ def _gather(rows: Iterator[Row]) -> Body:
         lines.append(np.array(numbers))
         batches.append([pa.array(column, pa.large_string()) for column in zip(*cells, strict=True)])
     if not batches:
-        raise InputError(NO_ROWS)
+        raise InputError(f"{NO_ROWS}. If its one row holds values, pass --no-header")
     columns = [pa.chunked_array(chunks) for chunks in zip(*batches, strict=True)]
     return Body([pc.if_else(pc.equal(c, ""), None, c) for c in columns], np.concatenate(lines))
-
-
-def _extent(cells: list[str]) -> int:
-    return max((position for position, cell in enumerate(cells, 1) if cell.strip()), default=0)
 
 
 def _filled(rows: Iterator[Row], skipped: dict[str, list[int]]) -> Iterator[Row]:
@@ -137,21 +128,6 @@ def _filled(rows: Iterator[Row], skipped: dict[str, list[int]]) -> Iterator[Row]
             skipped.setdefault("with no values", []).append(row[0])
 
 
-def _header_position(head: list[Row], wanted: Collection[str]) -> int:
-    """The first row about as wide as the table, unless a wider one below has a wanted name."""
-    extents = [_extent(cells) for _, cells in head]
-    usual = median_high(extents)
-    start = next(at for at, extent in enumerate(extents) if 2 * extent > usual)
-    names = set(map(folded_name, wanted))
-    for at, (_, cells) in enumerate(head[start:] if names else (), start):
-        if names.intersection(map(folded_name, cells)):
-            # Under a full row as wide as itself, the name is more likely a value.
-            gaps = head[start][1].count("") - cells.count("")
-            return at if extents[at] > max(extents[:at], default=0) or gaps > 1 else start
-    # A header narrower than its rows is to be refused, not skipped as a title.
-    return next((at for at in range(start) if names & set(map(folded_name, head[at][1]))), start)
-
-
 def _body(
     rows: Iterator[Row], header: list[str], unit: str, skipped: dict[str, list[int]]
 ) -> Iterator[Row]:
@@ -160,7 +136,7 @@ def _body(
     following = next(rows, None)
     while following:
         (line, cells), following = following, next(rows, None)
-        if len(cells) > width and _extent(cells) <= width:
+        if len(cells) > width and extent(cells) <= width:
             cells = cells[:width]
         if cells == header:
             skipped.setdefault("repeating the header", []).append(line)

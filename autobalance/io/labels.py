@@ -33,7 +33,9 @@ def read_labels(
         return _spread(cells, np.array(cells.among(TRUE)), "boolean"), notes
     if are_numbers:
         values = read_numbers(cells, numerals, lambda: None).values
-        whole = np.all(np.abs(values) < 2**63) and np.all(values == values.round())
+        if np.abs(values).max() >= 2**53:  # as floats, long codes would merge
+            return _merged(cells, notes), notes
+        whole = np.all(values == values.round())
         return _spread(cells, values, "Int64" if whole else "Float64"), notes
     if any(kept := cells.among({"na", "none"})):
         notes.append(f"The label {cells.first(kept)} is a class; empty the cells for no label.")

@@ -4,6 +4,7 @@ import csv
 import io
 import re
 from collections.abc import Collection, Iterable, Iterator
+from dataclasses import replace
 from itertools import chain, islice
 from typing import Any
 
@@ -13,15 +14,24 @@ import pyarrow as pa
 import pyarrow.csv
 
 from autobalance.errors import InputError
-from autobalance.io.grid import Body, Grid, Row, build_grid
+from autobalance.io.grid import Body, Grid, build_grid
+from autobalance.io.header import Row
 
+_DELIMITERS = [",", ";", "\t", "|"]
 _ATTRIBUTE = re.compile(r"""@attribute\s+(?:'(.+?)'|"(.+?)"|([^\s{]+))\s*(.*)""", re.IGNORECASE)
 # A quoted cell, or else a comment. The sign that ends a cell such as 12% starts no comment.
 _ARFF_COMMENT = re.compile(r"""('(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*")|(?:^|\s)%.*|%(?!\s*(,|$)).*""")
 _LEVELS = re.compile(r"\{(?!\s*(true\W+false|false\W+true)\s*\})", re.IGNORECASE)
+_DATE = re.compile(r"""date\s+(["']?)(?P<pattern>.+)\1""", re.IGNORECASE)
+_JAVA_FIELD = re.compile(r"'[^']*'|([A-Za-z])\1*")
+_DIRECTIVES = {
+    **{"y": "%Y", "yy": "%y", "M": "%m", "MMM": "%b", "MMMM": "%B", "d": "%d", "D": "%j"},
+    **{"H": "%H", "h": "%I", "m": "%M", "s": "%S", "S": "%f", "a": "%p"},
+    **{"E": "%a", "EEEE": "%A", "z": "%Z", "Z": "%z", "X": "%z"},
+}
 
 
-def read_text(data: bytes, wanted: Collection[str]) -> Grid:
+def read_text(data: bytes, wanted: Collection[str], no_header: bool) -> Grid:
     """`data` is UTF-8."""
     if (nul := data.find(b"\0")) >= 0:
         raise InputError(
@@ -38,21 +48,15 @@ def read_text(data: bytes, wanted: Collection[str]) -> Grid:
         delimiter = declared[1]
         next(numbered)
     else:
-        delimiter = _delimiter(sample)
+        dialect = clevercsv.Detector().detect(sample, delimiters=_DELIMITERS)
+        delimiter = (dialect and dialect.delimiter) or ","  # a single column has none
     return build_grid(
         _rows(numbered, delimiter=delimiter),
         wanted,
+        no_header,
         point_is_usual=delimiter != ";",
         shortcut=lambda line, width: _plain_body(data, delimiter, line, width),
     )
-
-
-def _delimiter(sample: str) -> str:
-    present = [mark for mark in ",;\t|" if mark in sample]
-    if present in ([], [","]):
-        return ","
-    dialect = clevercsv.Detector().detect(sample, delimiters=present)
-    return (dialect and dialect.delimiter) or ","
 
 
 def _plain_body(data: bytes, delimiter: str, first_line: int, width: int) -> Body | None:
@@ -121,8 +125,17 @@ def _arff(numbered: Iterator[tuple[int, str]], wanted: Collection[str]) -> Grid:
     if any(line.startswith("{") for _, line in head):
         raise InputError("sparse ARFF rows are not supported; save the table as dense ARFF or CSV")
     quote = '"' if any(re.search(r'(^|,)\s*"', line) for _, line in head) else "'"
-    table = build_grid(_rows(chain(head, lines), quotechar=quote, escapechar="\\"), wanted, names)
+    rows = _rows(chain(head, lines), quotechar=quote, escapechar="\\")
+    table = build_grid(rows, wanted, header=names)
+    formats = {}
     for name, type_ in zip(table.frame.columns, types, strict=True):
         if _LEVELS.match(type_):
             table.frame[name] = table.frame[name].astype("category")
-    return table
+        elif date := _DATE.fullmatch(type_):
+            formats[name] = _JAVA_FIELD.sub(_directive, date["pattern"])
+    return replace(table, source=replace(table.source, declared_formats=formats))
+
+
+def _directive(field: re.Match[str]) -> str:
+    """A field of a Java date pattern as `strptime` writes it. Quoted letters stand as they are."""
+    return _DIRECTIVES.get(field[0]) or _DIRECTIVES.get(field[0][0]) or field[0].strip("'")

@@ -1,5 +1,6 @@
 import pickle
 import re
+from itertools import permutations
 
 import numpy as np
 import pandas as pd
@@ -32,6 +33,15 @@ def encoder_for(X, y):
         (["9/30/1990 0:00:00", "1/2/1990 0:00:00"], "date, month first"),
         ([f"GULL NUMBER {n}" for n in range(30)] * 10, "category"),
         ([f"hit gull number {n}" for n in range(60)], "text"),
+        *(
+            (["".join(chosen) for chosen in permutations(words.split())], "text")
+            for words in (
+                "包裹 丢失 退款 客服 谢谢",
+                "荷物が 届かない 返金 して ください",
+                "พัสดุ หาย คืนเงิน บริการ ขอบคุณ",
+            )
+        ),
+        ([f"{city}{n}区" for city in ("北京", "上海") for n in range(20)] * 10, "category"),
     ],
 )
 def test_kinds(values, reading):
@@ -68,7 +78,8 @@ def test_one_refusal_names_every_column_that_can_be_read_in_two_ways():
     with pytest.raises(InputError, match=r"(?s)2 columns.*'paid'.*day or the month.*'size'"):
         check_columns(X)
     few = check_columns(X[:12])
-    assert few.schema.kinds["paid"] == "category" and "day or the month" in few.notes[0]
+    assert few.schema.kinds["paid"] == "category"
+    assert "day or the month" in few.quoted_notes[few.notes[0]]
     with pytest.raises(InputError, match=r"(?s)2 columns.*'a': 'x'.*'b': 'y'"):
         check_columns(pd.DataFrame({"a": [1, 2], "b": [3, 4]})).schema.read({"a": "x", "b": "y"})
 
@@ -100,7 +111,52 @@ def test_no_text_that_occurs_once_is_stored():
     schema = check_columns(X).schema
     assert schema.kinds == {"remark": "text", "key": "category", "count": "number"}
     assert schema.conform(X)["remark"].tolist() == X["remark"].tolist()
-    assert re.findall(rb"secret\d+", pickle.dumps(schema)) == [b"secret0"]
+    assert re.findall(rb"secret\d+", pickle.dumps(schema)) == []
+
+
+def test_a_large_category_is_known_in_any_spelling_and_stored_in_none():
+    levels = [f"Person{n}@Example.org" for n in range(100)] + ["ann@example.org", "007", "Aa", "aa"]
+    schema = check_columns(pd.DataFrame({"to": levels * 3})).schema
+    schema.conform({"to": levels})
+    stored = pickle.dumps(schema)
+    for text in ("example", "person"):
+        assert text.encode() not in stored.lower() and text.encode().hex().encode() not in stored
+    for same in (pickle.loads(stored), Schema.from_plain(schema.to_plain())):
+        found = same.conform({"to": ["PERSON7@example.org", "Ann@example.org", 7, "aa", "Aa"]})
+        assert found["to"].tolist() == ["Person7@Example.org", *levels[-4:-2], "aa", "Aa"]
+        with pytest.warns(UserWarning, match="unseen levels"):
+            same.conform({"to": "bob@example.org"})
+
+
+def test_neither_a_note_nor_the_schema_holds_a_cell():
+    numbers = [str(1000 + n * 37) for n in range(58)]
+    X = pd.DataFrame(
+        {
+            "dose": [*numbers, "ask Ann", "ask Ann"],
+            "code": ["12", "34", "56", "Ann"] * 15,
+            "born": ["17/03/1951", "18/03/1951"] * 30,
+            "phone": ["0171555", "0171556"] * 30,
+            "pay": ["$71,234.56", "$5"] * 30,
+            "mail": [f"ann{'x' * (n % 28)}@a.org" for n in range(59)] + ["ANN@a.org"],
+        }
+    )
+    found = check_columns(X)
+    stored, quoted = " ".join(found.notes), " ".join(found.quoted_notes.values())
+    assert "'dose' (2 of the rows, such as row 58)" in stored
+    for cell in ("ask Ann", "'Ann'", "0171555", "71,234", "ANN@"):
+        assert cell in quoted and cell not in stored
+    assert "1951" not in stored and b"ask ann" not in pickle.dumps(found.schema).lower()
+    pay = found.schema.profiles["pay"]
+    assert pay.limits == (-80_000, 150_000) and pay.sizes[2] == 71_000
+
+
+@pytest.mark.parametrize("type_", ["int64", "str", "object"])
+def test_whole_numbers_too_long_for_a_float_are_codes(type_):
+    codes = pd.Series([1234567890123456789 + n % 5 for n in range(40)]).astype(type_)
+    moments = pd.date_range("2024-01-01", periods=40, unit="ns").astype("int64").astype(type_)
+    found = check_columns(pd.DataFrame({"account": codes, "nanoseconds": moments}))
+    assert found.frame["account"].tolist() == codes.astype(str).tolist()
+    assert found.schema.kinds["nanoseconds"] == "number"
 
 
 def test_a_schema_of_format_1_keeps_every_text_as_a_level():

@@ -59,7 +59,7 @@ def test_a_change_is_named_with_its_share(change, message):
 
 
 def test_one_warning_names_every_column_even_for_one_row():
-    with pytest.warns(UserWarning, match="'member'.*'weight'") as caught:
+    with pytest.warns(UserWarning, match="'weight'.*'member'") as caught:
         SCHEMA.read(NEW.iloc[0].to_dict() | {"member": "perhaps", "weight": 75_000})
     assert len(caught) == 1
 

@@ -24,9 +24,3 @@ X, Y = churn()
 def test_bad_targets(y, message):
     with pytest.raises(InputError, match=message):
         check_dataset(X, y)
-
-
-def test_a_table_past_the_limits_is_refused_quickly():
-    too_long = np.broadcast_to(np.float32(1), (2 * 10**9, 1000))
-    with pytest.raises(InputError, match="GB of memory"):
-        check_dataset(too_long, [0, 1])

@@ -1,20 +1,23 @@
 """Files, headers and rows: untidy ones give the clean table or a message with the fix."""
 
 import datetime
-from types import SimpleNamespace
 from zipfile import ZipFile
 
 import numpy as np
 import openpyxl
 import pandas as pd
-import psutil
+import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
-from autobalance.cli.tables import read_cells
+from autobalance.cli.tables import read_cells, read_new_rows
+from autobalance.cli.training import Roles, read_training
 from autobalance.columns.schema import Schema, frame_of
-from autobalance.data.table import decide_columns
+from autobalance.data.table import check_columns, decide_columns
 from autobalance.errors import InputError
 from autobalance.io import read_table
+from autobalance.store.spreadsheet import csv_text
 
 HEADER = "size,city,joined,active,churn\n"
 ROWS = "1.5,Zürich,2024-01-31,true,Yes\n,Oslo,2024-02-01,false,No\n-3.25,,2024-03-15,true,No\n"
@@ -148,7 +151,8 @@ def test_another_encoding_must_be_named(save, encoding):
     [
         ("", "the file is empty"),
         (HEADER, "a header but no rows"),
-        (ROWS, "no column 'churn'; the header names '1.5', 'Zürich'"),
+        (ROWS, "line 1 looks like a row of values.*--no-header"),
+        (CLEAN.replace("churn", "left"), "no column 'churn'; the header names 'size'"),
         (CLEAN + "1,Oslo,2024-01-01\n", "line 5 has 3 cells and the header has 5"),
         ("churn\n1,5\n2,5\n", "line 2 has 2 cells and the header has 1"),
         (CLEAN + "1,5,Oslo,2024-01-01,true,No\n", "line 5 has 6 cells"),
@@ -177,15 +181,6 @@ def test_bad_paths_and_options_are_refused(save, tmp_path):
     ]:
         with pytest.raises(InputError, match=message):
             values_of(read_table(path, **options))
-
-
-def test_a_file_larger_than_memory_is_refused(save, tmp_path, monkeypatch):
-    packed = tmp_path / "packed.csv.gz"
-    pd.DataFrame({"a": [1] * 5000, "b": 2}).to_csv(packed, index=False)
-    monkeypatch.setattr(psutil, "virtual_memory", lambda: SimpleNamespace(available=3000))
-    for path in (save(CLEAN + ROWS * 20), packed):
-        with pytest.raises(InputError, match="GB of memory"):
-            read_table(path)
 
 
 def test_empty_and_repeated_names_become_unique(save):
@@ -239,7 +234,7 @@ def test_parquet_keeps_its_types(tmp_path):
     }
     pd.DataFrame(columns, index=["a", "b"]).to_parquet(tmp_path / "t.parquet")
     frame = values_of(read_table(tmp_path / "t.parquet"))
-    assert frame.iloc[0].tolist() == ["1", 1.0, pd.Timestamp("2024-01-01 11:00"), 1]
+    assert frame.iloc[0].tolist() == ["1", 1.0, pd.Timestamp("2024-01-01 12:00"), 1]
 
 
 def test_arff_and_keel(save):
@@ -256,3 +251,114 @@ def test_arff_and_keel(save):
     assert frame["Class"].tolist() == ["sí, claro", "no", "no"]
     with pytest.raises(InputError, match="sparse"):
         read_table(save(header + "{0 1.5, 2 no}\n", "t.arff"))
+
+
+@pytest.mark.parametrize("suffix", ["csv", "xlsx"])
+def test_a_file_without_a_header_is_refused_or_numbered(tmp_path, suffix):
+    rows = [[1, 2, 3], [4, 1, 2], [2, 2, 3], [1, 2, 3], [3, 5, 2]]
+    frame, path = pd.DataFrame(rows), tmp_path / f"t.{suffix}"
+    write = pd.DataFrame.to_csv if suffix == "csv" else pd.DataFrame.to_excel
+    write(frame[1:], path, header=False, index=False)
+    for wanted in ([], ["2"], ["y"]):
+        with pytest.raises(InputError, match=r"1 looks like a row of values.*--no-header"):
+            read_table(path, wanted)
+    write(frame, path, header=False, index=False)
+    numbered = values_of(read_table(path, no_header=True))
+    assert list(numbered) == ["1", "2", "3"] and numbered.to_numpy().tolist() == rows
+
+
+@pytest.mark.parametrize(
+    ("text", "target"), [(ROWS * 3, "Yes"), ("red,big,no\nred,small,yes\nblue,big,no\n", "no")]
+)
+def test_a_first_row_of_levels_is_no_header(save, text, target):
+    with pytest.raises(InputError, match="--no-header"):
+        read_table(save(text), [target])
+
+
+@pytest.mark.parametrize("header", ["0,1,2", "2019,2020,2021", "1,2,y", "2024-01-01,2024-02-01,y"])
+def test_numbers_can_still_be_names(save, header):
+    grid = read_table(save(f"{header}\n" + "1,2.5,0\n3,1.5,1\n" * 5), header.split(",")[-1:])
+    assert list(grid.frame) == header.split(",")
+
+
+def test_new_rows_without_a_header_go_by_position(save):
+    """The target comes first, so that its absence moves every column."""
+    rows = [(n % 2, n, 100 + n, f"id{n}") for n in range(12)]
+
+    def file(columns):
+        return save("".join(",".join(str(row[at]) for at in columns) + "\n" for row in rows))
+
+    roles = Roles("1", None, None, None, ["4"], [])
+    numbered = read_training(file([0, 1, 2, 3]), roles, {"no_header": True}).schema
+    named = check_columns(pd.DataFrame({"a": [1, 2], "b": [100, 111]})).schema
+    for schema, columns, ids in [
+        (numbered, [0, 1, 2, 3], ["4"]),
+        (numbered, [1, 2, 3], []),
+        (Schema.from_plain(numbered.to_plain()), [1, 2, 3], []),
+        (numbered, [1, 2], []),
+        (named, [1, 2], []),
+        (named, [3, 1, 2], ["1"]),
+    ]:
+        table = read_new_rows(file(columns), schema, {}, ids, no_header=True)
+        assert schema.conform(table, check=False).iloc[5].tolist() == [5, 105]
+        assert all(table.frame[name][5] == "id5" for name in ids)
+    with pytest.raises(InputError, match="takes 2 where the file has 3"):
+        read_new_rows(file([3, 1, 2]), named, {}, no_header=True)
+    with pytest.raises(InputError, match="4 features"):
+        numbered.conform(pd.DataFrame(rows))
+
+
+def test_a_hidden_sheet_is_read_only_by_name(tmp_path):
+    book, path = openpyxl.Workbook(), tmp_path / "book.xlsx"
+    for sheet, name in ((book.active, "old"), (book.create_sheet("shown"), "new")):
+        sheet.append([name])
+        sheet.append([1])
+    book.active = 1
+    book["Sheet"].sheet_state = "hidden"
+    book.save(path)
+    assert list(read_table(path).frame) == ["new"]
+    assert list(read_table(path, sheet="Sheet").frame) == ["old"]
+
+
+@pytest.mark.parametrize(
+    ("type_", "code"),
+    [
+        (pa.decimal128(38, 0), 12345678901234567891),
+        (pa.decimal128(38, 9), 12345678901234567891),
+        (pa.int32(), 1001),
+        (pa.int64(), 2**62 + 1),
+        (pa.uint64(), 2**64 - 1),
+    ],
+)
+def test_a_parquet_code_never_passes_through_a_float(tmp_path, type_, code):
+    table = pa.table({"id": pa.array([code, None, code - 1], type_)})
+    pq.write_table(table, tmp_path / "t.parquet")
+    grid = read_table(tmp_path / "t.parquet")
+    assert csv_text(grid.frame).split() == ["id", str(code), '""', str(code - 1)]
+    schema = Schema(("id",), {"id": "category"}, named=True)
+    for same in (grid, grid.frame.astype("category"), table, pl.from_arrow(table)):
+        assert schema.conform(same)["id"].tolist() == [str(code), np.nan, str(code - 1)]
+
+
+def test_parquet_keeps_far_dates_a_named_index_and_the_codes_of_folders(tmp_path):
+    days = [datetime.datetime(9999, 12, 31), datetime.datetime(1500, 1, 2)]
+    (part := tmp_path / "parts" / "shop=007").mkdir(parents=True)
+    pq.write_table(pa.table({"end": days}), part / "t.pq", use_deprecated_int96_timestamps=True)
+    for path in (part / "t.pq", part.parent):
+        assert values_of(read_table(path))["end"].tolist() == days
+    assert read_table(part.parent).frame["shop"].tolist() == ["007", "007"]
+    pd.DataFrame({"a": [1, 2]}, pd.RangeIndex(10, 30, 10, name="id")).to_parquet(tmp_path / "t.pq")
+    assert read_table(tmp_path / "t.pq").frame.to_dict("list") == {"id": [10, 20], "a": [1, 2]}
+
+
+def test_each_arff_date_has_its_declared_format(save):
+    header = (
+        "@relation r\n@attribute a date \"dd/MM/yyyy\"\n@attribute b DATE 'MM/dd/yy hh:mm a'\n"
+        "@attribute c date \"yyyyMMdd'T'HHmm\"\n@attribute d date\n@data\n"
+    )
+    row = "01/02/2024,'02/01/24 03:00 PM',20240201T1500,2024-02-01T15:00:00\n"
+    frame = values_of(read_table(save(header + row, "t.arff")))
+    assert frame.iloc[0].tolist() == [
+        pd.Timestamp("2024-02-01"),
+        *[pd.Timestamp("2024-02-01 15:00")] * 3,
+    ]

@@ -44,7 +44,9 @@ def read(request, saved):
         schema = Schema(("x",), {"x": reading.kind}, True, {"x": reading})
         for cell, value in zip(cells, values, strict=True):
             assert listed(schema.conform({"x": cell}, check=False)["x"]) == [value]
-        return values, " ".join(f"{sentence}: {example}" for sentence, example in notes.items())
+        return values, " ".join(
+            f"{sentence}: {example.quoted}" for sentence, example in notes.items()
+        )
 
     return read
 
@@ -88,7 +90,7 @@ def test_values(read, cells, expected):
         (["31.01.2024 10:00", "01.02.2024"], ["2024-01-31 10:00", "2024-02-01"]),
         (["01/01/2024", "2/2/2024"], ["2024-01-01", "2024-02-02"]),
         (["31 Jan 2024", "February 1, 2024"], ["2024-01-31", "2024-02-01"]),
-        (["2024/01/02", "2024-01-02T10:00:00+02:00"], ["2024-01-02", "2024-01-02 08:00"]),
+        (["2024/01/02", "2024-01-02T10:00:00+02:00"], ["2024-01-02", "2024-01-02 10:00"]),
         (["2024-01-31", "2024-02-30", "2024-13-01", "soon"], ["2024-01-31", None, None, None]),
     ],
 )
@@ -175,6 +177,7 @@ def test_new_rows_with_other_kinds_of_value_are_refused(saved):
         (["NA", "EU"], ["NA", "EU"], "'NA' (line 2) is a class"),
         (["0", "1", "x"], ["0", "1", "x"], "text, since 'x' (line 4)"),
         (["01", "1", "2"], ["01", "1", "2"], ""),
+        ([str(2**53), str(2**53 + 1)], [str(2**53), str(2**53 + 1)], ""),
         (["<5", ">5"], ["<5", ">5"], ""),
     ],
 )
