@@ -1,7 +1,8 @@
 """Check a training table once, and hold it in the form that the search works on."""
 
 import hashlib
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -10,7 +11,8 @@ import pandas as pd
 
 from autobalance.columns.schema import Schema
 from autobalance.data.alignment import check_aligned
-from autobalance.data.copies import find_copies
+from autobalance.data.bursts import find_bursts
+from autobalance.data.copies import find_copies, find_entities
 from autobalance.data.labels import check_classes, per_row, positive_class, time_ranks
 from autobalance.data.table import check_columns
 from autobalance.data.weights import check_weights, rarest_class
@@ -24,7 +26,10 @@ MAX_ENCODED_COLUMNS = 20_000
 
 @dataclass(frozen=True)
 class Dataset:
-    """`y` holds positions in `classes`, except that with two classes 1 is the positive one."""
+    """`y` holds positions in `classes`, except that with two classes 1 is the positive one.
+
+    `found` says which of "groups" and "times" were found in the table, and in which columns.
+    """
 
     frame: pd.DataFrame
     schema: Schema
@@ -37,6 +42,7 @@ class Dataset:
     notes: tuple[str, ...] = ()
     weights: np.ndarray | None = None
     cost_columns: tuple[str, ...] = ()
+    found: Mapping[str, str] = field(default_factory=dict)
 
     @property
     def labels(self) -> list[Any]:
@@ -134,4 +140,25 @@ def check_dataset(
             f"the table encodes to {data.width:,} columns and the limit is "
             f"{MAX_ENCODED_COLUMNS:,}. Select columns first"
         )
-    return data
+    return data if data.is_sparse else _with_structure(data)
+
+
+def _with_structure(data: Dataset) -> Dataset:
+    """With the groups and times that the user did not name, but that validation must respect."""
+    groups, times, found, notes = data.groups, data.times, {}, []
+    if groups is None and (entities := find_entities(data.frame, data.y)):
+        names, groups = entities
+        found["groups"] = " with ".join(map(repr, names))
+        notes.append(
+            f"rows that share {found['groups']} share their label, so the default folds keep them "
+            "together as groups, and the estimate is for new ones. Give groups (--group) or a "
+            "splitter as cv to decide this yourself"
+        )
+    if times is None and (bursts := find_bursts(data.frame, data.y, groups)):
+        found["times"], times = repr(bursts[0]), bursts[1]
+        notes.append(
+            f"the labels come in bursts along {found['times']}, so the default folds are in time "
+            "order, and the estimate is for later rows. Give times (--time) or a splitter as cv "
+            "to decide this yourself"
+        )
+    return replace(data, groups=groups, times=times, found=found, notes=(*data.notes, *notes))

@@ -1,6 +1,7 @@
 """Which rows train and which validate. Every split is checked before any trial runs."""
 
 import hashlib
+from dataclasses import replace
 from numbers import Integral
 from typing import Any
 
@@ -31,9 +32,11 @@ def split_sample(sample: Dataset, cv: CV, seed: int) -> tuple[list[Split], str]:
     copies = sample.copies
     if isinstance(cv, list):
         splits, scheme = cv, f"the {len(cv)} split(s) given as cv"
+        _check(splits, replace(sample, **dict.fromkeys(sample.found)))
     else:
         splits, scheme = _built_in(sample, cv, seed)
-    _check(splits, sample)
+        scheme += "".join(f", with {role} from {name}" for role, name in sample.found.items())
+        _check(splits, sample)
     if copies is None:
         return splits, scheme
     splits = [(train[~np.isin(copies[train], copies[valid])], valid) for train, valid in splits]
@@ -63,13 +66,13 @@ def _built_in(data: Dataset, asked: int | None, seed: int) -> tuple[list[Split],
     repeats = 1
     if data.times is not None:
         # The user's count is kept; ours gives way until every period holds every class.
-        for count in [folds] if asked else range(3 if holdout else folds, 0, -1):
+        for count in [folds] if asked and not data.found else range(3 if holdout else folds, 0, -1):
             splits = _forward(data, count, seed)
             if not any(_absent_class(data, rows) for split in splits for rows in split):
                 break
         kind = "forward" if data.groups is None else "forward, grouped"
     elif data.groups is not None:
-        splits, kind = _grouped(data, folds, asked is None, seed), "grouped"
+        splits, kind = _grouped(data, folds, not asked or bool(data.found), seed), "grouped"
     elif data.copies is not None:
         splits, kind = _by_original(data.y, data.copies, folds, seed), "stratified"
     else:

@@ -7,14 +7,17 @@ from typing import Any
 import numpy as np
 from scipy.special import expit, logit
 
+from autobalance.decision.budget import within_budget
 from autobalance.decision.constraint_warnings import unmet_floor
 from autobalance.decision.curves import class_curves, point_of, tradeoff
-from autobalance.decision.estimate import estimate
+from autobalance.decision.estimate import estimate, measure_model, with_all_rows
 from autobalance.decision.evidence import Evidence, Validation, replay
 from autobalance.decision.goal import METRICS, PLAIN_METRICS, Goal, check_goal
+from autobalance.decision.guarantee import floor_chance, row_weights
 from autobalance.decision.rule import Rule
 from autobalance.decision.threshold import choose_rule
 from autobalance.errors import InputError
+from autobalance.metrics.metrics import confusion
 from autobalance.metrics.own_metric import Function
 
 _YARDSTICK = "metric", "metric_sign", "costs", "cost_columns"
@@ -28,7 +31,8 @@ class Assessment:
     the point moves. With two classes, `tradeoff` has precision, recall, the share flagged and any
     cost along the `threshold` (or along `min_saving`, where costs name a column), and `point` has
     the same for the rule in use. `growth` has the log odds by which the estimate of some metrics
-    is raised, as the final model has more rows than the folds had.
+    is raised, as the final model has more rows than the folds had. `floor_chance` is the chance
+    that the floors hold on new rows.
     """
 
     goal: dict[str, Any]
@@ -41,19 +45,26 @@ class Assessment:
     tradeoff: dict[str, list[float]] = field(default_factory=dict)
     point: dict[str, float] = field(default_factory=dict)
     growth: dict[str, float] = field(default_factory=dict)
+    floor_chance: float | None = None
 
 
 def assess(seen: Validation, goal: Goal, yardstick: Goal) -> tuple[Rule, Assessment]:
     """The decision rule for `goal`, and the parts of the summary that follow from it."""
     truth, proba, size = seen.truth, seen.proba, seen.truth.n_classes
     rule, floor_met = choose_rule(proba, truth, goal)
-    cells = truth.y * size + rule.decide(proba, truth.columns)
-    matrix = np.bincount(cells, truth.weight, size * size).reshape(size, size)
+    shipped = within_budget(rule, seen.final, truth, goal)
+    decisions = rule.decide(proba, truth.columns)
+    matrix = np.bincount(truth.y * size + decisions, truth.weight, size**2).reshape(size, size)
+    counts = confusion(decisions, truth, truth.weight)
     expected = estimate(seen.probas, truth, seen.draws, goal, yardstick)
+    if not yardstick.is_plain:
+        apparent = measure_model(proba, decisions, truth, truth.weight, yardstick)
+        expected = with_all_rows(expected, apparent)
     costs = yardstick.costs_of(truth)
-    return rule, Assessment(
+    point = point_of(rule, proba, truth, costs) if size == 2 else {}
+    return shipped, Assessment(
         goal=asdict(goal),
-        threshold=rule.threshold,
+        threshold=shipped.threshold,
         estimate=expected,
         unmet_floor=unmet_floor(rule, floor_met, proba, truth, goal, expected),
         confusion=matrix.round().astype(int).tolist(),
@@ -62,7 +73,8 @@ def assess(seen: Validation, goal: Goal, yardstick: Goal) -> tuple[Rule, Assessm
         ],
         yardstick={name: getattr(yardstick, name) for name in _YARDSTICK},
         tradeoff=tradeoff(proba, truth, goal, costs) if size == 2 else {},
-        point=point_of(rule, proba, truth, costs) if size == 2 else {},
+        point=point | dict.fromkeys(point.keys() & {"threshold", "min_saving"}, shipped.cut),
+        floor_chance=floor_chance(counts, row_weights(proba, truth), goal) if goal.floors else None,
     )
 
 

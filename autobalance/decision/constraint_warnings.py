@@ -7,7 +7,13 @@ import numpy as np
 
 from autobalance.data.truth import Truth
 from autobalance.decision.goal import Goal
-from autobalance.decision.guarantee import fewest_rare_rows, rare_rows_needed
+from autobalance.decision.guarantee import (
+    DEFAULT_CONFIDENCE,
+    fewest_rare_rows,
+    floor_chance,
+    rare_rows_needed,
+    row_weights,
+)
 from autobalance.decision.rule import Rule
 from autobalance.decision.threshold import choose_rule
 from autobalance.metrics.metrics import confusion
@@ -24,14 +30,21 @@ def unmet_floor(
     goal: Goal,
     estimate: dict[str, dict[str, float]],
 ) -> str | None:
-    """`met` says whether the rule meets the floors on the validation rows."""
+    """`met` says whether the validation rows prove the floors for this rule."""
     if met:
         return _contradiction(goal, estimate)
-    precision, recall = _reached(rule, proba, truth)
+    counts = confusion(rule.decide(proba, truth.columns), truth, truth.weight)
+    ratios = {name: counts.by_class(name) for name in ("precision", "recall")}
+    weakest = int(np.min([ratios[name] - floor for name, floor in goal.floors.items()], 0).argmin())
+    precision, recall = (float(ratio[weakest]) for ratio in ratios.values())
+    code = truth.scored_classes[weakest]
+    obstacle = _obstacle(proba, truth, goal, precision, recall, int(truth.class_rows[code]))
     point = "its own decisions, with" if goal.is_plain else "the nearest operating point, which has"
+    whose = f" for class {truth.labels[code]!r}" if truth.n_classes > 2 else ""
     return (
-        f"{_obstacle(rule, proba, truth, goal)}. The model uses {point} precision {precision:.2f} "
-        f"and recall {recall:.2f} on the validation rows"
+        f"{obstacle}. The model uses {point} precision {precision:.2f} and recall {recall:.2f}"
+        f"{whose} on the validation rows. The chance of meeting that on new rows is "
+        f"{floor_chance(counts, row_weights(proba, truth), goal):.0%}"
     )
 
 
@@ -47,7 +60,9 @@ def _contradiction(goal: Goal, estimate: dict[str, dict[str, float]]) -> str | N
     return None
 
 
-def _obstacle(rule: Rule, proba: np.ndarray, truth: Truth, goal: Goal) -> str:
+def _obstacle(
+    proba: np.ndarray, truth: Truth, goal: Goal, precision: float, recall: float, rows: int
+) -> str:
     asked = " with ".join(f"min_{name}={floor:g}" for name, floor in goal.floors.items())
     if goal.max_flagged is not None:
         unlimited, met = choose_rule(proba, truth, replace(goal, max_flagged=None))
@@ -57,17 +72,12 @@ def _obstacle(rule: Rule, proba: np.ndarray, truth: Truth, goal: Goal) -> str:
                 f"{asked} cannot be met within max_flagged={goal.max_flagged:g}: without that "
                 f"budget it is met by flagging {np.average(decisions, weights=truth.weight):.1%}"
             )
-    if goal.confidence is None:
-        return f"{asked} cannot be met reliably on this table"
-    rows = int(truth.class_rows[1])
-    refusal = f"{asked} cannot be promised at confidence={goal.confidence:g} from {rows} rare rows"
-    if needed := rare_rows_needed(goal, *_reached(rule, proba, truth), rows):
+    if goal.is_plain or truth.n_classes > 2:
+        return f"{asked} cannot be met reliably{' for every class' * (truth.n_classes > 2)}"
+    confidence = goal.confidence or DEFAULT_CONFIDENCE
+    refusal = f"{asked} cannot be promised at confidence={confidence:g} from {rows} rare rows"
+    if needed := rare_rows_needed(goal, precision, recall, rows):
         return f"{refusal}: about {needed:,} are needed"
     if rows < (fewest := fewest_rare_rows(goal)) < math.inf:
         return f"{refusal}: even a model without errors needs {fewest:,}"
     return f"{refusal}: it needs a lower floor, or a better model and more rare rows"
-
-
-def _reached(rule: Rule, proba: np.ndarray, truth: Truth) -> tuple[float, float]:
-    counts = confusion(rule.decide(proba, truth.columns), truth, truth.weight)
-    return float(counts.metric("precision")), float(counts.metric("recall"))

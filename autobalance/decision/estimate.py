@@ -14,10 +14,12 @@ from autobalance.decision.scoring import reported_metrics
 from autobalance.decision.threshold import choose_rule
 from autobalance.metrics.bootstrap import Draws, interval
 from autobalance.metrics.calibration import calibrated, fit_calibration
-from autobalance.metrics.metrics import measure
+from autobalance.metrics.metrics import RANKING_METRICS, measure
 
 # From the calibration on all rows, two Newton steps are enough for a draw's.
 NEWTON_STEPS = 2
+_APPARENT_SHARE = 0.5
+_WITHOUT_A_RULE = *RANKING_METRICS, "brier", "flagged"
 
 
 def replay_probas(
@@ -59,6 +61,25 @@ def estimate(
         weight = held.weight * (truth.weight.sum() / held.weight.sum())
         results.append(measure_model(proba, decisions, held, weight, yardstick or goal))
     return {name: interval(np.array([result[name] for result in results])) for name in results[0]}
+
+
+def with_all_rows(
+    expected: dict[str, dict[str, float]], apparent: dict[str, np.ndarray]
+) -> dict[str, dict[str, float]]:
+    """The estimate of the decisions, moved towards their `apparent` values on all the rows.
+
+    A draw sets its rule on 63% of the rows, so it scores too low, as the apparent value does too
+    high. As in the .632+ bootstrap (Efron and Tibshirani 1997), the move fades where the apparent
+    skill is mostly luck.
+    """
+    skill, apparent_skill = expected["roc_auc"]["value"] - 0.5, apparent["roc_auc"] - 0.5
+    share = _APPARENT_SHARE * np.clip(skill / max(float(apparent_skill), 1e-9), 0, 1)
+    moved = dict(expected)
+    for name in expected.keys() - set(_WITHOUT_A_RULE):
+        found = expected[name]
+        value = (1 - share) * found["value"] + share * apparent[name]
+        moved[name] = found | {"value": float(np.clip(value, found["low"], found["high"]))}
+    return moved
 
 
 def measure_model(

@@ -21,12 +21,16 @@ Evidence = dict[str, Any]
 
 @dataclass(frozen=True)
 class Validation:
-    """`proba` is the final model's out-of-fold probability, and `probas` that of each draw's."""
+    """`proba` is the final model's out-of-fold probability, and `probas` that of each draw's.
+
+    `final` shows how the refitted model's probabilities are spread on new rows, if that is known.
+    """
 
     truth: Truth
     proba: np.ndarray
     draws: Draws
     probas: np.ndarray
+    final: np.ndarray | None = None
 
 
 def gather_evidence(
@@ -84,7 +88,7 @@ def replay(evidence: Evidence, labels: Sequence[Any] = ()) -> Validation:
     draws = draw(truth, *evidence["draws"].tolist()).first(len(evidence["picks"]))
     trials = evidence["scores"], evidence["calibration"]
     probas = replay_probas(*trials, evidence["picks"], truth, draws, bool(evidence["recalibrate"]))
-    return Validation(truth, evidence["risk"], draws, probas)
+    return Validation(truth, evidence["risk"], draws, probas, evidence.get("final"))
 
 
 def out_of_fold(evidence: Evidence, n_rows: int) -> np.ndarray | None:

@@ -139,14 +139,9 @@ def check_goal(
             f"metric must be one of {', '.join(METRICS)}, a function of (y_true, y_pred) or a "
             f"scikit-learn scorer, got {metric!r}"
         )
-    for name, value in {
-        "costs": costs,
-        "max_flagged": max_flagged,
-        "confidence": confidence,
-    }.items():
-        if value is not None and n_classes != 2:
-            verb = "need" if name == "costs" else "needs"
-            raise InputError(f"{name} {verb} two classes, and the target has {n_classes}")
+    if n_classes != 2 and (costs is not None or max_flagged is not None):
+        subject = "max_flagged needs" if costs is None else "costs need"
+        raise InputError(f"{subject} two classes, and the target has {n_classes}")
     amounts, columns = (None, None) if costs is None else _costs(costs, typical)
     goal = Goal(
         metric=metric if function is None else name_of(function, _TAKEN),

@@ -1,4 +1,4 @@
-"""Floors that hold on new rows with a stated probability.
+"""Floors that hold on new rows, for each class, with a stated probability.
 
 This is Learn then Test (Angelopoulos et al. 2021) with exact binomial tests in a fixed sequence:
 cuts are tested one after another, and those before the first failure are all safe together. It
@@ -6,38 +6,86 @@ departs from the paper in testing on out-of-fold probabilities, not on rows set 
 """
 
 import math
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
-from scipy.special import betaincinv
+from scipy.special import betaincc, betaincinv
 
 from autobalance.data.truth import Truth
 from autobalance.decision.goal import Goal
 from autobalance.metrics.metrics import Confusion
+from autobalance.metrics.own_metric import every_class
+
+# The members were chosen on the tested rows, so four times in five takes a little more than 0.8.
+DEFAULT_CONFIDENCE = 0.85
 
 
-def unproven(seen: Confusion, expected: np.ndarray, truth: Truth, goal: Goal) -> np.ndarray:
-    """How far each cut is from having its floors proven. Cuts go from few rows flagged to many.
+def row_weights(proba: np.ndarray, truth: Truth) -> np.ndarray:
+    """What one independent row of each class weighs: its total over its effective number of rows.
+
+    Rows of one group count as fewer, as far as their probabilities vary together.
+    """
+    whole_row = truth.weight / np.where(truth.count > 0, truth.count, 1)
+    weights = np.ones(truth.n_classes)
+    for code in np.unique(truth.y[truth.weight > 0]):
+        own = truth.y == code
+        weight, given = truth.weight[own], every_class(proba)[code, own]
+        apart = weight * (given - np.average(given, weights=weight))
+        by_unit, by_row = (np.bincount(ids[own], apart) for ids in (truth.unit, truth.rows))
+        design_effect = max(by_unit @ by_unit / (by_row @ by_row + 1e-12), 1)
+        weights[code] = design_effect * np.average(whole_row[own], weights=weight)
+    return weights
+
+
+def unproven(seen: Confusion, one_row: np.ndarray, goal: Goal) -> dict[str, np.ndarray]:
+    """How far each floor is from being proven, for each rule and class."""
+    doubt = _doubt(goal) / seen.tp.shape[-1]
+    return {
+        name: (floor - _lower_bound(hits, misses, doubt)).clip(0)
+        for name, (hits, misses, floor) in _tests(seen, one_row, goal).items()
+    }
+
+
+def shortfalls(
+    seen: Confusion, expected: np.ndarray, one_row: np.ndarray, goal: Goal
+) -> np.ndarray:
+    """One distance for each rule from having all floors proven. Cuts go from few rows to many.
 
     `expected` is the weight of the positives that the probabilities expect above each cut.
     """
-    found, flagged = seen.tp[:, 0], seen.flagged[:, 0]
-    common, rare = _row_weights(truth)
-    doubt, gaps = _doubt(goal), np.zeros(len(found))
+    gaps = unproven(seen, one_row, goal)
+    # Recall only grows along the cuts, so any order will do. For precision the sequence starts
+    # where the probabilities promise the clearest pass.
+    if "precision" in gaps and len(one_row) == 2:
+        hits, misses, _ = _tests(replace(seen, tp=expected), one_row, goal)["precision"]
+        start = int(_lower_bound(hits, misses, _doubt(goal)).argmax())
+        gaps["precision"][:start] = 1
+        gaps["precision"][start:] = np.maximum.accumulate(gaps["precision"][start:])
+    return np.linalg.norm(np.hstack(list(gaps.values())), axis=-1)
 
-    def least_precision(hits: np.ndarray) -> np.ndarray:
-        share = _lower_bound(hits / rare, (flagged - hits) / common, doubt)
-        return rare * share / (rare * share + common * (1 - share))
 
-    if goal.min_recall is not None:  # recall only grows along the cuts, so any order will do
-        least = _lower_bound(found / rare, (seen.positives[0] - found) / rare, doubt)
-        gaps += (goal.min_recall - least).clip(0)
-    if goal.min_precision is not None:
-        # The sequence starts where the probabilities promise the clearest pass.
-        start = int(least_precision(expected[:, 0]).argmax())
-        least = np.zeros(len(found))
-        least[start:] = np.minimum.accumulate(least_precision(found)[start:])
-        gaps += (goal.min_precision - least).clip(0)
-    return gaps
+def floor_chance(seen: Confusion, one_row: np.ndarray, goal: Goal) -> float:
+    """The chance that one rule's floors all hold on new rows."""
+    chances = [
+        np.where(hits > 1e-6, betaincc(hits.clip(1e-6), misses + 1, floor), 0)
+        for hits, misses, floor in _tests(seen, one_row, goal).values()
+    ]
+    return float(np.prod(chances))
+
+
+def _tests(seen: Confusion, one_row: np.ndarray, goal: Goal) -> dict[str, tuple[Any, Any, Any]]:
+    """For each floor: hits and misses in independent rows, and the share that must be hits."""
+    own, other = one_row[1:], one_row[:1]
+    if len(one_row) > 2:
+        totals = seen.positives * one_row
+        own, other = one_row, (totals.sum() - totals + 1e-9) / (seen.total - seen.positives + 1e-9)
+    tests = {}
+    for name, floor in goal.floors.items():
+        whole, one_miss = (seen.positives, own) if name == "recall" else (seen.flagged, other)
+        share = floor / (floor + (1 - floor) * own / one_miss)
+        tests[name] = seen.tp / own, (whole - seen.tp).clip(0) / one_miss, share
+    return tests
 
 
 def rare_rows_needed(goal: Goal, precision: float, recall: float, rare_rows: int) -> int | None:
@@ -62,15 +110,7 @@ def fewest_rare_rows(goal: Goal) -> float:
 
 def _doubt(goal: Goal) -> float:
     """The chance of error that each floor may have, so that they hold together."""
-    assert goal.confidence is not None
-    return (1 - goal.confidence) / len(goal.floors)
-
-
-def _row_weights(truth: Truth) -> np.ndarray:
-    """What one observed row of each class weighs: its total over its effective number of rows."""
-    whole_row = truth.weight / np.where(truth.count > 0, truth.count, 1)
-    totals = np.bincount(truth.y, truth.weight, 2)
-    return (np.bincount(truth.y, truth.weight * whole_row, 2) + 1e-12) / (totals + 1e-12)
+    return (1 - (goal.confidence or DEFAULT_CONFIDENCE)) / len(goal.floors)
 
 
 def _lower_bound(hits: np.ndarray, misses: np.ndarray, doubt: float) -> np.ndarray:

@@ -4,13 +4,14 @@ Every goal is met in one way: list the candidate rules, keep those within the re
 come nearest to the floors, and take the best of these.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from autobalance.data.truth import Truth
 from autobalance.decision.goal import Goal
-from autobalance.decision.guarantee import unproven
+from autobalance.decision.guarantee import row_weights, shortfalls, unproven
 from autobalance.decision.rule import Rule, plain_rule
 from autobalance.metrics.metrics import Confusion, confusion, descending
 from autobalance.metrics.own_metric import OwnMetric, every_class
@@ -20,6 +21,8 @@ from autobalance.metrics.own_metric import OwnMetric, every_class
 _LABEL_SHARE = 0.25
 _PRIOR_POWERS = np.linspace(0, 1, 11)
 _TESTED_CUTS = 400
+_FACTOR_STEPS = 25
+_STEP_PER_GAP = 4
 # The user's own metric is tried at a few cuts, and then at a few around the best of them.
 _OWN_CUTS = 7
 
@@ -59,20 +62,20 @@ def choose_rule(proba: np.ndarray, truth: Truth, goal: Goal) -> tuple[Rule, bool
     if goal.is_plain:
         rule = plain_rule(truth.n_classes)
         return rule, not floor_shortfall(rule.decide(proba), truth, truth.weight, goal)
-    options = cuts(proba, truth, goal) if truth.n_classes == 2 else _class_factors(proba, truth)
-    if goal.confidence is not None:
+    options = (cuts if truth.n_classes == 2 else _class_factors)(proba, truth, goal)
+    if goal.floors and truth.n_classes == 2:
         options = options.thinned(_TESTED_CUTS)
     positives, total = truth.targets @ truth.weight, np.array(truth.weight.sum(dtype=float))
-    seen = Confusion(options.found, options.flagged, positives, total)
-    smooth = replace(
-        seen,
-        tp=_mix(options.found, options.expected),
-        positives=_mix(positives, proba @ truth.weight),
+    smooth = Confusion(
+        _mix(options.found, options.expected),
+        options.flagged,
+        _mix(positives, proba @ truth.weight),
+        total,
     )
-    if goal.confidence is None:
-        shortfall = _shortfall(seen, smooth, goal)
-    else:
-        shortfall = unproven(seen, options.expected, truth, goal)
+    shortfall = np.zeros(len(options.settings))
+    if goal.floors:
+        seen = Confusion(options.found, options.flagged, positives, total)
+        shortfall = shortfalls(seen, options.expected, row_weights(proba, truth), goal)
     if goal.max_flagged is not None:  # flagging no row is always within the budget
         shortfall[options.flagged[:, 0] > goal.max_flagged * total * (1 + 1e-6)] = np.inf
     allowed = np.flatnonzero(shortfall <= shortfall.min() + 1e-9)
@@ -88,7 +91,7 @@ def choose_rule(proba: np.ndarray, truth: Truth, goal: Goal) -> tuple[Rule, bool
     else:
         value = smooth.metric(metric, goal.costs)[allowed]
         best = allowed[value.argmin() if metric == "cost" else value.argmax()]
-    return replace(options.rule(best), max_flagged=goal.max_flagged), bool(shortfall[best] < 1e-6)
+    return options.rule(best), bool(shortfall[best] < 1e-6)
 
 
 def cuts(proba: np.ndarray, truth: Truth, goal: Goal) -> Candidates:
@@ -110,10 +113,12 @@ def cuts(proba: np.ndarray, truth: Truth, goal: Goal) -> Candidates:
     return Candidates(template, settings, flagged, found, expected)
 
 
-def _class_factors(proba: np.ndarray, truth: Truth) -> Candidates:
+def _class_factors(proba: np.ndarray, truth: Truth, goal: Goal) -> Candidates:
     """From the likeliest class (power 0) to the likeliest relative to its frequency (power 1)."""
     prior = (truth.targets @ truth.weight + 1) / truth.weight.sum()
     factors = prior ** -_PRIOR_POWERS[:, None]
+    if goal.floors:
+        factors = np.vstack([factors, *_towards_floors(proba, truth, goal)])
     rows, counts = np.arange(len(truth.y)), []
     for row in factors:
         chosen = Rule(factors=row).decide(proba)
@@ -122,19 +127,22 @@ def _class_factors(proba: np.ndarray, truth: Truth) -> Candidates:
     return Candidates(plain_rule(len(proba)), factors, *np.swapaxes(counts, 0, 1))
 
 
+def _towards_floors(proba: np.ndarray, truth: Truth, goal: Goal) -> Iterator[np.ndarray]:
+    """Step by step, raise the factors of classes short of recall and lower those of precision."""
+    factors, one_row = np.ones(len(proba)), row_weights(proba, truth)
+    for _ in range(_FACTOR_STEPS):
+        seen = confusion(Rule(factors=factors).decide(proba), truth, truth.weight)
+        gaps = unproven(seen, one_row, goal)
+        push = np.subtract(gaps.get("recall", 0), gaps.get("precision", 0))
+        if not push.any():
+            return
+        push[seen.flagged == 0] = 1  # a class that no row gets has no precision either
+        factors = factors * np.exp(np.sign(push) * (_STEP_PER_GAP * abs(push)).clip(0.1, 1.5))
+        yield factors
+
+
 def _mix(seen: np.ndarray, expected: np.ndarray) -> np.ndarray:
     return _LABEL_SHARE * seen + (1 - _LABEL_SHARE) * expected
-
-
-def _shortfall(seen: Confusion, smooth: Confusion, goal: Goal) -> np.ndarray:
-    shortfall = np.zeros(len(seen.tp))
-    for name, floor in goal.floors.items():
-        # Probabilities never reach 0 or 1, so a floor may be met on the labels alone, but
-        # only by more than chance would: hence one miss is added to what was seen.
-        cautious = replace(seen, flagged=seen.flagged + 1, positives=seen.positives + 1)
-        hoped = np.maximum(smooth.metric(name), cautious.metric(name))
-        shortfall += (floor - np.minimum(seen.metric(name), hoped) - 1e-9).clip(0)
-    return shortfall
 
 
 def _spread(positions: np.ndarray, count: int) -> np.ndarray:
@@ -168,5 +176,5 @@ def floor_shortfall(
 ) -> np.ndarray:
     """How far the decisions fall below the goal's floors, summed; 0 where they meet them."""
     counts = confusion(decisions, truth, weight)
-    gaps = [floor - counts.metric(name) for name, floor in goal.floors.items()]
-    return np.sum([np.where(gap > 1e-6, gap, 0) for gap in gaps], axis=0)
+    gaps = np.array([floor - counts.by_class(name) for name, floor in goal.floors.items()])
+    return np.where((gaps > 1e-6) & (counts.positives > 0), gaps, 0).sum(axis=(0, -1))

@@ -1,12 +1,13 @@
 """From fitted members to the model that ships, with its decision rule and its estimate."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from autobalance.data.dataset import Dataset
 from autobalance.data.truth import Truth
 from autobalance.decision.assessment import Assessment, assess
+from autobalance.decision.budget import as_on_new_rows
 from autobalance.decision.evidence import Evidence, Validation, gather_evidence
 from autobalance.decision.scoring import Scored
 from autobalance.ensemble.selection import select_in_each_draw
@@ -27,14 +28,21 @@ def assemble(
     proba: np.ndarray,
     draws: Draws,
     task: Task,
+    fitted_proba: Callable[[np.ndarray], np.ndarray] | None = None,
 ) -> tuple[Predictor, Assessment, Evidence]:
-    """`scored` are the trials that the members were chosen from, and `proba` is out of fold."""
+    """`scored` are the trials that the members were chosen from, and `proba` is out of fold.
+
+    `fitted_proba` is that of the `Refit` which the members came from.
+    """
     goal = task.goal
     if goal.is_own:
         draws = draws.first(_OWN_METRIC_DRAWS)
     picks, probas = select_in_each_draw(scored, truth, draws, goal, task.ensemble_size)
     evidence = gather_evidence(truth, proba, draws, scored, picks, goal)
-    rule, assessment = assess(Validation(truth, evidence["risk"], draws, probas), goal, goal)
+    if fitted_proba is not None and truth.n_classes == 2 and not goal.is_plain:
+        evidence["final"] = as_on_new_rows(fitted_proba(truth.rows), proba, truth)
+    seen = Validation(truth, evidence["risk"], draws, probas, evidence.get("final"))
+    rule, assessment = assess(seen, goal, goal)
     predictor = Predictor(data.schema, data.classes, data.positive, members, rule, _typical(data))
     return predictor, assessment, evidence
 

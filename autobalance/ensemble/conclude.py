@@ -81,7 +81,7 @@ def conclude(
     draws = draw(truth, budget.draws(len(ranked), truth.targets.size)[0], seed)
     scored = [trial.scored for trial in shortlist]
     predictor, assessment, evidence = assemble(
-        data, fitted.members, truth, scored, proba, draws, task
+        data, fitted.members, truth, scored, proba, draws, task, fitted.fitted_proba
     )
     assessment, said = allow_for_growth(assessment, slopes, folds, fitted.counts)
     notes += said

@@ -38,13 +38,17 @@ class Allowance:
 
 @dataclass(frozen=True)
 class Refit:
-    """`shares` holds the fitted trials' weights by number, and `counts` the most rows by class."""
+    """`shares` holds the fitted trials' weights by number, and `counts` the most rows by class.
+
+    `fitted_proba` gives the members' probabilities for rows of portion 0, as encoded in training.
+    """
 
     members: list[Member]
     shares: dict[int, float]
     counts: np.ndarray
     notes: list[str]
     interrupted: bool
+    fitted_proba: Callable[[np.ndarray], np.ndarray]
 
 
 class RefitError(Exception):
@@ -89,7 +93,8 @@ class _Training:
     """Some portions of the table, weighted so that the classes stand as they do in one."""
 
     def __init__(self, data: Dataset, portions: Portions, span: int) -> None:
-        self._data = data.take(portions.rows(0, span))
+        self._rows = portions.rows(0, span)
+        self._data = data.take(self._rows)
         training = self._data.training()
         self._blocks, self._lock = Blocks(training, data.schema), Lock()
         self._encodings: dict[tuple[str, ...], Any] = {}
@@ -108,6 +113,10 @@ class _Training:
             rows = resample(candidate.sampler, real, seed)
             estimator = fit_classifier(candidate, rows, seed, rounds=rounds, threads=threads)
         return Member(encoding, estimator, trial.scored.calibration, share)
+
+    def encoded(self, trial: Trial, rows: np.ndarray) -> np.ndarray:
+        """Some rows of the table as the trial was given them: no column holds a row's own label."""
+        return self._blocks.encoded(trial.candidate.switched_on)[1][self._rows.searchsorted(rows)]
 
 
 def refit(
@@ -154,7 +163,18 @@ def refit(
         notes.append(f"the refit ended early, with {len(fitted)} of {len(chosen)} members")
     if (rows := counts.sum()) < len(data.y):
         notes.append(f"the final model learned from {rows:,} of the {len(data.y):,} rows")
-    return Refit(*_reweighted(chosen, fitted), counts, notes, interrupted)
+    total = sum(member.weight for member in fitted.values())
+    fitted = {index: replace(each, weight=each.weight / total) for index, each in fitted.items()}
+    shares = {chosen[index][0].number: member.weight for index, member in fitted.items()}
+    encoders = [id(member.encoder) for member in fitted.values()]
+    # Neighbours then share an encoder, which runs once.
+    members = sorted(fitted.values(), key=lambda member: encoders.index(id(member.encoder)))
+
+    def fitted_proba(rows: np.ndarray) -> np.ndarray:
+        matrices = (trainings[spans[index]].encoded(chosen[index][0], rows) for index in fitted)
+        return np.sum(list(map(Member.proba, fitted.values(), matrices)), axis=0)
+
+    return Refit(members, shares, counts, notes, interrupted, fitted_proba)
 
 
 def _in_order(fit: Callable[[int], Any], count: int, threads: int) -> Iterator[Any]:
@@ -167,14 +187,3 @@ def _in_order(fit: Callable[[int], Any], count: int, threads: int) -> Iterator[A
         yield from pool.map(fit, range(count))
     finally:
         pool.shutdown(wait=False, cancel_futures=True)
-
-
-def _reweighted(
-    chosen: Sequence[tuple[Trial, float]], fitted: dict[int, Member]
-) -> tuple[list[Member], dict[int, float]]:
-    total = sum(member.weight for member in fitted.values())
-    members = [replace(member, weight=member.weight / total) for member in fitted.values()]
-    encoders = [id(member.encoder) for member in members]
-    # Neighbours then share an encoder, which runs once.
-    members.sort(key=lambda member: encoders.index(id(member.encoder)))
-    return members, {chosen[index][0].number: chosen[index][1] / total for index in fitted}

@@ -25,6 +25,10 @@ class Confusion:
     positives: np.ndarray
     total: np.ndarray
 
+    def by_class(self, name: str) -> np.ndarray:
+        """Each class's "recall" or "precision"."""
+        return self.tp / ((self.positives if name == "recall" else self.flagged) + _TINY)
+
     def metric(self, name: str, costs: tuple[float, float] | None = None) -> np.ndarray:
         tp, flagged, positives, total = self.tp, self.flagged, self.positives, self.total
         negatives, fp = total - positives, flagged - tp
@@ -34,10 +38,8 @@ class Confusion:
                 return (1 - commonest / total)[..., 0]
             case "flagged":
                 return (flagged / total)[..., 0]
-            case "recall":
-                value = tp / (positives + _TINY)
-            case "precision":
-                value = tp / (flagged + _TINY)
+            case "recall" | "precision" as ratio:
+                value = self.by_class(ratio)
             case "f1":
                 value = 2 * tp / (positives + flagged + _TINY)
             case "f2":

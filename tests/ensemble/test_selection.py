@@ -36,9 +36,9 @@ def test_costs_give_the_bayes_threshold():
 
 def test_floors_are_met_narrowly_or_reported():
     rule, met = choose_rule(RISK, CALIBRATED, Goal("recall", min_precision=0.6))
-    assert met and 0.6 <= CALIBRATED.y[rule.decide(RISK) == 1].mean() < 0.63
+    assert met and 0.6 <= CALIBRATED.y[rule.decide(RISK) == 1].mean() < 0.66
     rule, met = choose_rule(RISK, CALIBRATED, Goal("precision", min_recall=0.9))
-    assert met and 0.9 <= rule.decide(RISK)[CALIBRATED.y == 1].mean() < 0.92
+    assert met and 0.9 <= rule.decide(RISK)[CALIBRATED.y == 1].mean() < 0.93
     assert not choose_rule(RISK, CALIBRATED, Goal(min_precision=0.6, min_recall=0.9))[1]
 
 

@@ -1,0 +1,94 @@
+"""Floors, review budgets and the estimate, against planted truth."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.special import expit, softmax
+
+from autobalance import AutoBalanceClassifier
+from autobalance.data.truth import Truth
+from autobalance.decision.budget import as_on_new_rows
+from autobalance.decision.estimate import with_all_rows
+from autobalance.decision.goal import Goal
+from autobalance.decision.threshold import choose_rule
+from tests.support import QUICK, churn
+
+
+def truth_of(y, unit=None):
+    unit = np.arange(len(y)) if unit is None else unit
+    return Truth(y.astype(int), np.ones(len(y)), unit, int(y.max()) + 1)
+
+
+@pytest.mark.parametrize("rows_each", [1, 5])
+@pytest.mark.parametrize("name", ["precision", "recall"])
+def test_a_floor_holds_four_times_in_five_by_default(name, rows_each):
+    """The risk is uniform and calibrated, so a threshold's true precision and recall are known."""
+    goal = Goal("recall" if name == "precision" else "precision", **{f"min_{name}": 0.7})
+    rng, unit, cuts = np.random.default_rng(0), np.repeat(np.arange(200), rows_each), []
+    for proba in rng.random((150, 1, 200)):
+        truth = truth_of((rng.random(200) < proba[0])[unit], unit)
+        cuts.append(choose_rule(proba[:, unit], truth, goal)[0].threshold)
+    true = (1 + np.array(cuts)) / 2 if name == "precision" else 1 - np.square(cuts)
+    assert (true >= 0.7).mean() >= 0.8 and np.median(true) < 0.78
+
+
+def test_the_result_gives_the_chance_of_the_floors():
+    model = AutoBalanceClassifier(QUICK, n_trials=1, min_recall=0.7).fit(*churn())
+    assert model._result.summary.assessment.floor_chance >= 0.85
+    with pytest.warns(UserWarning, match=r"chance of meeting that on new rows is \d\d?%"):
+        model.set_threshold(min_precision=0.99)
+    assert model._result.summary.assessment.floor_chance < 0.3
+
+
+def three_classes(rows, seed):
+    rng = np.random.default_rng(seed)
+    y = rng.choice(3, rows, p=[0.85, 0.1, 0.05])
+    evidence = 2.0 * (rng.normal(size=(3, rows)) + 2.0 * np.eye(3)[:, y])
+    return softmax(evidence + np.log([[0.85], [0.1], [0.05]]), axis=0), y
+
+
+@pytest.mark.parametrize("name", ["precision", "recall"])
+def test_a_floor_holds_for_each_of_three_classes(name):
+    (proba, y), (new, new_y) = three_classes(3000, 0), three_classes(50_000, 1)
+    rule, met = choose_rule(proba, truth_of(y), Goal(**{f"min_{name}": 0.8}))
+    said = rule.decide(new)
+    among = new_y if name == "recall" else said
+    assert met and min((said == new_y)[among == code].mean() for code in range(3)) >= 0.8
+
+
+def test_a_floor_that_one_class_cannot_meet_names_it():
+    X, y = churn(600)
+    y = y.mask((y == "stayed") & (X.index % 10 == 0), "random")
+    with pytest.warns(UserWarning, match="cannot be met reliably for every class.* for class '"):
+        AutoBalanceClassifier(QUICK, n_trials=1, min_recall=0.7).fit(X, y)
+
+
+def test_a_rows_own_label_is_taken_out_of_the_final_models_scores():
+    rng = np.random.default_rng(0)
+    scores = rng.normal(-3, 1.5, 50_000)
+    y = rng.random(len(scores)) < expit(scores)
+    fitted, in_folds = expit(scores + 0.8 * (y - expit(scores))), expit(0.8 * scores - 0.4)
+    final = as_on_new_rows(fitted[None], in_folds[None], truth_of(y))
+    flagged = [(expit(scores) > np.quantile(p, 0.99)).mean() for p in (fitted, final, in_folds)]
+    assert flagged[0] < 0.008 and flagged[1] == pytest.approx(0.01, rel=0.1) and flagged[2] > 0.015
+
+
+def test_the_budget_holds_for_a_model_that_is_surer_than_those_of_the_folds():
+    rng = np.random.default_rng(0)
+    shop = rng.integers(0, 2500, 60_000)
+    X = {"shop": [f"s{n}" for n in shop], "x": rng.normal(size=len(shop))}
+    X, y = pd.DataFrame(X), rng.random(len(shop)) < rng.beta(0.15, 1.2, 2500)[shop]
+    model = AutoBalanceClassifier(QUICK, n_trials=1, max_flagged=0.02).fit(X[:12_000], y[:12_000])
+    assert model.predict(X[12_000:]).mean() == pytest.approx(0.02, rel=0.15)
+    model.set_threshold(max_flagged=0.01)
+    assert model.predict(X[12_000:]).mean() == pytest.approx(0.01, rel=0.2)
+    in_folds = np.quantile(model.oof_predictions_[:, 1], 0.99)
+    assert (model.predict_proba(X[12_000:])[:, 1] > in_folds).mean() > 0.014
+
+
+@pytest.mark.parametrize(("auc", "f1"), [(0.8, 0.43), (0.5, 0.4)])
+def test_the_estimate_moves_towards_the_apparent_score_unless_that_is_luck(auc, f1):
+    values = {"roc_auc": auc, "f1": 0.4}
+    expected = {name: {"value": value, "low": 0, "high": 1} for name, value in values.items()}
+    moved = with_all_rows(expected, {"roc_auc": 0.8, "f1": 0.46})
+    assert moved["f1"]["value"] == pytest.approx(f1) and moved["roc_auc"]["value"] == auc
