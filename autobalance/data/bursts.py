@@ -103,5 +103,11 @@ def _later_rows_score_lower(
 def _numbers(column: pd.Series) -> list[pd.Series]:
     """A date comes with its calendar, whose effects do repeat in later rows."""
     if column.dtype.kind == "M":
-        return [column.rank(), column.dt.month, column.dt.day, column.dt.weekday, column.dt.hour]
+        return [
+            column.rank(),
+            column.dt.month,
+            column.dt.day,
+            column.dt.day_of_week,
+            column.dt.hour,
+        ]
     return [column if column.dtype == float else column.cat.codes]

@@ -176,5 +176,5 @@ def floor_shortfall(
 ) -> np.ndarray:
     """How far the decisions fall below the goal's floors, summed; 0 where they meet them."""
     counts = confusion(decisions, truth, weight)
-    gaps = np.array([floor - counts.by_class(name) for name, floor in goal.floors.items()])
-    return np.where((gaps > 1e-6) & (counts.positives > 0), gaps, 0).sum(axis=(0, -1))
+    gaps = (floor - counts.by_class(name) for name, floor in goal.floors.items())
+    return np.sum([(gap * (gap > 1e-6) * (counts.positives > 0)).sum(-1) for gap in gaps], axis=0)

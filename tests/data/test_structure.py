@@ -96,7 +96,7 @@ def test_a_date_whose_effect_holds_for_new_rows_is_no_time_order(cause):
         "step": np.where(day < 100, 0.9, 0.01),
         "trend": (day / 600) ** 4,
         "band": np.where(day.between(200, 300), 0.6, 0.02),
-        "weekday": np.where(X["date"].dt.weekday == 5, 0.6, 0.02),
+        "weekday": np.where(X["date"].dt.day_of_week == 5, 0.6, 0.02),
     }
     y = rng.random(len(X)) < risks[cause] if cause in risks else in_bursts
     if cause == "column":
