@@ -42,6 +42,7 @@ class Dataset:
     notes: tuple[str, ...] = ()
     weights: np.ndarray | None = None
     cost_columns: tuple[str, ...] = ()
+    quoted_notes: dict[str, str] = field(default_factory=dict)  # with cells: show, never store
     found: Mapping[str, str] = field(default_factory=dict)
 
     @property
@@ -133,6 +134,7 @@ def check_dataset(
         times=None if times is None else time_ranks(per_row(times, "times", n_rows)),
         dropped=columns.dropped,
         notes=columns.notes,
+        quoted_notes=columns.quoted_notes,
         weights=weights,
     )
     if data.width > MAX_ENCODED_COLUMNS and not data.is_sparse:
