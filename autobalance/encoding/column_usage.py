@@ -5,6 +5,7 @@ from typing import Any
 
 from autobalance.columns.schema import Schema
 from autobalance.encoding.amounts import Amount, Deviation
+from autobalance.encoding.arithmetic import Arithmetic
 from autobalance.encoding.levels import Lookup
 from autobalance.encoding.numbers import Number
 from autobalance.encoding.words import Words
@@ -13,8 +14,8 @@ _BY_KIND = {
     "rate": "class rates",
     "code_rate": "class rates, as a code",
     "count": "level counts",
-    "pair_rate": "paired with other columns",
-    "pair_count": "paired with other columns",
+    "cross_rate": "class rates, by exact value",
+    "cross_count": "counts, by exact value",
     "code": "raw categories",
 }
 
@@ -35,8 +36,12 @@ def _uses(part: Any) -> Iterator[tuple[str, str]]:
             yield column, f"its {aspect}" if aspect else "its value"
         case Lookup(columns, is_one_hot=True):
             yield columns[0], "one-hot"
-        case Lookup(columns, names):
-            yield from ((column, _BY_KIND[names[0].partition("__")[0]]) for column in columns)
+        case Lookup([column]):
+            yield column, _BY_KIND[part.origins[0].kind]
+        case Lookup(columns):
+            yield from ((column, "crossed with other columns") for column in columns)
+        case Arithmetic(formula):
+            yield from ((column, f"in {part.title}") for column in formula[::2])
         case Amount(columns):
             yield from ((column, f"the ratio of {' to '.join(columns)}") for column in columns)
         case Deviation(amount, medians):

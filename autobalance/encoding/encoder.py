@@ -1,6 +1,7 @@
 """The encoding of a table as a step of a scikit-learn pipeline."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import wraps
 from typing import Any, Self
 
 import numpy as np
@@ -9,25 +10,23 @@ from sklearn.utils.validation import check_is_fitted
 
 from autobalance.columns.schema import Schema
 from autobalance.encoding.encoding import Encoding
+from autobalance.encoding.layout import named
 from autobalance.encoding.levels import Constant, lookup_of_texts
 from autobalance.encoding.numbers import DATE_ASPECTS, Number, Scale
 from autobalance.encoding.rows import Part, Rows, TrainingRows
-from autobalance.encoding.table import Blocks
-
-# Models of format 1 name `Scale` by this module's path.
-__all__ = ["Encoder", "Scale"]
+from autobalance.encoding.table import Blocks, current_name
 
 
 class Encoder(TransformerMixin, BaseEstimator):
     """Impute, scale and encode a table, learning from the rows given to `fit` alone.
 
-    `switches` names the derived columns that follow the basic ones. Whatever depends on labels is
-    computed out of fold by `fit_transform`, so that no row sees its own label.
+    `feature_groups` names the derived columns that follow the basic ones. Whatever depends on
+    labels is computed out of fold by `fit_transform`, so that no row sees its own label.
     """
 
-    def __init__(self, schema: Schema, switches: Sequence[str] = ()) -> None:
+    def __init__(self, schema: Schema, feature_groups: Sequence[str] = ()) -> None:
         self.schema = schema
-        self.switches = switches
+        self.feature_groups = feature_groups
 
     def fit(self, X: Any, y: Any, groups: Any = None, times: Any = None) -> Self:
         self.fit_transform(X, y, groups=groups, times=times)
@@ -38,7 +37,12 @@ class Encoder(TransformerMixin, BaseEstimator):
     ) -> np.ndarray:
         order = (None if given is None else np.asarray(given) for given in (groups, times))
         training = TrainingRows(Rows(self.schema.conform(X)), np.asarray(y), None, *order)
-        self.encoding_, matrix = Blocks(training, self.schema).encoded(self.switches)
+        self.encoding_, matrix = Blocks(training, self.schema).encoded(self.feature_groups)
+        names = list(getattr(X, "columns", ()))
+        self.n_features_in_ = len(names or self.schema.names)
+        vars(self).pop("feature_names_in_", None)
+        if names and all(isinstance(name, str) for name in names):
+            self.feature_names_in_ = np.array(names, dtype=object)
         return matrix
 
     def transform(self, X: Any) -> np.ndarray:
@@ -54,11 +58,24 @@ class Encoder(TransformerMixin, BaseEstimator):
         return np.array(self.encoding_.names, dtype=object)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        state = {"switches": (), **state}
+        state = dict(state)
+        state.setdefault("feature_groups", [*map(current_name, state.pop("switches", ()))])
         if "scales_" in state:
             learned = [state.pop(name) for name in ("scales_", "levels_", "rates_")]
             state["encoding_"] = _from_format_1(state["schema"].kinds, *learned)
         super().__setstate__(state)
+
+
+def _with_layout(method: Callable[..., Any]) -> Any:
+    @wraps(method)
+    def wrapped(self: Encoder, *args: Any, **kwargs: Any) -> Any:
+        return named(method(self, *args, **kwargs), self.encoding_.names)
+
+    return wrapped
+
+
+# `set_output` makes a frame of what a method returns. Later steps need the layout on that too.
+Encoder.fit_transform = _with_layout(Encoder.fit_transform)  # type: ignore[method-assign]
 
 
 def _from_format_1(

@@ -7,8 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from autobalance.encoding.layout import named, safe_names
-from autobalance.encoding.numbers import Number
+from autobalance.encoding.layout import Layout, Origin, named
 from autobalance.encoding.rows import Part, Rows
 
 _BAND_ROWS = 8_192
@@ -30,11 +29,17 @@ class Encoding:
 
     parts: Sequence[Part]
 
-    @cached_property
+    @property
     def names(self) -> list[str]:
-        names = [name for part in self.parts for name in part.names]
-        derived = [_is_derived(part) for part in self.parts for _ in part.names]
-        return safe_names(names, derived)
+        return self._layout
+
+    @property
+    def origins(self) -> list[Origin]:
+        return [origin for part in self.parts for origin in part.origins]
+
+    @cached_property
+    def _layout(self) -> Layout:
+        return Layout([name for part in self.parts for name in part.names], self.origins)
 
     def encode(self, columns: Any) -> np.ndarray:
         """`columns` is a conformed frame, or a mapping from names to its columns."""
@@ -45,7 +50,3 @@ class Encoding:
 
 def joined(encodings: Iterable[Encoding]) -> Encoding:
     return Encoding([part for encoding in encodings for part in encoding.parts])
-
-
-def _is_derived(part: Part) -> bool:
-    return not isinstance(part, Number) and not getattr(part, "is_one_hot", False)

@@ -1,18 +1,27 @@
-"""Encoders of categories, of integer codes and of pairs of them.
+"""Encoders of categories, of integer codes and of crosses of columns.
 
-Each knows its levels by their sorted `keys`. The last entry of a table of values is for a level
-that training did not have.
+Each knows its levels by their sorted `keys`. The last entry of a table of values is for any other
+level: one that training did not have, or one whose entry would tell a row's label.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
-from autobalance.encoding.rows import Learned, Rows, TrainingRows, find, text_keys
+from autobalance.encoding.layout import Origin
+from autobalance.encoding.rows import (
+    MIN_ROWS,
+    Learned,
+    Rows,
+    TrainingRows,
+    find,
+    shortened,
+    text_keys,
+)
 
 MAX_ONE_HOT = 24
 _RATE_PRIOR_ROWS = 4
-_MIN_CODE_ROWS = 3
 
 
 @dataclass(frozen=True)
@@ -25,8 +34,20 @@ class Lookup:
     table: np.ndarray
     is_one_hot: bool = False
 
+    @property
+    def origins(self) -> list[Origin]:
+        # Other names start with a kind that we wrote, which is all that stored models have of it.
+        kinds = ["level" if self.is_one_hot else name.partition("__")[0] for name in self.names]
+        return [Origin(kind, tuple(self.columns)) for kind in kinds]
+
     def apply(self, rows: Rows) -> list[np.ndarray]:
-        return list(self.table[:, find(self.keys, rows.keys(*self.columns))])
+        keys = rows.keys(*self.columns)
+        keys = shortened(keys) if self.keys.dtype == np.uint32 else keys
+        return list(self.table[:, find(self.keys, keys)])
+
+    def only(self, is_kept: np.ndarray) -> Self:
+        """With nothing left of the other levels."""
+        return replace(self, keys=self.keys[is_kept], table=self.table[:, np.append(is_kept, True)])
 
 
 @dataclass(frozen=True)
@@ -39,6 +60,10 @@ class Constant:
     @property
     def names(self) -> list[str]:
         return ["constant"]
+
+    @property
+    def origins(self) -> list[Origin]:
+        return [Origin("level", ())]
 
     def apply(self, rows: Rows) -> list[np.ndarray]:
         return [np.zeros(len(rows.values(self.column)))]
@@ -54,57 +79,75 @@ def lookup_of_texts(
     )
 
 
-def learn_one_hot(rows: Rows, column: str) -> Learned:
-    """Two levels need one column. An unseen level gets each level's share, so is none of them."""
-    texts, positions = rows.levels(column)
-    counts = np.bincount(positions)
-    shown = sorted(range(len(texts)), key=texts.__getitem__)[0 if len(texts) > 2 else 1 :]
-    # A text that occurs once may be a person's own words, and stays out of the model.
-    titles = [texts[level] or "missing" if counts[level] > 1 else "rare" for level in shown]
-    table = np.column_stack([np.eye(len(texts)), counts / counts.sum()])[shown]
-    names = [f"{column}_{title}" for title in titles]
-    part = lookup_of_texts(column, names, texts, table, is_one_hot=True)
-    return Learned(part, list(table[:, positions]))
+def learn_one_hot(training: TrainingRows, column: str) -> Learned:
+    """Two levels need one column. An unseen level gets each level's share, so is none of them.
+
+    Levels of very few rows share a last column, and are unseen once training is over.
+    """
+    texts, positions = training.rows.levels(column)
+    counts = np.bincount(positions, training.weight > 0)
+    kept = sorted(np.flatnonzero(counts >= MIN_ROWS), key=texts.__getitem__)
+    places = np.full(len(texts), len(kept))
+    places[kept] = np.arange(len(kept))
+    shares = np.bincount(places[positions]) / len(positions)
+    titles = [*(texts[level] or "missing" for level in kept), "rare"][: len(shares)]
+    first = 0 if len(titles) > 2 else 1
+    table = np.column_stack([np.eye(len(titles)), shares])[first:]
+    names = [f"{column}_{title}" for title in titles[first:]]
+    part = lookup_of_texts(column, names, [texts[level] for level in kept], table, is_one_hot=True)
+    return Learned(part, list(table[:, places[positions]]))
 
 
-def learn_rates(training: TrainingRows, columns: list[str], name: str) -> Learned:
-    """Each level's log rate of each class over the base rate, shrunk towards zero."""
-    keys, positions = np.unique(training.rows.keys(*columns), return_inverse=True)
+def learn_rates(training: TrainingRows, columns: list[str], kind: str) -> Learned:
+    """Each level's log rate of each class over the base rate, shrunk towards zero.
+
+    So that no rate shows a row to be of a rare class, a level of one row has none, and a few rows
+    that are all of one rare class count as if one of them were not.
+    """
+    keys, positions = training.rows.distinct(*columns)
     weighted = training.targets * training.weight
     base = (weighted.sum(axis=1, keepdims=True) + 0.5) / (len(positions) + 1)
 
     def rates(rows: np.ndarray | slice) -> np.ndarray:
         levels, size = positions[rows], len(keys) + 1
-        hits = np.array([np.bincount(levels, target[rows], size) for target in weighted])
+        counts = np.bincount(levels, training.weight[rows] > 0, size)
         totals = np.bincount(levels, training.weight[rows], size)
+        hits = np.array([np.bincount(levels, target[rows], size) for target in weighted])
+        all_but_one = totals * (counts - 1) / np.maximum(counts, 1)
+        hits = np.where(counts < MIN_ROWS, np.minimum(hits, all_but_one), hits)
         shrunk = (hits + _RATE_PRIOR_ROWS * base) / (totals + _RATE_PRIOR_ROWS)
-        return np.log(shrunk / base).astype(np.float32)
+        return np.where(counts > 1, np.log(shrunk / base), 0).astype(np.float32)
 
     outputs = np.empty(training.targets.shape, dtype=np.float32)
     for others, held in training.usual_folds:
         outputs[:, held] = rates(others)[:, positions[held]]
+    name = "__".join([kind, *columns])
     names = [name] if len(outputs) == 1 else [f"{name}_{n + 1}" for n in range(len(outputs))]
-    return Learned(Lookup(columns, names, keys, rates(slice(None))), list(outputs))
+    part = Lookup(columns, names, keys, rates(slice(None)))
+    return Learned(part.only(part.table[:, :-1].any(axis=0)), list(outputs))
 
 
-def learn_counts(training: TrainingRows, columns: list[str], name: str) -> Learned:
+def learn_counts(training: TrainingRows, columns: list[str], kind: str) -> Learned:
     """The logarithm of how many training rows share a row's level, not counting its own group."""
-    keys, positions, counts = np.unique(
-        training.rows.keys(*columns), return_inverse=True, return_counts=True
-    )
+    keys, positions = training.rows.distinct(*columns)
+    counts = np.bincount(positions)
     others = counts[positions] - 1.0
     if training.groups is not None or training.times is not None:
         for earlier, held in training.usual_folds:
             found = np.bincount(positions[earlier], minlength=len(keys))[positions[held]]
             others[held] = found * len(positions) / max(len(earlier), 1)
+    # A column's value that occurs once may be a person's name. Not even its digest is stored.
+    fewest = 2 if len(columns) == 1 else 1
+    others[others < fewest] = 0
     table = np.log1p([[*counts, 0]], dtype=np.float32)
-    return Learned(Lookup(columns, [name], keys, table), [np.log1p(others, dtype=np.float32)])
+    part = Lookup(columns, ["__".join([kind, *columns])], keys, table)
+    return Learned(part.only(counts >= fewest), [np.log1p(others, dtype=np.float32)])
 
 
-def learn_codes(rows: Rows, column: str, name: str) -> Learned:
+def learn_codes(rows: Rows, column: str) -> Learned:
     """A whole number for each level, for classifiers that take categories. Rare levels share 0."""
-    keys, counts = np.unique(rows.keys(column), return_counts=True)
-    keys = keys[counts >= _MIN_CODE_ROWS]
+    keys, positions = rows.distinct(column)
+    keys = keys[np.bincount(positions) >= MIN_ROWS]
     table = np.array([[*range(1, len(keys) + 1), 0]], dtype=np.float32)
-    part = Lookup([column], [name], keys, table)
+    part = Lookup([column], [f"code__{column}"], keys, table)
     return Learned(part, part.apply(rows))

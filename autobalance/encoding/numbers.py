@@ -5,6 +5,7 @@ from typing import Self
 
 import numpy as np
 
+from autobalance.encoding.layout import Origin
 from autobalance.encoding.rows import Learned, Rows
 
 DATE_ASPECTS = ("time", "month", "weekday", "hour")
@@ -72,6 +73,12 @@ class Number:
     def names(self) -> list[str]:
         name = f"{self.column}_{self.aspect}" if self.aspect else self.column
         return [f"{name}_missing"] * self.scale.has_gaps + [name] * (self.scale.spread > 0)
+
+    @property
+    def origins(self) -> list[Origin]:
+        kind = "value" if self.aspect in ("", "time") else "date"
+        kinds = ["gap"] * self.scale.has_gaps + [kind] * (self.scale.spread > 0)
+        return [Origin(each, (self.column,)) for each in kinds]
 
     def apply(self, rows: Rows) -> list[np.ndarray]:
         return self.scale.apply(_numbers(rows, self.column, self.aspect))

@@ -1,5 +1,6 @@
 """What the encoders of single columns are given, and what they give back."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -9,15 +10,30 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 
 from autobalance.columns.levels import Coded
+from autobalance.encoding.layout import Origin
 
-_INNER_FOLDS, _PARTS_TO_WATCH_ONE = 5, 10
+MIN_ROWS = 5  # what fewer rows have in common may be one person's, and is not stored
+DIGEST_MARK = "\x01"  # a text that starts with this holds a level's digest in place of the level
+_INNER_FOLDS = 5
+_PARTS_TO_WATCH_ONE = 10
 _MIX = np.uint64(0x9E3779B97F4A7C15)
 
 
 def text_keys(texts: Sequence[str]) -> np.ndarray:
     """A 64-bit digest of each text, so that a model can know a level without holding it."""
-    digests = (blake2b(text.encode(errors="replace"), digest_size=8).digest() for text in texts)
-    return np.frombuffer(b"".join(digests), dtype="<u8")
+    return np.frombuffer(b"".join(map(_digest, texts)), dtype="<u8")
+
+
+def _digest(text: str) -> bytes:
+    if text.startswith(DIGEST_MARK) and re.fullmatch("[0-9a-f]{16}", text[1:]):
+        return bytes.fromhex(text[1:])
+    return blake2b(text.encode(errors="replace"), digest_size=8).digest()
+
+
+def shortened(keys: np.ndarray) -> np.ndarray:
+    """32-bit digests of keys. The key of a number is that number, and must not be stored."""
+    half = np.uint64(32)
+    return ((keys ^ (keys >> half)) * _MIX >> half).astype(np.uint32)
 
 
 def find(known: np.ndarray, keys: np.ndarray) -> np.ndarray:
@@ -56,6 +72,10 @@ class Rows:
             combined = (combined ^ (combined >> np.uint64(29))) * _MIX + self._own_keys(name)
         return combined
 
+    def distinct(self, *names: str) -> tuple[np.ndarray, np.ndarray]:
+        """The sorted short keys of these columns' levels, and each row's position among them."""
+        return np.unique(shortened(self.keys(*names)), return_inverse=True)
+
     def _own_keys(self, name: str) -> np.ndarray:
         if name not in self._keys:
             column = self._columns[name]
@@ -73,6 +93,9 @@ class Part(Protocol):
 
     @property
     def names(self) -> list[str]: ...
+
+    @property
+    def origins(self) -> list[Origin]: ...
 
     def apply(self, rows: Rows) -> Sequence[np.ndarray]:
         """One array for each of `names`."""

@@ -8,19 +8,25 @@ from itertools import chain, pairwise
 
 import numpy as np
 
-from autobalance.encoding.rows import Learned, Rows, TrainingRows
+from autobalance.encoding.layout import Origin
+from autobalance.encoding.rows import MIN_ROWS, Learned, Rows, TrainingRows
 
-_WORD = re.compile(r"\w+")
+# Thai and Lao, Tibetan and Burmese, Khmer, Japanese and Chinese put no spaces between words.
+_UNSPACED = "\u0e00-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uff66-\uff9f\U00020000-\U0003ffff"
+# Accents, and the vowel signs of Hebrew, Arabic and Indian scripts, which `\w` leaves out.
+_MARKS = "\u0300-\u036f\u05b0-\u05bd\u064b-\u065f\u0900-\u0963\u0966-\u0dff"
+_WORD = re.compile(rf"[{_UNSPACED}]|(?:[^\W{_UNSPACED}]|[{_MARKS}])+")
+_SPACED_WORD = re.compile(r"\w+")
 _MAX_CHARACTERS = 2_000
-# A word of fewer texts teaches little, and may be a person's name or number.
-_MIN_TEXTS = 3
-_MAX_TERMS, _MAX_SHOWN, _ROWS_PER_SHOWN = 20_000, 200, 20
+_MAX_TERMS = 20_000
+_MAX_SHOWN = 200
+_ROWS_PER_SHOWN = 20
 _SCORE_C = 5.0
 
 
-def _terms(text: str) -> list[str]:
-    """The text's distinct words and pairs of neighbouring words."""
-    words = _WORD.findall(text[:_MAX_CHARACTERS].lower())
+def _terms(text: str, any_script: bool = True) -> list[str]:
+    """Distinct words and pairs of neighbours. In a script without spaces, a character is a word."""
+    words = (_WORD if any_script else _SPACED_WORD).findall(text[:_MAX_CHARACTERS].lower())
     return list(dict.fromkeys([*words, *map(" ".join, pairwise(words))]))
 
 
@@ -48,6 +54,7 @@ class Words:
     terms: list[str]
     shown: int
     weights: np.ndarray
+    any_script: bool = False  # earlier releases split every text at spaces
 
     @property
     def names(self) -> list[str]:
@@ -55,13 +62,18 @@ class Words:
         words = [f"word__{self.column}__{term}" for term in self.terms[: self.shown]]
         return [*scores, f"text_length__{self.column}", *words]
 
+    @property
+    def origins(self) -> list[Origin]:
+        return [Origin("words", (self.column,))] * len(self.names)
+
     @cached_property
     def _places(self) -> dict[str, int]:
         return {term: place for place, term in enumerate(self.terms)}
 
     def apply(self, rows: Rows) -> list[np.ndarray]:
         texts, positions = rows.levels(self.column)
-        return self.outputs(texts, positions, _presence(list(map(_terms, texts)), self._places))
+        split = [_terms(text, self.any_script) for text in texts]
+        return self.outputs(texts, positions, _presence(split, self._places))
 
     def outputs(self, texts: list[str], positions: np.ndarray, at: _Presence) -> list[np.ndarray]:
         scores = [np.bincount(at.texts, w[at.terms] * at.values, len(texts)) for w in self.weights]
@@ -77,7 +89,7 @@ def learn_words(training: TrainingRows, column: str) -> Learned:
     texts, positions = training.rows.levels(column)
     split = [_terms(text) for text in texts]
     counts = Counter(chain(*split))
-    common = [term for term, count in counts.items() if count >= _MIN_TEXTS]
+    common = [term for term, count in counts.items() if count >= MIN_ROWS]
     common = sorted(common, key=lambda term: (-counts[term], term))[:_MAX_TERMS]
     shown = min(len(common), _MAX_SHOWN, len(positions) // _ROWS_PER_SHOWN)
     at = _presence(split, {term: place for place, term in enumerate(common)})
@@ -95,7 +107,7 @@ def learn_words(training: TrainingRows, column: str) -> Learned:
                 found[index] = model.fit(matrix[rows], target, training.weight[rows]).coef_[0]
         return found
 
-    part = Words(column, common, shown, weights(np.arange(len(positions))))
+    part = Words(column, common, shown, weights(np.arange(len(positions))), any_script=True)
     outputs = part.outputs(texts, positions, at)
     for others, held in training.usual_folds:
         for index, own in enumerate(weights(others)):

@@ -12,6 +12,7 @@ import numpy as np
 from autobalance.columns.schema import Schema
 from autobalance.decision.rule import Rule
 from autobalance.encoding.amounts import Amount, Deviation
+from autobalance.encoding.arithmetic import Arithmetic
 from autobalance.encoding.encoding import Encoding
 from autobalance.encoding.levels import Constant, Lookup
 from autobalance.encoding.numbers import Number, Scale
@@ -22,10 +23,12 @@ from autobalance.model.predictor import Member, Predictor
 from autobalance.model.trees import Trees
 from autobalance.version import __version__
 
-KIND, FORMAT = "autobalance model", 1
+KIND = "autobalance model"
+FORMAT = 2
 # A file can name these classes and no others.
 _ENCODERS = {
-    kind.__name__: kind for kind in (Amount, Constant, Deviation, Lookup, Number, Scale, Words)
+    kind.__name__: kind
+    for kind in (Amount, Arithmetic, Constant, Deviation, Lookup, Number, Scale, Words)
 }
 _COPY_AGAIN = "Copy it again, or run the search again to rebuild it"
 
@@ -65,10 +68,10 @@ def read_model_file(path: Path) -> Predictor:
         raise InputError(f"{path} is cut short or is not JSON ({error}). {_COPY_AGAIN}") from None
     if not isinstance(content, dict) or content.get("kind") != KIND:
         raise InputError(f"{path} is not an autobalance model. Give the model.json of a search")
-    if content.get("format") != FORMAT:
+    if content.get("format") not in range(1, FORMAT + 1):
         raise InputError(
-            f"{path} has format {content.get('format')!r}, and this release reads format {FORMAT}. "
-            "Upgrade autobalance"
+            f"{path} has format {content.get('format')!r}, and this release reads formats "
+            f"up to {FORMAT}. Upgrade autobalance"
         )
     try:
         if content["sha256"] != _digest(content["model"]):

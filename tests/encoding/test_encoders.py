@@ -13,7 +13,7 @@ from autobalance.data.dataset import check_dataset
 from autobalance.encoding.encoder import Encoder
 from autobalance.encoding.levels import learn_rates
 from autobalance.encoding.rows import Rows, TrainingRows
-from autobalance.encoding.table import SWITCHES
+from autobalance.encoding.table import FEATURE_GROUPS
 from autobalance.samplers import SMOTE
 from autobalance.samplers.resampler import Resampler
 
@@ -33,14 +33,14 @@ def planted(cause, seed):
     X, shop, y = transactions(seed=seed)
     if cause == "counts":
         y = shop % 12 == 5
-    elif cause == "typical":
+    elif cause == "group_deviation":
         X.loc[y, "price"] *= 1.6
     else:
         X.loc[y, "remark"] += " reported stolen"
     return X, y
 
 
-@pytest.mark.parametrize("cause", ["counts", "typical", "words"])
+@pytest.mark.parametrize("cause", ["counts", "group_deviation", "words"])
 def test_the_search_turns_on_the_columns_that_show_a_planted_cause(cause):
     model = AutoBalanceClassifier("fast", samplers=["none"], n_trials=4, ensemble_size=1)
     new_X, new_y = planted(cause, seed=1)
@@ -53,14 +53,14 @@ def test_the_search_turns_on_the_columns_that_show_a_planted_cause(cause):
 @pytest.fixture(scope="module")
 def noise():
     X, _, y = transactions()
-    encoder = Encoder(check_dataset(X, y).schema, SWITCHES)
+    encoder = Encoder(check_dataset(X, y).schema, FEATURE_GROUPS)
     return encoder, encoder.fit_transform(X, y), y
 
 
 def test_no_derived_column_gives_away_a_rows_own_label(noise):
     encoder, matrix, y = noise
     kinds = {name.partition("__")[0] for name in encoder.get_feature_names_out() if "__" in name}
-    assert {"rate", "code_rate", "pair_rate", "deviation", "text_score", "word", "code"} <= kinds
+    assert {"rate", "code_rate", "deviation", "text_score", "word", "code"} <= kinds
     assert all(abs(roc_auc_score(y, column) - 0.5) < 0.07 for column in np.asarray(matrix).T)
 
 

@@ -145,7 +145,7 @@ def test_the_file_holds_no_row_and_no_text_that_occurs_once(saved):
         (lambda text: "", "is cut short"),
         (lambda text: text.replace('"min_saving":0.0', '"min_saving":0.5'), "checksum differs"),
         (lambda text: text.replace('"sha256"', '"sum"'), "lacks 'sha256'"),
-        (lambda text: text.replace('"format":1', '"format":2'), "format 2.*Upgrade"),
+        (lambda text: text.replace('"format":2', '"format":3'), "format 3.*Upgrade"),
         (lambda text: "[1]", "not an autobalance model"),
     ],
 )

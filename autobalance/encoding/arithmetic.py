@@ -1,0 +1,149 @@
+"""Sums, differences, products and ratios of two or three numeric columns.
+
+Trees cannot see that two columns are nearly equal, or that three add up to a total. Thousands of
+formulas are tried on a sample of rows, and the few that explain a first model's errors are kept.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from itertools import combinations, product
+
+import numpy as np
+
+from autobalance.encoding.layout import Origin
+from autobalance.encoding.residuals import FirstFit, first_fit
+from autobalance.encoding.rows import Learned, Rows, TrainingRows
+
+_OPERATORS = {"-": np.subtract, "/": np.divide, "+": np.add, "*": np.multiply}
+_SAMPLE_ROWS = 2_048
+_BINS = 16
+_MAX_COLUMNS = 70
+_EXTENDED_PAIRS = 12
+_SHORTLIST = 400
+_MAX_KEPT = 16
+# Chance gives a gain of about `_BINS` on average, and the best of thousands gets twice that.
+_MIN_FIRST_GAIN = 35
+_MIN_LATER_GAIN = 20
+_STEP = 0.5
+_BATCH = 128
+_KNOTS = 64
+_GAP = -2.0
+
+Formula = tuple[str, ...]  # columns and operators in turn, applied from left to right
+
+
+@dataclass(frozen=True)
+class Arithmetic:
+    """A formula's value as its rank, from -1.5 to 1.5, by interpolation between `knots`."""
+
+    formula: Formula
+    knots: np.ndarray
+    ranks: np.ndarray
+
+    @property
+    def title(self) -> str:
+        pair = " ".join(self.formula[:3])
+        return pair if len(self.formula) == 3 else " ".join([f"({pair})", *self.formula[3:]])
+
+    @property
+    def names(self) -> list[str]:
+        return [f"arithmetic__{self.title}"]
+
+    @property
+    def origins(self) -> list[Origin]:
+        return [Origin("arithmetic", tuple(self.formula[::2]))]
+
+    def apply(self, rows: Rows) -> list[np.ndarray]:
+        values = _evaluate(self.formula, rows.values)
+        return [np.where(np.isnan(values), _GAP, np.interp(values, self.knots, self.ranks))]
+
+
+def learn_arithmetic(
+    training: TrainingRows, basic: np.ndarray, columns: list[str]
+) -> Iterator[Learned]:
+    if len(columns) < 2:
+        return
+    fit = first_fit(training, basic, _SAMPLE_ROWS)
+    sample = {name: training.rows.values(name)[fit.rows] for name in columns}
+    for formula in _select(_shortlist(sample, fit), sample, fit):
+        values = _evaluate(formula, training.rows.values)
+        if len(finite := values[np.isfinite(values)]):
+            shares = np.linspace(0, 1, _KNOTS)
+            knots, tie = np.unique(np.quantile(finite, shares, method="lower"), return_inverse=True)
+            ranks = np.bincount(tie, 3 * shares - 1.5) / np.bincount(tie)
+            part = Arithmetic(formula, knots, ranks)
+            yield Learned(part, [part.apply(training.rows)[0].astype(np.float32)])
+
+
+def _evaluate(formula: Formula, values_of: Callable[[str], np.ndarray]) -> np.ndarray:
+    values = values_of(formula[0])
+    with np.errstate(all="ignore"):
+        for operator, column in zip(formula[1::2], formula[2::2], strict=True):
+            values = _OPERATORS[operator](values, values_of(column), dtype=float)
+    return values
+
+
+def _shortlist(sample: dict[str, np.ndarray], fit: FirstFit) -> list[Formula]:
+    """The best of all pairs of columns, and of the best pairs with a third column."""
+    gains: dict[Formula, float] = {}
+
+    def ranked(formulas: list[Formula]) -> list[Formula]:
+        for start in range(0, len(formulas), _BATCH):
+            batch = formulas[start : start + _BATCH]
+            gains.update(zip(batch, _steps(_orders(batch, sample), fit)[1], strict=True))
+        return sorted(formulas, key=gains.__getitem__, reverse=True)
+
+    columns = [name for (name,) in ranked([(name,) for name in sample])[:_MAX_COLUMNS]]
+    pairs = ranked(
+        [(a, operator, b) for a, b in combinations(columns, 2) for operator in _OPERATORS]
+    )
+    extended = product(pairs[:_EXTENDED_PAIRS], _OPERATORS, columns)
+    triples = ranked([(*pair, operator, c) for pair, operator, c in extended if c not in pair[::2]])
+    return pairs[:_SHORTLIST] + triples[: _SHORTLIST // 2]
+
+
+def _select(formulas: list[Formula], sample: dict[str, np.ndarray], fit: FirstFit) -> list[Formula]:
+    """Take the best formula, correct the model by it, and repeat: near copies then gain little."""
+    orders, kept = _orders(formulas, sample), []
+    bins = np.searchsorted(_bin_starts(len(fit.rows)), np.arange(len(fit.rows)), "right") - 1
+    while len(kept) < _MAX_KEPT:
+        steps, gains = _steps(orders, fit)
+        gains[kept] = 0
+        best = int(gains.argmax())
+        if gains[best] < (_MIN_LATER_GAIN if kept else _MIN_FIRST_GAIN):
+            break
+        kept.append(best)
+        log_odds = fit.log_odds.copy()
+        log_odds[orders[best]] += _STEP * steps[best, bins]
+        fit = replace(fit, log_odds=log_odds)
+    return [formulas[index] for index in kept]
+
+
+def _orders(formulas: list[Formula], sample: dict[str, np.ndarray]) -> np.ndarray:
+    """For each formula, the rows from its lowest value to its highest.
+
+    Sorting integers that hold the value's bits and then the row's number is several times quicker
+    than `argsort`, and puts ties in the same order on every machine.
+    """
+    with np.errstate(over="ignore"):
+        values = np.array([_evaluate(each, sample.__getitem__) for each in formulas], np.float32)
+    values[np.isnan(values)] = -np.inf
+    bits = values.view(np.int32)
+    rising = bits ^ ((bits >> 31) & 0x7FFFFFFF)  # the bits of negative floats run backwards
+    packed = (rising.astype(np.int64) << 16) | np.arange(values.shape[1])
+    packed.sort(axis=1)
+    return packed & 0xFFFF
+
+
+def _bin_starts(n_rows: int) -> np.ndarray:
+    return np.unique(np.arange(_BINS) * n_rows // _BINS)
+
+
+def _steps(orders: np.ndarray, fit: FirstFit) -> tuple[np.ndarray, np.ndarray]:
+    """Cut each order into equal bins. Give each bin's Newton step, and each order's gain."""
+    starts = _bin_starts(orders.shape[1])
+    errors, variances = (
+        np.add.reduceat(each.astype(np.float32)[orders], starts, axis=1) for each in fit.residuals
+    )
+    steps = errors / (variances + 1)
+    return steps, (steps * errors).sum(axis=1)

@@ -1,0 +1,82 @@
+"""Which combinations of up to three columns are worth treating as one category.
+
+A number counts by its exact value here: a balance and a job together can identify a customer.
+"""
+
+from dataclasses import replace
+from heapq import nlargest
+from itertools import combinations
+from zlib import crc32
+
+import numpy as np
+import pandas as pd
+
+from autobalance.encoding.residuals import FirstFit, first_fit
+from autobalance.encoding.rows import TrainingRows
+
+_SAMPLE_ROWS = 30_000
+_MAX_COLUMNS = 14
+_MAX_WIDTH = 3
+_MAX_KEPT = 8
+_MIN_Z = 4.5
+_MAX_PAIRS = 24
+_MIN_PAIR_Z = 2.5
+_PRIOR = 1.0
+_MANY_ROWS = 5
+
+Cross = tuple[str, ...]
+
+
+def choose_crosses(
+    training: TrainingRows, basic: np.ndarray, columns: list[str], large: list[str]
+) -> list[Cross]:
+    """Take the cross that best predicts a first model's errors, correct the model, and repeat.
+
+    Pairs of `large` categories need less evidence, since trees cannot find those by themselves.
+    """
+    fit = first_fit(training, basic, _SAMPLE_ROWS)
+    codes = {name: pd.factorize(training.rows.keys(name)[fit.rows])[0] for name in columns}
+    # Of columns with the same levels, such as a title and its code, one is enough.
+    distinct = {crc32(own.data): name for name, own in codes.items()}.values()
+
+    def correction(cross: Cross) -> tuple[float, np.ndarray]:
+        combined = np.ravel_multi_index([codes[n] for n in cross], [len(fit.rows)] * len(cross))
+        return _correction(pd.factorize(combined)[0], fit)
+
+    scores: dict[Cross, float] = {(name,): correction((name,))[0] for name in distinct}
+    columns = sorted(name for (name,) in nlargest(_MAX_COLUMNS, scores, scores.__getitem__))
+    scores |= {pair: correction(pair)[0] for pair in combinations(columns, 2)}
+    pairs = [pair for pair in combinations(columns, 2) if not set(pair).isdisjoint(large)]
+    pairs = nlargest(_MAX_PAIRS, pairs, scores.__getitem__)
+    pairs = [pair for pair in pairs if scores[pair] > _MIN_PAIR_Z]
+
+    kept: list[Cross] = []
+    while len(kept) < _MAX_KEPT and max(scores.values(), default=0) >= _MIN_Z:
+        # Scores fall as the model is corrected, so only the leader's is brought up to date.
+        best = max(scores, key=scores.__getitem__)
+        scores[best], steps = correction(best)
+        if scores[best] >= max(_MIN_Z, *scores.values()) and len(best) < _MAX_WIDTH:
+            wider = {tuple(sorted({*best, name})) for name in columns} - scores.keys()
+            scores |= {cross: correction(cross)[0] for cross in sorted(wider)}
+        if scores[best] >= max(_MIN_Z, *scores.values()):
+            kept.append(best)
+            scores[best] = 0
+            fit = replace(fit, log_odds=fit.log_odds + steps)
+    return list(dict.fromkeys([*kept, *pairs]))
+
+
+def _correction(levels: np.ndarray, fit: FirstFit) -> tuple[float, np.ndarray]:
+    """A z-score of how well these levels predict the errors, and each row's change of log odds.
+
+    A row's error is predicted from the size of its level, and from the errors of its other rows.
+    """
+    errors, variances = fit.residuals
+    sizes = np.minimum(np.bincount(levels), _MANY_ROWS)[levels]
+    by_size = (np.bincount(sizes, errors) / (np.bincount(sizes, variances) + _PRIOR))[sizes]
+    others = np.bincount(levels, errors)[levels] - errors
+    by_others = others / (np.bincount(levels, variances)[levels] - variances + _PRIOR)
+    by_others[sizes < 3] = 0  # a single other row gives no rate
+    agreement = max(errors @ by_others, 0)
+    by_others *= agreement / (variances @ by_others**2 + 1e-9)
+    # Each pair of rows is counted from both ends, which doubles the variance.
+    return float(np.sqrt(errors @ by_size + errors @ by_others / 2)), by_size + by_others
