@@ -125,6 +125,8 @@ def learn_last_year(dates: np.ndarray, is_short: np.ndarray) -> int:
 
 def in_century(dates: np.ndarray, is_short: np.ndarray, last_year: int) -> np.ndarray:
     """Move the dates with two-digit years into the hundred years that end with `last_year`."""
+    if not is_short.any():
+        return dates
     months = dates.astype("datetime64[M]")
     centuries = np.where(is_short & ~np.isnat(dates), (last_year - _years(dates)) // 100, 0)
     return months + 1200 * centuries + (dates - months)

@@ -49,8 +49,8 @@ class Profile:
         if not len(finite):
             return cls(rows, share)
         sizes = _magnitudes(finite[:: 1 + len(finite) // (5 * _SAMPLE)])
-        has_sizes = len(sizes) and reading.kind != "date"
-        percentiles = np.quantile(sizes, [0.01, 0.5, 0.99], method="higher") if has_sizes else []
+        ranks = (0.01, 0.5, 0.99) if len(sizes) and reading.kind != "date" else ()
+        percentiles = np.sort(sizes)[[int(rank * len(sizes)) for rank in ranks]]
         low, high = float(finite.min()), float(finite.max())
         width = max(high - low, _MIN_DAYS) if reading.kind == "date" else high - low or abs(high)
         limits = _limits(low, high, width or 1.0)
@@ -149,9 +149,9 @@ def _unknown(reading: Reading, values: Coded) -> np.ndarray:
 
 def _limits(low: float, high: float, width: float) -> tuple[float, ...]:
     """The range widened by `width` on each side, and rounded outwards."""
-    if not np.isfinite(4 * width + abs(high)):
+    step = 10 ** np.floor(np.log10(width) - 0.5)
+    if not (step and np.isfinite(4 * width + abs(high))):  # at the ends of what a float holds
         return ()
-    step = 10 ** np.floor(np.log10(width / 3))
     return float((low - width) // step * step), float(((high + width) // step + 1) * step)
 
 

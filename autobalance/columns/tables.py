@@ -12,8 +12,6 @@ import pandas as pd
 from autobalance.columns.cells import FEW_ROWS, FRAME, Source, as_text
 from autobalance.errors import InputError
 
-_MAX_DIGITS = 76  # of Arrow's decimals
-
 
 @dataclass(frozen=True)
 class Table:
@@ -79,17 +77,16 @@ def as_frame(X: Any) -> pd.DataFrame:
 
 def from_arrow(column: Any) -> pd.Series:
     """An Arrow column for pandas. Whole numbers may be codes, and never become floats."""
-    import pyarrow as pa
-
-    if pa.types.is_nested(column.type):
+    type_name = str(column.type)
+    if column.type.num_fields:  # lists and records
         return pd.Series([None if cell is None else str(cell) for cell in column.to_pylist()])
-    if pa.types.is_decimal(column.type):
-        try:
-            column = column.cast(pa.decimal256(_MAX_DIGITS, 0)).cast(pa.string())
-        except pa.ArrowInvalid:  # it has fractions
-            column = column.cast(pa.float64())
-    if pa.types.is_integer(column.type) and column.null_count:
-        return pd.Series(pd.arrays.ArrowExtensionArray(column)).convert_dtypes()
+    if type_name.startswith("decimal"):
+        floats = column.cast("float64").to_pandas()
+        if (floats % 1 > 0).any():
+            return floats
+        return column.to_pandas().map("{:.0f}".format, na_action="ignore").astype("string")
+    if re.fullmatch(r"u?int\d+", type_name) and column.null_count:
+        return column.to_pandas(types_mapper=pd.ArrowDtype).convert_dtypes()
     return column.to_pandas(date_as_object=False)
 
 

@@ -40,7 +40,7 @@ class Times(NamedTuple):
     @classmethod
     def written(cls, values: np.ndarray, texts: list[str]) -> Self:
         endings = [found[1] if (found := _OFFSET.search(text)) else "" for text in texts]
-        offsets = {ending: _offset(ending) for ending in set(endings)}
+        offsets = {ending: _offset(ending) for ending in set(endings) - {""}} | {"": _NO_OFFSET}
         return cls(values, np.array([offsets[ending] for ending in endings], _NO_OFFSET.dtype))
 
     def zones(self) -> tuple[str, ...]:
