@@ -39,6 +39,7 @@ _HAN, _THAI = r"\u3040-\u30ff\u3400-\u9fff\uff66-\uff9f", r"\u0e00-\u109f\u1780-
 _WORD = re.compile(rf"[{_HAN}]{{1,2}}|[{_THAI}]{{1,4}}|[^\s{_HAN}{_THAI}]+")
 _SPREADSHEET_DAYS = 33_000, 50_000  # the years 1990 to 2036
 _SERIALS = "Read as numbers; if they are spreadsheet dates, format them as dates"
+_LONG_CODES = "Read as categories, since the codes are too long for numbers"
 _EXACT_IN_FLOAT = 2**53
 _NANOSECONDS = 9e17, 2.3e18  # since 1970, for the years 1998 to 2042
 
@@ -65,14 +66,17 @@ def decide(column: pd.Series, context: Context) -> Decision:
         decision.notes[_SERIALS] = Example()
     if max(high, -low) >= _EXACT_IN_FLOAT and column.dtype.kind != "f":
         cells = Cells.of(column, context.source).without(NO_VALUE)
-        are_whole = not cells.stored and all(text.lstrip("-").isdigit() for text in cells.texts)
-        are_times = _NANOSECONDS[0] <= low <= high < _NANOSECONDS[1]
-        stay_apart = len(np.unique(numbers)) >= 0.99 * len(cells.texts)
-        if are_whole and not (are_times and stay_apart):
-            return _category(
-                cells, {"Read as codes, since they are too long for numbers": Example()}
-            )
+        if _are_long_codes(cells, numbers):
+            return _category(cells, {_LONG_CODES: Example()})
     return decision
+
+
+def _are_long_codes(cells: Cells, numbers: np.ndarray) -> bool:
+    """Whole numbers that a float would round are codes, unless they are times that stay apart."""
+    if cells.stored or not all(text.lstrip("-").isdigit() for text in cells.texts):
+        return False
+    are_times = _NANOSECONDS[0] <= np.nanmin(numbers) and np.nanmax(numbers) < _NANOSECONDS[1]
+    return not are_times or len(np.unique(numbers)) < 0.99 * len(cells.texts)
 
 
 def _decide(column: pd.Series, context: Context) -> Decision:
