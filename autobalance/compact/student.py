@@ -28,6 +28,7 @@ from autobalance.process_state import collecting_warnings
 from autobalance.samplers._columns import two_valued
 from autobalance.search.fitting import Examples, fit_classifier, resample
 from autobalance.search.trial import Trial
+from autobalance.spaces.constraints import directions_of, would_break
 from autobalance.workers.deadline import Overdue, run_within
 
 _SHAPE = {"num_leaves": 31, "min_data_in_leaf": 10, "max_bin": 63, "feature_fraction": 0.5}
@@ -90,8 +91,11 @@ def teach(
     proba = teacher.proba(rows, started + _ASKED_BY * config.seconds)
 
     seen = rows[: proba.shape[1], teacher.columns(config.switches)]
-    trees = _imitate(seen, proba, len(real.y), config.seed, started + config.seconds)
     own = blocks.encoded(config.switches)[0]
+    monotone = config.voices[0].trial.candidate.classifier.entry.monotone
+    seen[:, would_break(own.origins, monotone)] = 0
+    signs = np.array(directions_of(own.origins, monotone))
+    trees = _imitate(seen, signs, proba, len(real.y), config.seed, started + config.seconds)
     return Student(own, trees, teacher.voices, max(len(seen) - len(real.y), 0))
 
 
@@ -160,14 +164,22 @@ def _fit(trial: Trial, real: Examples, seed: int, seconds: float) -> Any:
     return run_within(None if seconds == math.inf else seconds, work)
 
 
-def _imitate(X: np.ndarray, proba: np.ndarray, real_rows: int, seed: int, deadline: float) -> Trees:
-    """A regression for each class on the teacher's log odds, in which rows in doubt count most."""
+def _imitate(
+    X: np.ndarray, signs: np.ndarray, proba: np.ndarray, real_rows: int, seed: int, deadline: float
+) -> Trees:
+    """A regression for each class on the teacher's log odds, in which rows in doubt count most.
+
+    It is monotone in the columns that have `signs`, so no sum may hold them or a blanked column.
+    """
     floor = _FLOOR_OF_RATE * proba[:, :real_rows].mean(axis=1, keepdims=True).clip(1e-6)
     targets = np.log((proba + floor) / (1 - proba + floor))
     weights = np.sqrt((proba * (1 - proba)).clip(1e-6))
     weights /= weights.mean(axis=1, keepdims=True)
     sums = _slanted_directions(X, targets, weights, real_rows)
+    sums[:, (signs != 0) | ~X.any(axis=0)] = 0
     settings = _SHAPE | _QUIET | {"learning_rate": _LEARNING_RATE, "seed": seed % 2**31}
+    if signs.any():
+        settings["monotone_constraints"] = [*signs.tolist(), *[0] * len(sums)]
     X, parts = with_sums(X, sums), []
     for done, (target, weight) in enumerate(zip(targets, weights, strict=True)):
         now = time.monotonic()

@@ -1,38 +1,166 @@
-"""LightGBM as a search uses it: quiet, on one thread, and with raw categories if there are any."""
+"""The three boosters as a search uses them: quiet, on one thread, and stopping early or in time.
 
+XGBoost and CatBoost are optional, and are imported only by their own adapters' `fit`.
+"""
+
+import math
+import time
+from dataclasses import dataclass
 from typing import Any, Self
 
+import lightgbm
 import numpy as np
-from lightgbm import LGBMClassifier
+import pandas as pd
+from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.feature_selection import SelectKBest, chi2
 
 from autobalance.encoding.layout import bare, kinds_of
+from autobalance.spaces.estimators import library_of, prototype
 from autobalance.spaces.space import Entry
 
-_METHODS = {"force_col_wise", "force_row_wise"}
 _HISTOGRAM_MEGABYTES = 128
 _MAX_SPARSE_COLUMNS = 2_000
+_MIN_ROUNDS = 10
+# A booster waits this many rounds for a gain at a learning rate of 1, and longer at a lower one.
+_PATIENCE_AT_FULL_RATE = 2
+_MIN_PATIENCE = 30
+_MAX_PATIENCE = 200
+_MIN_LEVEL_ROWS = 3
+
+
+@dataclass(frozen=True)
+class Stopping:
+    """A booster stops at the `deadline`, or when it no longer gains on the rows `X`, if any."""
+
+    deadline: float = math.inf
+    X: Any = None
+    y: Any = None
+    weights: Any = None
+
+    def is_overdue(self, rounds: int) -> bool:
+        return rounds >= _MIN_ROUNDS and time.perf_counter() > self.deadline
+
+
+class _LightGBM:
+    def defaults(self, given: dict[str, Any], is_sparse: bool) -> dict[str, Any]:
+        """Left alone, it prints, takes every core, and picks its method by a timed test."""
+        ours: dict[str, Any] = {"verbose": -1, "n_jobs": 1}
+        if is_sparse:
+            ours["histogram_pool_size"] = _HISTOGRAM_MEGABYTES
+        if not (given.get("force_col_wise") or given.get("force_row_wise")):
+            ours["force_row_wise" if is_sparse else "force_col_wise"] = True
+        return ours
+
+    def fit(self, model: Any, X: Any, y: Any, weights: Any, codes: Any, stop: Stopping) -> None:
+        def stop_in_time(state: Any) -> None:
+            if stop.is_overdue(state.iteration):
+                raise lightgbm.EarlyStopException(state.iteration, state.evaluation_result_list)
+
+        more: dict[str, Any] = {"callbacks": [stop_in_time]}
+        if stop.X is not None:
+            more["callbacks"].append(lightgbm.early_stopping(_patience(model), verbose=False))
+            more |= {"eval_X": stop.X, "eval_y": stop.y, "eval_sample_weight": [stop.weights]}
+        model.fit(X, y, sample_weight=weights, categorical_feature=codes or "auto", **more)
+
+    def rounds(self, model: Any) -> int:
+        return int(model.booster_.current_iteration())
+
+
+class _XGBoost:
+    def defaults(self, given: dict[str, Any], is_sparse: bool) -> dict[str, Any]:
+        return {"verbosity": 0, "n_jobs": 1}
+
+    def fit(self, model: Any, X: Any, y: Any, weights: Any, codes: Any, stop: Stopping) -> None:
+        from xgboost.callback import EarlyStopping, TrainingCallback
+
+        class StopInTime(TrainingCallback):
+            def after_iteration(self, model: Any, epoch: int, evals_log: Any) -> bool:
+                return stop.is_overdue(epoch)
+
+        own, more = model.callbacks, {}
+        callbacks = [*(own or ()), StopInTime()]
+        if stop.X is not None:
+            callbacks.insert(0, EarlyStopping(rounds=_patience(model), save_best=True))
+            more = {"eval_set": [(stop.X, stop.y)], "sample_weight_eval_set": [stop.weights]}
+        if codes:
+            types = ["c" if position in codes else "q" for position in range(X.shape[1])]
+            model.set_params(enable_categorical=True, feature_types=types)
+        model.callbacks = callbacks
+        model.fit(X, y, sample_weight=weights, verbose=False, **more)
+        model.callbacks = own  # ours hold the watched rows
+
+    def rounds(self, model: Any) -> int:
+        return int(model.get_booster().num_boosted_rounds())
+
+
+class _CatBoost:
+    def defaults(self, given: dict[str, Any], is_sparse: bool) -> dict[str, Any]:
+        """Its tables for combinations of categories would have cells that hold one row's label."""
+        ours = {"thread_count": 1, "allow_writing_files": False, "max_ctr_complexity": 1}
+        return ours if given.keys() & {"silent", "logging_level"} else ours | {"verbose": False}
+
+    def fit(self, model: Any, X: Any, y: Any, weights: Any, codes: Any, stop: Stopping) -> None:
+        from catboost import Pool
+
+        class StopInTime:
+            def after_iteration(self, info: Any) -> bool:
+                return not stop.is_overdue(info.iteration)
+
+        more: dict[str, Any] = {"callbacks": [StopInTime()]} if stop.deadline < math.inf else {}
+        if stop.X is not None:
+            watched = Pool(stop.X, stop.y, codes, weight=stop.weights, thread_count=1)
+            more |= {"eval_set": watched, "early_stopping_rounds": _patience(model)}
+        model.fit(Pool(X, y, codes, weight=weights, thread_count=1), **more)
+
+    def rounds(self, model: Any) -> int:
+        return int(model.tree_count_)
+
+
+Booster = _LightGBM | _XGBoost | _CatBoost
+_BOOSTERS: dict[str, Booster] = {
+    "lightgbm": _LightGBM(),
+    "xgboost": _XGBoost(),
+    "catboost": _CatBoost(),
+}
+
+
+def booster_of(classifier: Any) -> Booster | None:
+    """The adapter for an estimator or its class, if it is one of the three libraries' own."""
+    return _BOOSTERS.get(library_of(classifier))
+
+
+def is_booster(entry: Entry) -> bool:
+    """A classifier that the user gave as an object is fitted whole, and is not one."""
+    return entry.estimator is None and booster_of(prototype(entry)) is not None
 
 
 def is_lightgbm(entry: Entry) -> bool:
-    """A classifier that the user gave as an object is used as it is, and is not one."""
     return str(entry.path).startswith("lightgbm")
 
 
 def stops_early(entry: Entry) -> bool:
     """A number of trees that the space fixes is kept."""
-    boosts_plainly = "boosting_type" not in {*entry.fixed, *entry.search}
-    return is_lightgbm(entry) and "n_estimators" in entry.search and boosts_plainly
+    boosts_plainly = not {"boosting_type", "booster"} & {*entry.fixed, *entry.search}
+    return is_booster(entry) and "n_estimators" in entry.search and boosts_plainly
 
 
-def lightgbm_arguments(given: dict[str, Any], is_sparse: bool) -> dict[str, Any]:
-    """Left alone, LightGBM prints, takes every core, and picks its method by a timed test."""
-    ours: dict[str, Any] = {"verbose": -1, "n_jobs": 1}
-    if is_sparse:
-        ours["histogram_pool_size"] = _HISTOGRAM_MEGABYTES
-    if not any(given.get(method) for method in _METHODS):
-        ours["force_row_wise" if is_sparse else "force_col_wise"] = True
-    return ours | given
+def _patience(model: Any) -> int:
+    rate = model.get_params().get("learning_rate") or 1
+    return int(np.clip(_PATIENCE_AT_FULL_RATE / rate, _MIN_PATIENCE, _MAX_PATIENCE))
+
+
+def watched_weights(model: Any, y: Any, weights: Any, stop: Stopping) -> np.ndarray:
+    """Weights under which the watched rows' classes stand as they do in the booster's own loss."""
+    mass, given = np.bincount(y, weights).astype(float), model.get_params()
+    counts = np.bincount(y)
+    if isinstance(given.get("class_weight"), dict):
+        mass *= [given["class_weight"][code] for code in range(len(mass))]
+    if given.get("class_weight") == "balanced" or given.get("is_unbalance"):
+        mass *= counts.max() / counts
+    if len(mass) == 2 and library_of(model) != "catboost":  # which weights the watched rows itself
+        mass[1] *= given.get("scale_pos_weight") or 1
+    own = np.ones(len(stop.y)) if stop.weights is None else stop.weights
+    return own * (mass / np.bincount(stop.y, own, len(mass)).clip(1e-12))[stop.y]
 
 
 def class_contrast(X: Any, y: Any) -> np.ndarray:
@@ -41,21 +169,42 @@ def class_contrast(X: Any, y: Any) -> np.ndarray:
 
 
 def narrowing_steps(sparse_width: int) -> list[tuple[str, Any]]:
-    """LightGBM's start takes time for every cell, even an empty one: minutes for a wide matrix."""
+    """A booster's start takes time for every cell, even an empty one: minutes for a wide matrix."""
     if sparse_width <= _MAX_SPARSE_COLUMNS:
         return []
     return [("strongest", SelectKBest(class_contrast, k=_MAX_SPARSE_COLUMNS))]
 
 
-def categorical_columns(X: Any) -> Any:
-    return np.flatnonzero(kinds_of(X) == "code").tolist() or "auto"
+def categorical_columns(X: Any) -> list[int]:
+    return np.flatnonzero(kinds_of(X) == "code").tolist()
 
 
-class CategoryBooster(LGBMClassifier):
-    """A pipeline's LightGBM, which finds the raw categories by the encoded columns' names."""
+class WholeCodes(TransformerMixin, BaseEstimator):
+    """The matrix as a frame with integers in these `columns`, as CatBoost wants its categories.
+
+    CatBoost stores each level's class counts, so the levels of only a few rows share the code 0.
+    """
+
+    def __init__(self, columns: list[int]) -> None:
+        self.columns = columns
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        found = (np.unique(X[:, column], return_counts=True) for column in self.columns)
+        self.levels_ = [levels[counts >= _MIN_LEVEL_ROWS] for levels, counts in found]
+        return self
+
+    def transform(self, X: Any) -> pd.DataFrame:
+        frame = pd.DataFrame(X)
+        for column, levels in zip(self.columns, self.levels_, strict=True):
+            frame[column] = np.where(np.isin(X[:, column], levels), X[:, column], 0).astype(int)
+        return frame
+
+
+class CategoryBooster(lightgbm.LGBMClassifier):
+    """A pipeline's LightGBM, which finds the raw categories among the encoded columns."""
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, **more: Any) -> Self:  # type: ignore[override]
-        more.setdefault("categorical_feature", categorical_columns(X))
+        more.setdefault("categorical_feature", categorical_columns(X) or "auto")
         super().fit(bare(X), y, sample_weight=sample_weight, **more)
         return self
 

@@ -1,12 +1,10 @@
 """From a candidate to unfitted estimators."""
 
-import pkgutil
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from imblearn.pipeline import Pipeline
-from sklearn.base import clone
 
 from autobalance.columns.schema import Schema
 from autobalance.encoding.encoder import Encoder
@@ -14,14 +12,18 @@ from autobalance.encoding.features import Features
 from autobalance.encoding.sparse import SparseSchema
 from autobalance.encoding.table import RAW
 from autobalance.samplers.amounts import grown_counts
-from autobalance.samplers.resampler import NotApplicable, Resampler, parameters_of
+from autobalance.samplers.resampler import NotApplicable, Resampler
 from autobalance.spaces.boosting import (
     CategoryBooster,
+    booster_of,
+    is_booster,
     is_lightgbm,
-    lightgbm_arguments,
     narrowing_steps,
 )
+from autobalance.spaces.estimators import library_of, prototype, takes, unfitted, weight_argument
+from autobalance.spaces.own_pipeline import after_encoder, own_encoder
 from autobalance.spaces.space import CLASS_WEIGHT, Candidate, Choice, Entry
+from autobalance.spaces.training import AsSearched
 
 
 @dataclass(frozen=True)
@@ -43,20 +45,15 @@ class Classes:
         return dict(zip(map(values.get, keys), given.values(), strict=True))
 
 
-def class_of(entry: Entry) -> type:
-    if entry.estimator is not None:
-        return type(entry.estimator)
-    return pkgutil.resolve_name(str(entry.path))
-
-
-def takes(entry: Entry, argument: str) -> bool:
-    if entry.estimator is not None:
-        return argument in entry.estimator.get_params(deep=False)
-    return argument in parameters_of(class_of(entry))
+def _classifier(entry: Entry) -> Any:
+    """The class or the object that comes after the sampler."""
+    return prototype(entry) if own_encoder(entry) is None else after_encoder(entry.estimator)
 
 
 def takes_class_weight(entry: Entry) -> bool:
-    return takes(entry, "class_weight")
+    """As an argument of its own, or as row weights."""
+    classifier = _classifier(entry)
+    return takes(classifier, "class_weight") or weight_argument(classifier) is not None
 
 
 def build_sampler(choice: Choice, classes: Classes, seed: int | None) -> Resampler | None:
@@ -65,7 +62,7 @@ def build_sampler(choice: Choice, classes: Classes, seed: int | None) -> Resampl
     arguments = choice.arguments
     if "sampling_strategy" in arguments:
         arguments["sampling_strategy"] = classes.rekeyed(arguments["sampling_strategy"])
-    return Resampler(class_of(choice.entry), arguments, seed)
+    return Resampler(prototype(choice.entry), arguments, seed)
 
 
 def classifier_steps(
@@ -73,40 +70,60 @@ def classifier_steps(
 ) -> list[tuple[str, Any]]:
     """The steps after the sampler. `sparse_width` is 0 for a table that is not sparse."""
     entry, arguments = candidate.classifier.entry, candidate.classifier.arguments
-    if takes(entry, "random_state") and getattr(entry.estimator, "random_state", None) is None:
-        arguments.setdefault("random_state", seed)
-    if is_lightgbm(entry):
-        arguments = lightgbm_arguments(arguments, is_sparse=sparse_width > 0)
-    if (weights := _class_weights(candidate, classes)) is not None:
-        arguments["class_weight"] = weights
-    features = arguments.pop("features", "standard")
-    if sparse_width:  # reshaping would fill the matrix
-        steps = narrowing_steps(sparse_width) if is_lightgbm(entry) else []
-    else:
-        steps = [] if features == "standard" else [("features", Features(features))]
-    if entry.estimator is not None:
-        return [*steps, ("classifier", clone(entry.estimator).set_params(**arguments))]
-    return [*steps, ("classifier", class_of(entry)(**arguments))]
-
-
-def _class_weights(candidate: Candidate, classes: Classes) -> dict[Any, float] | None:
-    entry, counts = candidate.classifier.entry, classes.counts
-    if candidate.sampler.name == CLASS_WEIGHT:
-        if not takes_class_weight(entry):
-            raise NotApplicable(f"{entry.name} takes no class weights")
-        grown = grown_counts(counts, candidate.sampler.arguments.get("N"))
-        if grown == counts:
-            raise NotApplicable("the classes are even, so every weight would be 1")
-        weights = {label: grown[label] / counts[label] for label in counts}
-    else:
-        given = entry.fixed.get("class_weight", getattr(entry.estimator, "class_weight", None))
-        if not isinstance(given, Mapping):
-            return None
-        weights = dict.fromkeys(counts, 1.0) | classes.rekeyed(given)
-    if class_of(entry).__module__.startswith("sklearn"):  # it looks the label "1" up as 1
+    features, classifier = arguments.pop("features", "standard"), _classifier(entry)
+    is_class = isinstance(classifier, type)
+    own = arguments if is_class else _set_arguments(classifier)
+    ours = {"random_state": seed} if takes(classifier, "random_state") else {}
+    if booster := booster_of(classifier):
+        ours |= booster.defaults(own, is_sparse=sparse_width > 0)
+    arguments = arguments | {key: value for key, value in ours.items() if key not in own}
+    arguments |= _own_class_weights(own, classes)
+    if candidate.sampler.name == CLASS_WEIGHT and takes(classifier, "class_weight"):
+        arguments["class_weight"] = _sampler_weights(candidate, classes)
+    if library_of(classifier) == "sklearn" and isinstance(arguments.get("class_weight"), dict):
+        weights = arguments["class_weight"]  # it looks the label "1" up as 1
         digits = [key for key in weights if isinstance(key, str) and key.lstrip("-").isdecimal()]
         weights |= {int(key): weights[key] for key in digits}
-    return weights
+    if sparse_width:  # reshaping would fill the matrix
+        steps = narrowing_steps(sparse_width) if is_booster(entry) else []
+    else:
+        steps = [] if features == "standard" else [("features", Features(features))]
+    last = classifier(**arguments) if is_class else unfitted(classifier).set_params(**arguments)
+    return [*steps, ("classifier", last)]
+
+
+def _set_arguments(estimator: Any) -> dict[str, Any]:
+    return {key: value for key, value in estimator.get_params().items() if value is not None}
+
+
+def _own_class_weights(arguments: Mapping[str, Any], classes: Classes) -> dict[str, Any]:
+    """The user's weights by label, also in an inner estimator or in CatBoost's list, keyed by y."""
+    found = {}
+    for key, given in arguments.items():
+        if key.rpartition("__")[2] in ("class_weight", "class_weights"):
+            if isinstance(given, list | tuple):
+                given = dict(zip(sorted(classes.labels), given, strict=True))
+            if isinstance(given, Mapping):
+                found[key] = dict.fromkeys(classes.counts, 1.0) | classes.rekeyed(given)
+    return found
+
+
+def _sampler_weights(candidate: Candidate, classes: Classes) -> dict[Any, float]:
+    counts = classes.counts
+    grown = grown_counts(counts, candidate.sampler.arguments.get("N"))
+    if grown == counts:
+        raise NotApplicable("the classes are even, so every weight would be 1")
+    return {label: grown[label] / counts[label] for label in counts}
+
+
+def weights_for_rows(candidate: Candidate, classes: Classes) -> dict[Any, float] | None:
+    """The candidate's class weights, if its classifier has no argument to take them by."""
+    entry = candidate.classifier.entry
+    if candidate.sampler.name != CLASS_WEIGHT or takes(_classifier(entry), "class_weight"):
+        return None
+    if not takes_class_weight(entry):
+        raise NotApplicable(f"{entry.name} takes no class weights and no row weights")
+    return _sampler_weights(candidate, classes)
 
 
 def build_pipeline(
@@ -120,13 +137,21 @@ def build_pipeline(
 
     `rounds` is the number of trees that early stopping chose, if it ran.
     """
-    classes = Classes(counts, list(counts))
-    sampler = build_sampler(candidate.sampler, classes, seed) or "passthrough"
+    entry, labels = candidate.classifier.entry, list(counts)
+    by_label, by_code = Classes(counts, labels), Classes(dict(enumerate(counts.values())), labels)
+    sampler = build_sampler(candidate.sampler, by_label, seed) or "passthrough"
+    weights, has_codes = weights_for_rows(candidate, by_code), RAW in candidate.switched_on
+    needs_codes = library_of(_classifier(entry)) == "xgboost" and labels != list(by_code.counts)
+    is_constrained = entry.monotone or entry.interactions
+    is_wrapped = weights or is_constrained or needs_codes or (has_codes and not is_lightgbm(entry))
     sparse_width = len(schema.names) if isinstance(schema, SparseSchema) else 0
+    classes = by_code if is_wrapped else by_label
     *steps, (_, last) = classifier_steps(candidate, classes, seed, sparse_width)
     if rounds:
         last.set_params(n_estimators=int(rounds))
-    if RAW in candidate.switched_on:
+    if is_wrapped:
+        last = AsSearched(last, labels, weights, entry.monotone, entry.interactions)
+    elif has_codes:
         last = CategoryBooster(**last.get_params())
-    encoder = Encoder(schema, candidate.switched_on)
+    encoder = own_encoder(entry) or Encoder(schema, candidate.switched_on)
     return Pipeline([("encoder", encoder), ("sampler", sampler), *steps, ("classifier", last)])

@@ -8,6 +8,7 @@ from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import has_fit_parameter
 
+from autobalance.samplers.resampler import parameters_of
 from autobalance.spaces.space import Entry
 
 # By name, as a class's subclasses count too and some of these libraries are slow to import.
@@ -24,13 +25,22 @@ def prototype(entry: Entry) -> Any:
     return pkgutil.resolve_name(str(entry.path)) if entry.estimator is None else entry.estimator
 
 
-def library_of(cls: type) -> str:
+def library_of(estimator: Any) -> str:
+    """The package of an estimator or of a class."""
+    cls = estimator if isinstance(estimator, type) else type(estimator)
     return cls.__module__.partition(".")[0]
+
+
+def takes(estimator: Any, argument: str) -> bool:
+    """Whether an estimator, or a class of them, has this argument."""
+    if isinstance(estimator, type):
+        return argument in parameters_of(estimator)
+    return argument in estimator.get_params(deep=False)
 
 
 def unfitted(estimator: Any) -> Any:
     """A clone. scikit-learn refuses to clone a CatBoost that has a list among its arguments."""
-    if library_of(type(estimator)) == "catboost":
+    if library_of(estimator) == "catboost":
         return type(estimator)(**estimator.get_params())
     return clone(estimator)
 

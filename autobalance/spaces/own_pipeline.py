@@ -1,0 +1,100 @@
+"""A user's Pipeline that picks columns. Its transformers take the place of our encoding."""
+
+from collections.abc import Mapping
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from sklearn.base import BaseEstimator, TransformerMixin, clone
+from sklearn.pipeline import Pipeline
+
+from autobalance.columns.schema import Schema
+from autobalance.columns.tables import as_frame
+from autobalance.spaces.space import Entry
+
+# Most samplers need a dense matrix.
+_MAX_DENSE_COLUMNS = 2_000
+
+
+class OwnEncoder(TransformerMixin, BaseEstimator):
+    """The user's `transformers`, which see each column under its name and in its place.
+
+    Numbers and dates reach them as the `schema` reads them, and a column that it leaves out is
+    constant. `dtypes` has the user's type for each column of text or that was left out, and `flags`
+    the user's values for 0 and 1.
+    """
+
+    def __init__(
+        self,
+        transformers: Pipeline,
+        schema: Schema,
+        dtypes: Mapping[str, str],
+        flags: Mapping[str, Mapping[float, Any]],
+    ) -> None:
+        self.transformers = transformers
+        self.schema = schema
+        self.dtypes = dtypes
+        self.flags = flags
+
+    def __repr__(self) -> str:
+        """As the user wrote it. A resumed search knows its classifier by this text."""
+        return repr(self.transformers)
+
+    def fit(self, X: Any, y: Any) -> Self:
+        self.fit_transform(X, y)
+        return self
+
+    def fit_transform(self, X: Any, y: Any = None, **_: Any) -> Any:
+        return self.learn(self.schema.conform(X), y)
+
+    def transform(self, X: Any) -> Any:
+        return self.encode(self.schema.conform(X))
+
+    def learn(self, frame: pd.DataFrame, y: Any) -> Any:
+        """`fit_transform` for rows that the schema has already conformed."""
+        self.transformers_ = clone(self.transformers)
+        return _matrix(self.transformers_.fit_transform(self._as_given(frame), y))
+
+    def encode(self, frame: pd.DataFrame) -> Any:
+        return _matrix(self.transformers_.transform(self._as_given(frame)))
+
+    def _as_given(self, frame: pd.DataFrame) -> Any:
+        given = frame.reindex(columns=list(self.schema.names), fill_value=0)
+        for name, values in self.flags.items():
+            given[name] = given[name].map(values)
+        given = given.astype(dict(self.dtypes))
+        return given if self.schema.named else given.to_numpy()
+
+
+def _matrix(output: Any) -> Any:
+    if sparse.issparse(output) and output.shape[1] > _MAX_DENSE_COLUMNS:
+        return sparse.csr_matrix(output, dtype=float)
+    return np.asarray(output.toarray() if sparse.issparse(output) else output, dtype=float)
+
+
+def with_own_encoder(pipeline: Pipeline, schema: Schema, X: Any) -> Pipeline:
+    """The pipeline for the raw table `X`, with the steps before a sampler's place as one step."""
+    samples = (at for at, (_, step) in enumerate(pipeline.steps) if hasattr(step, "fit_resample"))
+    cut = next(samples, len(pipeline) - 1)
+    raw = as_frame(X).set_axis(list(schema.names), axis=1)
+    conformed, dtypes, flags = schema.conform(X, check=False), {}, {}
+    for name, column in raw.items():
+        kind = schema.kinds.get(str(name))
+        if kind == "flag":
+            flags[name] = column.groupby(conformed[name].to_numpy()).first().to_dict()
+        if kind not in ("number", "date") and not pd.api.types.is_numeric_dtype(column):
+            dtypes[name] = str(column.dtype)
+    transformers = Pipeline(pipeline.steps[:cut] or [("columns", "passthrough")])
+    encoder = OwnEncoder(transformers, schema, dtypes, flags)
+    return type(pipeline)([("own_encoder", encoder), *pipeline.steps[cut:]])
+
+
+def own_encoder(entry: Entry) -> OwnEncoder | None:
+    """A new, unfitted copy of the entry's own encoder, if it has one."""
+    has_one = isinstance(entry.estimator, Pipeline) and isinstance(entry.estimator[0], OwnEncoder)
+    return clone(entry.estimator[0]) if has_one else None
+
+
+def after_encoder(pipeline: Pipeline) -> Any:
+    return pipeline[1:] if len(pipeline) > 2 else pipeline[-1]
