@@ -16,9 +16,9 @@ if TYPE_CHECKING:
     from autobalance.comparison.compare import compare
     from autobalance.comparison.tables import Comparison
     from autobalance.errors import InputError
-    from autobalance.model.loading import load
     from autobalance.plugin import Objective, suggest_pipeline, suggest_sampler
     from autobalance.samplers.diagnostics import diagnose
+    from autobalance.saved import load
     from autobalance.tracking.logger import MLflowLogger
 
 __all__ = [
@@ -43,7 +43,7 @@ _HOMES = {
     "Objective": "plugin",
     "compare": "comparison.compare",
     "diagnose": "samplers.diagnostics",
-    "load": "model.loading",
+    "load": "saved",
     "suggest_pipeline": "plugin",
     "suggest_sampler": "plugin",
 }

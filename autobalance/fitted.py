@@ -11,12 +11,14 @@ import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
 from autobalance.comparison.effects import COLUMNS as EFFECT_COLUMNS
+from autobalance.data.alignment import check_aligned
 from autobalance.data.new_rows import subgroups
+from autobalance.data.trained_rows import was_trained_on
 from autobalance.decision.assessment import cautions
 from autobalance.decision.evidence import out_of_fold
-from autobalance.model.evaluation import evaluate, rival_answers
-from autobalance.store.folder import read_model
-from autobalance.store.result import Result
+from autobalance.model.evaluation import evaluate
+from autobalance.model.rival import rival_answers
+from autobalance.store.result import Result, load_all_there_is
 
 
 class FittedMixin:
@@ -25,6 +27,14 @@ class FittedMixin:
     metric: Any
     register: str | None
     _outputs: tuple[Path | None, str | None, str | None]
+
+    @classmethod
+    def _of(cls, result: Result, folder: Path) -> Self:
+        """The estimator of an output folder. Fitting it again does not write to that folder."""
+        model = cls(**result.arguments())
+        model._keep(result)
+        model._outputs = folder.resolve(), None, None
+        return model
 
     def _keep(self, result: Result) -> None:
         self._result = result
@@ -55,6 +65,10 @@ class FittedMixin:
         """Calibrated probabilities of shape (n_rows, n_classes), in the order of `classes_`."""
         return self._fitted().predictor.predict_proba(X)
 
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The accuracy at the operating point, as for every scikit-learn classifier."""
+        return self._fitted().predictor.score(X, y, sample_weight)
+
     def explain(self, X: Any) -> pd.DataFrame:
         """Why each row has its probability.
 
@@ -81,7 +95,7 @@ class FittedMixin:
     def evaluate(
         self, X: Any, y: Any, by: Any = None, against: Any = None, *, sample_weight: Any = None
     ) -> pd.DataFrame:
-        """Measure the model on labelled rows that it has not seen.
+        """Measure the model on labelled new rows. Those that it was trained on are left out.
 
         Parameters
         ----------
@@ -96,20 +110,28 @@ class FittedMixin:
         -------
         DataFrame
             `metric`, `value` and its 90% interval from `low` to `high`, beside the search's
-            `estimate`. `by` adds `group`. `against` adds `difference`, this model's value minus
-            the other's, with `difference_low` and `difference_high`.
+            `estimate`, and the `rows` measured and `left_out`. `by` adds `group`. `against` adds
+            the `other` model's value, this one's `difference` from it with `difference_low` and
+            `difference_high`, and a sentence in `attrs["conclusion"]`.
         """
         predictor, assessment = self._fitted().predictor, self._result.summary.assessment
+        check_aligned(X, y=y, by=by, sample_weight=sample_weight)
+        frame, trained = predictor.schema.conform(X), _trained_rows(self._result, X)
         if isinstance(against, str | os.PathLike):
-            against = read_model(Path(against))
+            against = load_all_there_is(Path(against).expanduser())
+        other, goal = getattr(against, "_result", against), None
+        if isinstance(other, Result):
+            trained = trained | _trained_rows(other, X)
+            other, goal = other.predictor, other.summary.assessment.goal
         scores = evaluate(
             predictor,
             assessment,
-            predictor.schema.conform(X),
+            frame,
             y,
+            trained,
             groups=subgroups(X, by),
             weights=sample_weight,
-            rival=None if against is None else rival_answers(against, X, predictor.labels),
+            rival=None if other is None else rival_answers(other, X, predictor.labels, goal),
             function=self._own_metric(),
         )
         if any(self._outputs[:2]):
@@ -121,6 +143,18 @@ class FittedMixin:
             ):
                 warnings.warn(caution, UserWarning, stacklevel=2)
         return scores
+
+    def operating_points(self) -> pd.DataFrame:
+        """What each threshold gives on the validation rows. It changes nothing.
+
+        Returns
+        -------
+        DataFrame
+            `threshold`, the share `flagged`, `recall`, `precision`, `f1` and, with costs, the
+            `cost` per row, from few rows flagged to all. The rule in use is among the rows.
+            Where a cost names a column, `threshold` is NaN and `min_saving` has its part.
+        """
+        return self._fitted().operating_points()
 
     @property
     def threshold_(self) -> float | None:
@@ -165,3 +199,9 @@ class FittedMixin:
             for caution in republish(self._result, destination):
                 warnings.warn(caution, UserWarning, stacklevel=2)
         return self
+
+
+def _trained_rows(result: Result, X: Any) -> np.ndarray:
+    frame = result.predictor.schema.conform(X, check=False)
+    trained = was_trained_on(result.evidence, frame)
+    return np.zeros(len(frame), dtype=bool) if trained is None else trained

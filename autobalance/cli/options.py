@@ -80,14 +80,6 @@ SearchedTarget = Annotated[
 ]
 
 
-def check_out(out: Path | None, table: Path) -> None:
-    """Refuse an output file that cannot be written, or that is the input."""
-    if out is not None and (out.is_dir() or not out.parent.is_dir()):
-        raise InputError(f"--out needs a file in a folder that exists, got {out}")
-    if out is not None and out.resolve() == table.resolve():
-        raise InputError(f"--out would overwrite the table {table}. Name another file")
-
-
 def parse_names(text: str | None) -> list[str] | None:
     return None if text is None else [name.strip() for name in text.split(",") if name.strip()]
 

@@ -2,12 +2,15 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from autobalance.cli import options
 from autobalance.errors import InputError
+
+if TYPE_CHECKING:
+    from autobalance.model.predictor import Predictor
 
 
 def predict(
@@ -21,6 +24,12 @@ def predict(
         typer.Option("--id", help="Copy a column to the output; repeatable.", metavar="COL"),
     ] = None,
     threshold: Annotated[float | None, typer.Option(help="Override it for this call.")] = None,
+    top: Annotated[
+        int | None, typer.Option(help="Only the N rows of highest risk.", metavar="N", min=1)
+    ] = None,
+    flagged_only: Annotated[
+        bool, typer.Option("--flagged-only", help="Only the flagged rows, highest risk first.")
+    ] = False,
     explain: Annotated[
         int | None, typer.Option(help="Add each row's N main reasons.", metavar="N", min=1)
     ] = None,
@@ -28,32 +37,60 @@ def predict(
     decimal: options.Decimal = None,
     date_format: options.DateFormat = None,
     sheet: options.Sheet = None,
+    no_header: options.NoHeader = False,
 ) -> None:
-    """Write each row's prediction and probability as CSV."""
+    """Write each row's prediction and probability as CSV, or a review list."""
+    import numpy as np
     import pandas as pd
 
     from autobalance.cli.tables import about, read_new_rows
-    from autobalance.model.explain import main_reasons
+    from autobalance.model.loading import load
+    from autobalance.model.review import main_reasons, review_order
     from autobalance.store import folder as files
+    from autobalance.store.overwriting import check_out
     from autobalance.store.spreadsheet import csv_text
     from autobalance.store.writing import write_text
 
-    formats = {} if folder.is_file() else files.read_search_summary(folder).about.table.formats
-    options.check_out(out, table)
-    predictor = files.read_model(folder)
+    has_summary = (folder / files.SUMMARY).exists() or (folder / files.STUDY).exists()
+    facts = files.read_search_summary(folder).about.table if has_summary else None
+    predictor = load(folder)
+    check_out(out, folder, table)
     if threshold is not None:
         predictor.threshold_ = threshold
     ids = keep or []
-    reading = {"encoding": encoding, "decimal": decimal, "date_format": date_format, "sheet": sheet}
-    rows = read_new_rows(table, predictor.schema, formats, ids, **reading)
+    reading: dict[str, Any] = {"encoding": encoding, "decimal": decimal, "sheet": sheet}
+    reading |= {"date_format": date_format, "no_header": no_header}
+    rows = read_new_rows(table, predictor.schema, facts.formats if facts else {}, ids, **reading)
+    order = np.arange(len(rows.frame))
+    identity = {name: rows.frame[name].array for name in ids}
     with about(table):
         answer = predictor.answer(rows)
+        if top is not None or flagged_only:
+            identity = identity or {"row": order + 1}
+            common = _common_label(predictor, facts.counts if facts else None)
+            order = review_order(answer, common, top, flagged_only)
+        answer = {name: values[order] for name, values in answer.items()}
         if explain is not None:
-            answer |= main_reasons(predictor.explain(rows), explain)
+            frame = predictor.schema.conform(rows, check=False).iloc[order]
+            answer |= main_reasons(predictor, frame, explain)
     if taken := [name for name in ids if name in answer]:
         raise InputError(f"--id {taken[0]!r} is named like an output column. Rename it in {table}")
-    text = csv_text(pd.DataFrame({name: rows.frame[name] for name in ids} | answer))
+    scored = pd.DataFrame({name: values[order] for name, values in identity.items()} | answer)
+    if top is not None or flagged_only:
+        scored = scored.round({name: 4 for name in answer if name.startswith("contribution_")})
     if out is None:
-        sys.stdout.write(text)
+        sys.stdout.write(csv_text(scored))
     else:
-        write_text(out, text)
+        write_text(out, csv_text(scored))
+
+
+def _common_label(predictor: "Predictor", counts: list[int] | None) -> Any:
+    """The label of a row that is not flagged."""
+    if predictor.positive is not None:
+        return predictor.labels[0]
+    if counts is None:
+        raise InputError(
+            "a review list of more than two classes needs to know the commonest one. Give the "
+            "search's folder in the place of the model's file"
+        )
+    return predictor.labels[counts.index(max(counts))]

@@ -1,7 +1,7 @@
 """`autobalance resample`"""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -25,18 +25,21 @@ def resample(
     decimal: options.Decimal = None,
     date_format: options.DateFormat = None,
     sheet: options.Sheet = None,
+    no_header: options.NoHeader = False,
 ) -> None:
     """Write a table as a search's sampler resamples it, with a column `synthetic`."""
     from autobalance.metrics.names import title
     from autobalance.search.rebuild import SYNTHETIC, sampling_candidate
+    from autobalance.store.overwriting import check_out
     from autobalance.store.result import load_result
     from autobalance.store.spreadsheet import csv_text
     from autobalance.store.writing import write_text
 
     result = load_result(folder)
-    options.check_out(out, table)
+    check_out(out, folder, table)
     sampler = sampling_candidate(result, trial).sampler
-    reading = {"encoding": encoding, "decimal": decimal, "date_format": date_format, "sheet": sheet}
+    reading: dict[str, Any] = {"encoding": encoding, "decimal": decimal, "sheet": sheet}
+    reading |= {"date_format": date_format, "no_header": no_header}
     resampled = resampled_file(result, table, trial, target, reading)
     write_text(out, csv_text(resampled))
     values = ", ".join(f"{name} = {value}" for name, value in sampler.values.items())
@@ -51,7 +54,7 @@ def resampled_file(
     table: Path,
     trial: int | None,
     target: str | None,
-    reading: dict[str, str | None],
+    reading: dict[str, Any],
 ) -> "pd.DataFrame":
     from autobalance.cli import tables
     from autobalance.columns.tables import Table

@@ -8,6 +8,9 @@ from autobalance.cli import options
 
 if TYPE_CHECKING:
     from autobalance.decision.rule import Rule
+    from autobalance.store.result import Result
+
+_POINTS_SHOWN = 15
 
 
 def threshold(
@@ -21,30 +24,54 @@ def threshold(
     tracking_uri: options.TrackingUri = None,
     experiment: options.Experiment = None,
 ) -> None:
-    """Move a saved model's threshold without refitting.
+    """Show a saved model's operating points, or move to one without refitting.
 
-    The report and MLflow follow.
+    With no value and no limit, nothing changes. Otherwise the report and MLflow follow.
     """
     from autobalance.cli import output
     from autobalance.decision.assessment import cautions
     from autobalance.store.destination import Destination
     from autobalance.store.result import load_result
+
+    result = load_result(folder)
+    point = {
+        "threshold": value,
+        "min_precision": min_precision,
+        "min_recall": min_recall,
+        "costs": options.parse_costs(costs),
+        "max_flagged": max_flagged,
+        "confidence": confidence,
+    }
+    if all(given is None for given in point.values()):
+        _print_points(result)
+        return
     from autobalance.tracking.republish import republish
 
-    result = load_result(folder).at(
-        threshold=value,
-        min_precision=min_precision,
-        min_recall=min_recall,
-        costs=options.parse_costs(costs),
-        max_flagged=max_flagged,
-        confidence=confidence,
-    )
+    result = result.at(**point)
     for caution in republish(result, Destination(folder.resolve(), tracking_uri, experiment)):
         output.warn(caution)
     for caution in cautions(result.summary.assessment):
         output.warn(caution)
     print(f"{_describe(result.predictor.rule)}\n")
     output.print_estimate(result.summary)
+    if (chance := result.summary.assessment.floor_chance) is not None:
+        print(f"\nThe chance that the floors hold on new rows is {chance:.0%}.")
+
+
+def _print_points(result: "Result") -> None:
+    from autobalance.cli.output import print_table
+    from autobalance.metrics.names import metric_title
+
+    points = result.operating_points().dropna(axis="columns", how="all")
+    in_use = (points.iloc[:, 0] - result.predictor.rule.cut).abs().idxmin()
+    step = len(points) // _POINTS_SHOWN + 1
+    lines = [
+        [f"{cut:.4g}", f"{flagged:.2%}", *rest, "in use" if at == in_use else ""]
+        for at, cut, flagged, *rest in points.itertuples()
+        if (at - in_use) % step == 0
+    ]
+    print_table([*map(metric_title, points.columns), ""], lines)
+    print("\nOn the validation rows. Nothing has changed: give a value or a limit to move it.")
 
 
 def _describe(rule: "Rule") -> str:

@@ -9,7 +9,7 @@ from typing import Any, Self
 
 import pandas as pd
 
-from autobalance.columns.cells import FRAME, Source, Unreadable
+from autobalance.columns.cells import Source, Unreadable
 from autobalance.columns.drift import Profile, find_changes
 from autobalance.columns.levels import Coded
 from autobalance.columns.numerals import shown_mark
@@ -47,10 +47,6 @@ class Schema:
         table = view(X, self._is_numeric)
         raw = dict(zip(self.kinds, map(table.column, self._positions(table)), strict=True))
         return list(self._read(raw, table.source, check).values())
-
-    def read_cells(self, row: Mapping[str, Any], names: list[str]) -> dict[str, Values]:
-        """`read` for some cells of one row."""
-        return self._read({name: [row[name]] for name in names}, FRAME, check=True)
 
     def _read(self, raw: Mapping[str, Any], source: Source, check: bool) -> dict[str, Values]:
         context = context_of(raw, source, self._readings)

@@ -41,15 +41,14 @@ def check_new_rows(
     )
 
 
-def parts_of(truth: Truth, groups: pd.Series | None) -> Iterator[tuple[Any, Truth]]:
-    """Each subgroup with its rows, or all the rows at once. Gaps form a subgroup too."""
-    counted = truth.weight > 0
+def parts_of(counted: np.ndarray, groups: pd.Series | None) -> Iterator[tuple[Any, np.ndarray]]:
+    """Each subgroup that has a counted row, with a mask of its rows. Gaps form a subgroup too."""
     if groups is None:
-        yield None, truth.take(counted)
+        yield None, np.ones_like(counted)
         return
     codes, names = pd.factorize(groups, sort=True, use_na_sentinel=False)
     for code in np.unique(codes[counted]):
-        yield names[code], truth.take(counted & (codes == code))
+        yield names[code], codes == code
 
 
 def subgroups(X: Any, by: Any) -> pd.Series | None:

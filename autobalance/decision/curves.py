@@ -1,4 +1,4 @@
-"""The validation rows' curves as plain data, for the report."""
+"""The validation rows' curves as plain data, for the report and `operating_points`."""
 
 import numpy as np
 from sklearn.metrics import precision_recall_curve
@@ -27,10 +27,21 @@ def point_of(
     rule: Rule, proba: np.ndarray, truth: Truth, costs: RowCosts | None
 ) -> dict[str, float]:
     """The rule's `threshold` or `min_saving`, and what it gives on the validation rows."""
-    names = ["precision", "recall", "flagged", *(["cost"] if costs else [])]
+    names = ["flagged", "recall", "precision", "f1", *(["cost"] if costs else [])]
     found = measure(names, proba, rule.decide(proba, truth.columns), truth, truth.weight, costs)
     point = {"threshold" if rule.costs is None else "min_saving": rule.cut, **found}
     return {name: float(f"{value:.5g}") for name, value in point.items()}
+
+
+def on_final_scale(proba: np.ndarray, final: np.ndarray, weight: np.ndarray) -> np.ndarray:
+    """The out-of-fold rows in their own order, with the final model's probability at each rank.
+
+    That model is surer than the folds' were, so a high threshold flags more rows with it.
+    """
+    ours, theirs = np.argsort(proba[0]), np.argsort(final[0])
+    last_equal = proba[0, ours].searchsorted(proba[0], side="right") - 1
+    ranks = weight[ours].cumsum(dtype=float)[last_equal]
+    return np.interp(ranks, weight[theirs].cumsum(dtype=float), final[0, theirs])[None]
 
 
 def class_curves(

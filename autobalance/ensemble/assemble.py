@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from autobalance.data.dataset import Dataset
+from autobalance.data.trained_rows import remember_rows
 from autobalance.data.truth import Truth
 from autobalance.decision.assessment import Assessment, assess
 from autobalance.decision.budget import as_on_new_rows
@@ -38,7 +39,7 @@ def assemble(
     if goal.is_own:
         draws = draws.first(_OWN_METRIC_DRAWS)
     picks, probas = select_in_each_draw(scored, truth, draws, goal, task.ensemble_size)
-    evidence = gather_evidence(truth, proba, draws, scored, picks, goal)
+    evidence = gather_evidence(truth, proba, draws, scored, picks, goal) | remember_rows(data)
     if fitted_proba is not None and truth.n_classes == 2 and not goal.is_plain:
         evidence["final"] = as_on_new_rows(fitted_proba(truth.rows), proba, truth)
     seen = Validation(truth, evidence["risk"], draws, probas, evidence.get("final"))

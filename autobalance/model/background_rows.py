@@ -1,7 +1,7 @@
 """Typical values of each column, which reasons are measured against.
 
-Columns are summed up one by one, and a value that occurs only once is not kept, so no training
-row can be read back.
+Columns are summed up one by one, and every value that is kept stands for several rows, so no
+training row can be read back. The levels of a large category are kept as digests.
 """
 
 from collections.abc import Mapping
@@ -10,6 +10,9 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+
+from autobalance.encoding.levels import MAX_ONE_HOT
+from autobalance.encoding.rows import DIGEST_MARK, MIN_ROWS, text_keys
 
 VALUES = 16
 _MAX_ROWS = 1000
@@ -32,6 +35,11 @@ class Typical:
         rng = np.random.default_rng(0)
         samples = (frame.iloc[rng.permutation(rows)[:_MAX_ROWS]] for rows in (common, rare))
         return cls(*map(_quantiles, samples))
+
+    def middle_row(self, kinds: Mapping[str, str]) -> dict[str, Any]:
+        """The common rows' median of each column, or their commonest level if its text is kept."""
+        middle = {name: [_middle(values)] * VALUES for name, values in self.common.items()}
+        return dict(made_up_rows(middle, kinds, 1, np.random.default_rng(0)).iloc[0])
 
     def to_plain(self) -> dict[str, Quantiles]:
         return asdict(self)
@@ -58,6 +66,13 @@ def made_up_rows(
     return pd.DataFrame(columns)
 
 
+def _middle(values: list[Any]) -> Any:
+    filled = [value for value in values if value is not None]
+    if filled and isinstance(filled[0], str):
+        return None if filled[0].startswith(DIGEST_MARK) else filled[0]
+    return filled[len(filled) // 2] if filled else None
+
+
 def _midpoints(count: int, size: int) -> np.ndarray:
     """The middle positions of `count` equal parts of `size` sorted values."""
     return ((np.arange(count) + 0.5) * size / count).astype(int)
@@ -76,19 +91,28 @@ def _quantiles(frame: pd.DataFrame) -> Quantiles:
 
 
 def _of_numbers(matrix: np.ndarray) -> list[list[float | None]]:
-    """A value that occurs once gives way to the point half way to its neighbour."""
+    """Each quantile is the mean of several rows, and two quantiles share all of those or none."""
     ordered = np.sort(np.where(np.isinf(matrix), np.nan, matrix), axis=0)
-    at = _midpoints(VALUES, len(ordered)).clip(1)
-    value, below = ordered[at], ordered[at - 1]
-    recurs = (value == ordered[(at + 1) % len(ordered)]) | (value == below)
-    kept = np.where(recurs, value, value / 2 + below / 2)
+    width = min(MIN_ROWS, len(ordered))
+    count = min(len(ordered) // width, VALUES)
+    starts = _midpoints(count, len(ordered))[_midpoints(VALUES, count)] - width // 2
+    windows = ordered[starts[:, None] + np.arange(width)]
+    means = np.where(windows[:, 0] == windows[:, -1], windows[:, 0], (windows / width).sum(axis=1))
+    kept = np.where((windows % 1 == 0).all(axis=1), means.round(), means)
     return np.where(np.isnan(kept), np.array(None), kept).T.tolist()
 
 
 def _of_levels(column: pd.Series) -> list[str | None]:
-    """Levels in proportion to their rows, commonest first. One that occurs once counts as a gap."""
+    """Levels in proportion to their rows, commonest first. One of few rows counts as a gap."""
     codes, rows = np.unique(column.cat.codes.to_numpy(), return_counts=True)
     order = np.argsort(-rows, kind="stable")
-    ordered = np.repeat(np.where(rows > 1, codes, -1)[order], rows[order])
-    picked = ordered[_midpoints(VALUES, len(ordered))]
-    return [None if code < 0 else str(column.cat.categories[code]) for code in picked]
+    ordered = np.repeat(np.where(rows >= MIN_ROWS, codes, -1)[order], rows[order])
+    levels = column.cat.categories
+    write = _as_digest if len(levels) > MAX_ONE_HOT else str
+    return [
+        None if at < 0 else write(levels[at]) for at in ordered[_midpoints(VALUES, len(ordered))]
+    ]
+
+
+def _as_digest(level: str) -> str:
+    return DIGEST_MARK + text_keys([level]).tobytes().hex()

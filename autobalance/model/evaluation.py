@@ -4,13 +4,13 @@ Intervals come from the Bayesian bootstrap (Rubin 1981), which gives rows random
 drawing rows, that never loses a small subgroup's few rare ones.
 """
 
-from dataclasses import dataclass
+import warnings
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from autobalance.data.new_rows import check_new_rows, class_codes, parts_of
+from autobalance.data.new_rows import check_new_rows, parts_of
 from autobalance.data.truth import Truth
 from autobalance.decision.assessment import Assessment, yardstick_of
 from autobalance.decision.estimate import measure_model
@@ -20,6 +20,7 @@ from autobalance.metrics.bootstrap import LEVEL
 from autobalance.metrics.metrics import RANKING_METRICS, Confusion
 from autobalance.metrics.own_metric import Function
 from autobalance.model.predictor import Predictor
+from autobalance.model.rival import Answers, conclusion, rule_title
 
 _DRAWS, _DRAWN_CELLS, _BATCH_CELLS = (100, 500), 10_000_000, 1_000_000
 _OF_COUNTS = "recall", "precision", "f1", "f2", "gmean", "mcc", "balanced_accuracy"
@@ -28,38 +29,12 @@ _NEED_BOTH_CLASSES = *RANKING_METRICS, "gmean", "mcc", "balanced_accuracy"
 Values = dict[str, np.ndarray]
 
 
-@dataclass(frozen=True)
-class Answers:
-    """What a model says of the new rows: `proba` of shape (classes, rows), and class codes."""
-
-    proba: np.ndarray
-    decisions: np.ndarray
-
-    def measured(self, truth: Truth, weight: np.ndarray, goal: Goal) -> Values:
-        rows = truth.rows
-        return measure_model(self.proba[:, rows], self.decisions[rows], truth, weight, goal)
-
-
-def rival_answers(model: Any, X: Any, labels: list[Any]) -> Answers:
-    """The answers of any fitted classifier, with its classes in the order of `labels`."""
-    if not all(hasattr(model, name) for name in ("classes_", "predict", "predict_proba")):
-        raise InputError(
-            "against must be an output folder or a fitted classifier with predict_proba, "
-            f"got a {type(model).__name__} that is neither"
-        )
-    codes = class_codes(model.classes_, labels, "the other model")
-    if len(codes) != len(labels):
-        raise InputError(f"the other model has {len(codes)} classes, and this one {len(labels)}")
-    proba = np.asarray(model.predict_proba(X), dtype=float).T[np.argsort(codes)]
-    decisions = class_codes(model.predict(X), labels, "the other model")
-    return Answers(proba[1:] if len(labels) == 2 else proba, decisions)
-
-
 def evaluate(
     predictor: Predictor,
     assessment: Assessment,
     frame: pd.DataFrame,
     y: Any,
+    trained: np.ndarray,
     *,
     groups: pd.Series | None = None,
     weights: Any = None,
@@ -68,24 +43,44 @@ def evaluate(
 ) -> pd.DataFrame:
     """One row for each metric and subgroup of the conformed `frame`.
 
-    `function` is the user's own metric, if the search had one.
+    The `trained` rows are left out. `function` is the user's own metric, if the search had one.
     """
     goal = yardstick_of(assessment, function)
     whole = check_new_rows(frame, y, predictor.labels, goal.cost_columns or (), weights)
+    counted = _without_trained(whole.weight > 0, trained, rival is not None)
     proba = predictor.proba_of(frame)
-    ours = Answers(proba, predictor.decide(proba, frame))
+    ours = Answers(proba, predictor.decide(proba, frame), rule_title(assessment.goal))
     unknown = dict.fromkeys(("value", "low", "high"), np.nan)
     rows = []
-    for group, truth in parts_of(whole, groups):
-        for name, found in _evaluate_part(truth, ours, rival, goal).items():
+    for group, part in parts_of(counted, groups):
+        results = _evaluate_part(whole.take(part & counted), ours, rival, goal)
+        for name, found in results.items():
             expected = assessment.estimate.get(name, unknown)
             rows.append(
                 ({} if groups is None else {"group": group})
                 | {"metric": name, **found, "estimate": expected["value"]}
                 | {"estimate_low": expected["low"], "estimate_high": expected["high"]}
-                | {"rows": len(truth.y)}
+                | {"rows": (part & counted).sum(), "left_out": (part & trained).sum()}
             )
-    return pd.DataFrame(rows)
+    scores = pd.DataFrame(rows)
+    if rival is not None:
+        if groups is not None:
+            results = _evaluate_part(whole.take(counted), ours, rival, goal)
+        scores.attrs["conclusion"] = conclusion(results, ours, rival, goal)
+    return scores
+
+
+def _without_trained(counted: np.ndarray, trained: np.ndarray, has_rival: bool) -> np.ndarray:
+    who = "one of the two models" if has_rival else "the model"
+    if trained[counted].all():
+        raise InputError(
+            f"{who} was trained on all of these {counted.sum():,} rows, so its scores would be too "
+            "high. Evaluate on later rows, or see the search's estimate"
+        )
+    if trained.any():
+        message = f"left out {trained.sum():,} of {len(trained):,} rows, which {who} was trained on"
+        warnings.warn(message, UserWarning, stacklevel=4)
+    return counted & ~trained
 
 
 def _evaluate_part(
@@ -104,6 +99,7 @@ def _evaluate_part(
             difference = values[name] - value
             low, high = _bounds(difference, drawn[name] - theirs[name])
             found[name] |= {
+                "other": value,
                 "difference": difference,
                 "difference_low": low,
                 "difference_high": high,
@@ -111,9 +107,14 @@ def _evaluate_part(
     return found
 
 
+def _measured(answers: Answers, truth: Truth, weight: np.ndarray, goal: Goal) -> Values:
+    rows = truth.rows
+    return measure_model(answers.proba[:, rows], answers.decisions[rows], truth, weight, goal)
+
+
 def _point_values(answers: Answers, truth: Truth, goal: Goal) -> dict[str, float]:
     """The metrics, with NaN for those that these rows cannot show."""
-    values = {name: float(v) for name, v in answers.measured(truth, truth.weight, goal).items()}
+    values = {name: float(v) for name, v in _measured(answers, truth, truth.weight, goal).items()}
     undefined: list[str] = []
     if np.count_nonzero(truth.class_rows) < 2:
         undefined += _NEED_BOTH_CLASSES
@@ -132,7 +133,7 @@ def _drawn_values(answers: Answers, truth: Truth, goal: Goal) -> Values:
     for first in range(0, count, batch):
         times = rng.exponential(size=(min(batch, count - first), size))
         weight = truth.weight * times / times.mean(axis=1, keepdims=True)
-        parts.append(answers.measured(truth, weight, goal))
+        parts.append(_measured(answers, truth, weight, goal))
     return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 
 

@@ -70,17 +70,6 @@ def importances(proba_of: RiskOf, typical: Typical, kinds: Mapping[str, str]) ->
     return sizes / (sizes.sum() or 1)
 
 
-def main_reasons(explained: pd.DataFrame, count: int) -> dict[str, np.ndarray]:
-    """For each row of `explain`, the columns that move its probability most, and by how much."""
-    names, parts = explained.columns[:-1].to_numpy(), explained.to_numpy()[:, :-1]
-    order = np.argsort(-np.abs(parts), axis=1, kind="stable")[:, :count]
-    found = {}
-    for place, column in enumerate(order.T, start=1):
-        found[f"reason_{place}"] = names[column]
-        found[f"contribution_{place}"] = parts[np.arange(len(parts)), column]
-    return found
-
-
 def _orders(count: int, width: int, rng: np.random.Generator) -> np.ndarray:
     """For each walk, the step at which each column changes."""
     return rng.permuted(np.tile(np.arange(width), (count, 1)), axis=1)

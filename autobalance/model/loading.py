@@ -12,16 +12,9 @@ _REBUILD = "Copy it again, or run the search again to rebuild it"
 
 
 def load(path: str | os.PathLike[str]) -> Predictor:
-    """Open a `model.json`, or the model in a search's output folder.
+    """The model in a file or a folder. Logged MLflow models of every release call this.
 
-    A `model.json` is plain data, and a folder's is used if it has one. Otherwise the folder's
-    `model.joblib` is opened, which is a pickle and needs the trust of a script. A file is taken
-    for a pickle only if its name ends in `.joblib`.
-
-    Returns
-    -------
-    A fitted model with `predict`, `predict_proba`, `explain`, `classes_` and `threshold_`. It
-    takes a raw table, or one row as a dict.
+    A folder's `model.json` is used if it has one. Only a name in `.joblib` is taken for a pickle.
     """
     path = Path(path).expanduser()
     if not path.exists():

@@ -1,7 +1,6 @@
 """The fitted model: calibrated members, their weighted mean and the rule that decides."""
 
 import warnings
-from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NoReturn
@@ -10,10 +9,10 @@ import numpy as np
 import pandas as pd
 
 from autobalance.columns.schema import Schema
+from autobalance.data.alignment import check_aligned
 from autobalance.decision.rule import Rule, check_threshold, describe_gaps
 from autobalance.encoding.encoding import Encoding
 from autobalance.encoding.layout import bare
-from autobalance.encoding.one_row import Columns, OneRow
 from autobalance.encoding.sparse import SparseSchema
 from autobalance.errors import InputError
 from autobalance.metrics.calibration import calibrated
@@ -27,6 +26,7 @@ _ODDS_FLOOR = 1e-3
 # A classifier's own `predict` does not flag a row at exactly one half, so neither does its score.
 _TIE_SCORE = -1e-6
 _BATCH_ROWS = 20_000
+_FAR_OVER_BUDGET = 1.5
 _NO_REASONS = (
     "this model was saved by an earlier release, without the typical values that reasons need. "
     "Run its search again"
@@ -106,12 +106,12 @@ class Predictor:
 
     def predict(self, X: Any) -> np.ndarray:
         """The label of each row at the model's operating point."""
-        return self._labels(self.decide(*self._read(X)))
+        return self._labels(self._decisions(*self._read(X)))
 
     def answer(self, X: Any) -> dict[str, np.ndarray]:
         """The output columns of `autobalance predict` and of the served model."""
         proba, frame = self._read(X)
-        codes = self.decide(proba, frame)
+        codes = self._decisions(proba, frame)
         answer = {"prediction": self._labels(codes)}
         if self.rule.costs is not None:
             saving = self.rule.priority(proba, frame)
@@ -129,13 +129,14 @@ class Predictor:
         A row sums to the positive class's probability or, with more classes, the predicted one's.
         """
         # Rows are often explained because they are unusual, so that earns no warning here.
-        found = self._reasons(self.schema.conform(X, check=False))
+        found = self.reasons_of(self.schema.conform(X, check=False))
         if isinstance(X, pd.DataFrame):
             labels = {str(label): label for label in X.columns}
             found = found.rename(columns=labels).set_axis(X.index)
         return found
 
-    def _reasons(self, frame: pd.DataFrame) -> pd.DataFrame:
+    def reasons_of(self, frame: pd.DataFrame) -> pd.DataFrame:
+        """`explain` for rows that the schema has already conformed."""
         if self.typical is None:
             raise InputError(self._why_no_reasons())
         parts, baselines = reasons(self.proba_of, self.typical, self.schema.kinds, frame)
@@ -170,6 +171,19 @@ class Predictor:
                     warnings.warn(note, UserWarning, stacklevel=3)
         return self.rule.decide(proba, frame)
 
+    def _decisions(self, proba: np.ndarray, frame: pd.DataFrame) -> np.ndarray:
+        """`decide`, with a warning for a batch that is further over the budget than chance is."""
+        codes, budget = self.decide(proba, frame), self.rule.max_flagged
+        expected = (budget or 1) * len(codes)
+        if budget and codes.sum() > _FAR_OVER_BUDGET * expected + 3 * expected**0.5 + 1:
+            message = (
+                f"{codes.mean():.1%} of these {len(codes):,} rows are flagged, far over the budget "
+                f"max_flagged={budget:g}. For a hard cap, review only the rows of highest risk "
+                "(predict --top N). If the rows have changed, refit"
+            )
+            warnings.warn(message, UserWarning, stacklevel=3)
+        return codes
+
     def _labels(self, codes: np.ndarray) -> np.ndarray:
         return self.classes_[1 - codes if self.positive == 0 else codes]
 
@@ -177,23 +191,10 @@ class Predictor:
         """Shape (classes, rows); for two classes, one row for the positive class."""
         return self._read(X)[0]
 
-    def _read(self, X: Any) -> tuple[np.ndarray, Any]:
-        """The risk of raw rows, and their conformed columns by name."""
-        if isinstance(X, Mapping) and self._one_row and (cells := self._one_row.read(X)):
-            proba = self.members[0].proba(self._one_row.encode(cells))
-            return proba.clip(0, 1), Columns(cells)
+    def _read(self, X: Any) -> tuple[np.ndarray, pd.DataFrame]:
+        """The probabilities of raw rows, and those rows conformed."""
         frame = self.schema.conform(X)
         return self.proba_of(frame), frame
-
-    @cached_property
-    def _one_row(self) -> OneRow | None:
-        """An ensemble's time goes to its members, and would gain little."""
-        encoder = self.members[0].encoder
-        is_lean = len(self.members) == 1 and isinstance(encoder, Encoding) and self.schema.named
-        return OneRow(self.schema, encoder) if is_lean else None
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "_one_row"}
 
     def proba_of(self, frame: pd.DataFrame) -> np.ndarray:
         """`proba` for rows that the schema has already conformed."""
@@ -214,6 +215,7 @@ class Predictor:
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The accuracy, as for every scikit-learn classifier."""
+        check_aligned(X, y=y, sample_weight=sample_weight)
         return float(np.average(self.predict(X) == np.ravel(y), weights=sample_weight))
 
     def __sklearn_is_fitted__(self) -> bool:

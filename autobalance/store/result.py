@@ -1,6 +1,7 @@
 """What a search leaves: the model, the summary, the leaderboard and the evidence behind them."""
 
 import pickle
+import warnings
 import zlib
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -10,9 +11,13 @@ import joblib
 import numpy as np
 import pandas as pd
 
-from autobalance.decision.assessment import Evidence, reassess
+from autobalance.decision.assessment import Evidence, reassess, yardstick_of
+from autobalance.decision.curves import on_final_scale, point_of, tradeoff
+from autobalance.decision.evidence import stored_truth
+from autobalance.decision.goal import Goal
+from autobalance.errors import InputError
 from autobalance.model.compact_format import is_compact, is_ours, model_text
-from autobalance.model.loading import COMPACT
+from autobalance.model.loading import COMPACT, load
 from autobalance.model.predictor import Predictor
 from autobalance.store import folder as files
 from autobalance.store.spreadsheet import csv_text
@@ -20,6 +25,7 @@ from autobalance.store.summary import Summary
 from autobalance.store.writing import Writer, json_text, write_together
 
 EVIDENCE = "evidence.npz"
+_OF_GOAL = "metric", "min_precision", "min_recall", "max_flagged", "confidence"
 
 
 @dataclass(frozen=True)
@@ -49,6 +55,35 @@ class Result:
         summary = replace(self.summary, assessment=assessment, moved=True)
         return replace(self, predictor=replace(self.predictor, rule=rule), summary=summary)
 
+    def arguments(self) -> dict[str, Any]:
+        """The estimator's arguments for this space and seed, and for the rule as it is now."""
+        about, goal = self.summary.about, self.summary.assessment.goal
+        columns = goal.get("cost_columns") or (None, None)
+        costs = goal["costs"] and tuple(n or c for n, c in zip(columns, goal["costs"], strict=True))
+        return {name: goal.get(name) for name in _OF_GOAL} | {
+            "space": about.search.space_source,
+            "costs": costs,
+            "pos_label": about.table.positive,
+            "ensemble_size": about.search.ensemble_size,
+            "compact": is_compact(self.predictor),
+            "random_state": about.search.seed,
+        }
+
+    def operating_points(self) -> pd.DataFrame:
+        truth, proba, rule = stored_truth(self.evidence), self.evidence["risk"], self.predictor.rule
+        if truth.n_classes != 2:
+            raise InputError(f"thresholds need two classes, and this model has {truth.n_classes}")
+        if "final" in self.evidence:
+            proba = on_final_scale(proba, self.evidence["final"], truth.weight)
+        costs = yardstick_of(self.summary.assessment).costs_of(truth)
+        along = tradeoff(
+            proba, truth, Goal(costs=rule.costs, cost_columns=rule.cost_columns), costs
+        )
+        in_use = point_of(rule, proba, truth, costs)
+        points = pd.concat([pd.DataFrame([in_use]), pd.DataFrame(along)]).drop_duplicates("flagged")
+        columns = list(dict.fromkeys(["threshold", *in_use]))
+        return points.sort_values("flagged", ignore_index=True).reindex(columns=columns)
+
     def save(self, folder: Path) -> None:
         trials, summary = csv_text(self.leaderboard), json_text(self.summary.to_plain())
         (folder / files.STUDY).mkdir(exist_ok=True)
@@ -71,9 +106,25 @@ class Result:
 
 
 def load_result(folder: Path) -> Result:
-    summary = files.read_search_summary(folder)
+    summary, evidence = files.read_search_summary(folder), _evidence_file(folder)
+    arrays = files.read_arrays(evidence, files.REBUILD)
+    return Result(load(folder), summary, files.read_trials(folder), arrays)
+
+
+def load_all_there_is(path: Path) -> Result | Predictor:
+    """The result in an output folder, or the model alone if that was copied without the rest."""
+    needed = path / files.SUMMARY, path / files.TRIALS, _evidence_file(path)
+    if not all(file.is_file() for file in needed):
+        return load(path)
+    try:
+        return load_result(path)
+    except InputError as error:
+        model = load(path)
+        warnings.warn(f"only the model was opened, as {error}", UserWarning, stacklevel=3)
+        return model
+
+
+def _evidence_file(folder: Path) -> Path:
+    """That of an earlier study counts until the search that set it aside has finished."""
     path, earlier = (folder / name / EVIDENCE for name in (files.STUDY, files.EARLIER_STUDY))
-    if earlier.exists() and not path.exists():  # the search that set it aside has not finished
-        path = earlier
-    evidence = files.read_arrays(path, files.REBUILD)
-    return Result(files.read_model(folder), summary, files.read_trials(folder), evidence)
+    return earlier if earlier.exists() and not path.exists() else path

@@ -20,7 +20,7 @@ def table(tmp_path, monkeypatch):
 def test_evaluate_gives_the_estimators_figures(searched, copy, cli):
     arguments = "--by", "plan", "--weight", "size", "--against", searched.folder
     done = cli("evaluate", copy, "new.csv", *arguments, "--out", "scores.csv")
-    assert "plan = pro: " in done.out and "Search's estimate" in done.out
+    assert "plan = pro: " in done.out and "Neither model is clearly better" in done.out
     expected = searched.model.evaluate(
         X, Y, by="plan", against=searched.folder, sample_weight=np.arange(400) % 3
     )
@@ -37,7 +37,11 @@ def test_evaluate_asks_for_labels_that_it_cannot_find(copy, cli):
 def test_predict_names_the_main_reasons(searched, cli):
     done = cli("predict", searched.folder, "new.csv", "--explain", 2)
     found, reasons = pd.read_csv(io.StringIO(done.out)), searched.model.explain(X)[list(X)]
-    assert list(found)[2:] == ["reason_1", "contribution_1", "reason_2", "contribution_2"]
+    assert list(found)[2:] == [
+        f"{part}_{place}"
+        for place in (1, 2)
+        for part in ("reason", "value", "typical", "contribution")
+    ]
     assert found["reason_1"].tolist() == reasons.abs().idxmax(axis=1).tolist()
     assert np.allclose(found["contribution_1"].abs(), reasons.abs().max(axis=1))
 

@@ -121,7 +121,6 @@ def outcome(model, rows):
 
 def test_one_row_as_a_dict_gets_what_it_gets_in_a_table(saved):
     model, rows = autobalance.load(saved.path), saved.X[:25].to_dict("records")
-    assert all(model._one_row.read(row) for row in rows)
     odd = [None, np.nan, np.inf, -1e9, 3, np.float32(2), True, "?", "4,5", " PRO ", "2023-01-31"]
     rows += [rows[0] | {name: cell} for name in rows[0] for cell in odd]
     rows += [{name.upper(): cell for name, cell in rows[0].items()}, {"spend": 1.0}]

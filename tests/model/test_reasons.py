@@ -5,7 +5,8 @@ import pandas as pd
 import pytest
 from scipy.special import expit
 
-from autobalance.model.background_rows import Typical
+from autobalance.encoding.rows import Rows
+from autobalance.model.background_rows import Typical, made_up_rows
 from autobalance.model.explain import importances, reasons
 
 RNG = np.random.default_rng(0)
@@ -50,5 +51,25 @@ def test_importances_find_a_cause_that_few_rows_have():
 def test_typical_values_are_plain_and_keep_none_that_occurs_once():
     text = json.dumps(TYPICAL.to_plain(), allow_nan=False)
     assert Typical.from_plain(json.loads(text)) == TYPICAL
-    assert "usual" in text and "text" not in text
+    assert "usual" not in text and "text" not in text
     assert not set(FRAME["size"]) & {*TYPICAL.common["size"], *TYPICAL.rare["size"]}
+
+
+def test_a_large_categorys_levels_are_known_to_the_encoders_without_their_text():
+    rows = made_up_rows(TYPICAL.common, KINDS, 16, RNG)
+    assert (Rows(rows).keys("note") == Rows(FRAME).keys("note")[0]).sum() == 8
+    four = FRAME.assign(note=pd.Categorical([f"{n if n < 40 else n % 4}." for n in range(400)]))
+    levels = Typical.learn(four, np.arange(12, 400), np.arange(12)).common
+    assert (
+        len(set(pd.factorize(made_up_rows(levels, KINDS, 16, RNG)["note"].dropna().to_numpy())[0]))
+        == 4
+    )
+    assert pd.isna(TYPICAL.middle_row(KINDS)["note"])
+
+
+@pytest.mark.parametrize("rare", [3, 7, 16, 40])
+def test_few_rare_rows_cannot_be_solved_for(rare):
+    frame = FRAME.assign(note=pd.Categorical(["secret"] * 2 + ["usual"] * 398))
+    found = Typical.learn(frame, np.arange(rare, 400), np.arange(rare)).rare
+    assert len(set(found["size"])) == max(rare // 5, 1) and "secret" not in found["note"]
+    assert not set(found["size"]) & set(FRAME["size"])

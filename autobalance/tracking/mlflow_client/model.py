@@ -21,6 +21,7 @@ from autobalance.model.predictor import Predictor
 _PACKAGE = Path(__file__).resolve().parents[2]
 _CARRIED = (
     *("__init__.py", "errors.py", "old_paths.py", "version.py"),
+    *("saved.py", "data/__init__.py", "data/alignment.py"),
     *("columns/*.py", "encoding/*.py", "model/*.py"),
     *("decision/__init__.py", "decision/rule.py", "metrics/__init__.py", "metrics/calibration.py"),
 )

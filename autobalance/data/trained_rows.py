@@ -1,0 +1,82 @@
+"""Tell whether rows were among a model's training rows, without keeping those.
+
+Each row leaves one short digest of its values, without its label. The digests are sorted, so they
+line up with nothing else that is stored. They are so short that several of the rows that could be
+made from the columns' values share each one, so trying all of those does not rebuild a row.
+"""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from autobalance.data.dataset import Dataset
+
+_POSSIBLE_ROWS_PER_DIGEST = 5
+_MAX_DIGESTS_PER_ROW = 1_000_000
+_MAX_COPIES = 5  # a row that comes more often than this recurs by nature, even among copies
+_STANDARD_ERRORS = 4
+_MIX = np.uint64(1_000_003)
+
+
+def remember_rows(data: Dataset) -> dict[str, np.ndarray]:
+    """The digests, their range, and the chance that a new row has one of them."""
+    frame = data.frame if data.weights is None else data.frame[data.weights > 0]
+    cells = _cell_keys(frame)
+    most = len(frame) * _MAX_DIGESTS_PER_ROW
+    possible = math.prod(map(_possible_values, cells))
+    size = most if data.is_sparse else min(possible // _POSSIBLE_ROWS_PER_DIGEST + 1, most)
+    digests = np.sort(_digests(cells, size))
+    counts = np.unique(digests, return_counts=True)[1]
+    # A new row matches as often as a training row matches another (Good 1953), copies aside.
+    has_copies = size == most and data.copies is not None
+    recurring = counts[counts > (_MAX_COPIES if has_copies else 1)].sum() / len(digests)
+    chance = max(recurring, 1 - math.exp(-len(counts) / size))
+    return {"digests": digests, "digest_range": np.array(size), "digest_chance": np.array(chance)}
+
+
+def was_trained_on(remembered: Mapping[str, Any], frame: pd.DataFrame) -> np.ndarray | None:
+    """Which conformed rows are training rows; None for a model that kept no digests.
+
+    Where chance explains the matches, the rows recur by nature, and none is a training row.
+    """
+    if "digests" not in remembered:
+        return None
+    known, chance = pd.Series(remembered["digests"]), float(remembered["digest_chance"])
+    digests = pd.Series(_digests(_cell_keys(frame), int(remembered["digest_range"])))
+    trained = digests.map(known.value_counts()).fillna(0)
+    # The chance is itself an estimate, from pairs of training rows.
+    variance = len(frame) * chance * (1 - chance) * (1 + 2 * len(frame) / len(known))
+    if (trained > 0).sum() <= len(frame) * chance + _STANDARD_ERRORS * math.sqrt(variance):
+        return np.zeros(len(frame), dtype=bool)
+    # Of a row that recurs, no more can be training rows than training had.
+    return ((trained == 1) | (digests.groupby(digests).cumcount() < trained)).to_numpy()
+
+
+def _cell_keys(frame: pd.DataFrame) -> list[np.ndarray]:
+    """A number for each cell, which is the same whichever kind of file the table came from."""
+    keys = []
+    for _, column in frame.items():
+        if column.dtype.kind == "f":  # a text file may lose the last digits
+            with np.errstate(over="ignore"):
+                column = column.fillna(np.inf).astype("f4") + 0
+        elif column.dtype.kind == "M":
+            column = column.astype("datetime64[ms]")
+        keys.append(pd.util.hash_pandas_object(column, index=False).to_numpy())
+    return keys
+
+
+def _possible_values(keys: np.ndarray) -> int:
+    """How many values a column has, the unseen ones included (Chao 1984)."""
+    counts = np.unique(keys, return_counts=True)[1]
+    once, twice = int((counts == 1).sum()), int((counts == 2).sum())
+    return len(counts) + once**2 // (2 * twice + 2)
+
+
+def _digests(cells: list[np.ndarray], size: int) -> np.ndarray:
+    rows = cells[0]
+    for keys in cells[1:]:
+        rows = rows * _MIX + keys
+    return (pd.util.hash_array(rows) % np.uint64(size)).astype(np.int64)
