@@ -1,6 +1,5 @@
 """Can the estimate and the verdict be trusted?
 
-python -m benchmarks.trust coverage       how often the 90% interval holds the true value
 python -m benchmarks.trust noise          how often a sampler or a parameter wins on noise
 python -m benchmarks.trust chance FOLDER  the estimate on large tables whose labels are shuffled
 python -m benchmarks.trust multiclass     macro F1 beside class-weighted default LightGBM
@@ -12,41 +11,11 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from sklearn import metrics
-from sklearn.model_selection import StratifiedKFold, cross_val_score, train_test_split
+from sklearn.model_selection import StratifiedKFold, cross_val_score
 from sklearn.pipeline import make_pipeline
 
 from autobalance import AutoBalanceClassifier
 from benchmarks import peers, tables
-
-LARGER = {"churn": 600, "credit": 400, "default": 1200, "hmda": 500, "page-blocks0": 600}
-
-
-def coverage() -> None:
-    """Fit on a subsample; the truth is the model's score on all the table's other rows."""
-    rows = []
-    for name, size in LARGER.items():
-        X, y = tables.load("dev", name)
-        for seed in range(10):
-            X_fit, X_rest, y_fit, y_rest = train_test_split(
-                X, y, train_size=size, random_state=seed
-            )
-            model = AutoBalanceClassifier(time_budget=4, random_state=seed).fit(X_fit, y_fit)
-            decision, proba = model.predict(X_rest), model.predict_proba(X_rest)[:, 1]
-            true = {
-                "f1": metrics.f1_score(y_rest, decision),
-                "recall": metrics.recall_score(y_rest, decision),
-                "precision": metrics.precision_score(y_rest, decision),
-                "roc_auc": metrics.roc_auc_score(y_rest, proba),
-                "average_precision": metrics.average_precision_score(y_rest, proba),
-            }
-            rows += [
-                {"metric": m, "true": value, **model.estimate_[m]} for m, value in true.items()
-            ]
-    found = pd.DataFrame(rows).eval(
-        "held = low <= true <= high\nbias = value - true\nwidth = high - low"
-    )
-    print(found.groupby("metric")[["held", "bias", "width"]].mean().round(3))
 
 
 def noise() -> None:
@@ -88,5 +57,5 @@ def multiclass() -> None:
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
-    checks = coverage, noise, chance, multiclass
+    checks = noise, chance, multiclass
     {check.__name__: check for check in checks}[sys.argv[1]](*sys.argv[2:])

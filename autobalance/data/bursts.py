@@ -21,9 +21,9 @@ _MAX_FITTED_CELLS = 200_000
 # A trend, a step or a band of this many levels is a column's plain effect, as of a birth date.
 _TREND_LEVELS = 4
 _WINDOW_ROWS = 2, 8, 32
-_MIN_STANDARD_ERRORS = 5
+_MIN_STANDARD_ERRORS = 4
 # Later rows score clearly lower if their average precision is below this share of the other.
-_CLEARLY_LOWER = 0.8
+_CLEARLY_LOWER = 0.85
 
 
 def find_bursts(
@@ -43,7 +43,8 @@ def find_bursts(
         if any(len(np.unique(y[side])) <= y.max() for side in (is_late, ~is_late)):
             continue
         sample, units = frame.iloc[rows], rows if groups is None else groups[rows]
-        if not _is_attribute(sample, name) and _later_rows_score_lower(
+        firsts = rows[_first_of_each_owner(sample, name)]
+        if _has_bursts(times[firsts], is_rare[firsts]) and _later_rows_score_lower(
             sample, is_rare[rows], is_late[rows], units
         ):
             return name, times
@@ -72,24 +73,28 @@ def _has_bursts(times: np.ndarray, is_rare: np.ndarray) -> bool:
     return False
 
 
-def _is_attribute(frame: pd.DataFrame, name: str) -> bool:
-    """Whether a category decides the date, as a shop does the day on which it opened."""
-    return any(
-        frame[name].nunique() < len(each.cat.categories) * 1.01 <= len(frame) / 2
-        and frame[name].groupby(each, observed=True).nunique().max() == 1
-        for _, each in frame.select_dtypes("category").items()
-    )
+def _first_of_each_owner(frame: pd.DataFrame, name: str) -> np.ndarray:
+    """One row for each level of a column that decides the time, as a shop does its opening day.
+
+    The rows of one risky shop are no burst.
+    """
+    masks = [
+        ~column.duplicated().to_numpy()
+        for _, column in frame.items()
+        if not _may_be_time(column) and frame[name].groupby(column.to_numpy()).nunique().max() == 1
+    ]
+    return min([np.ones(len(frame), dtype=bool), *masks], key=np.count_nonzero)
 
 
 def _later_rows_score_lower(
     frame: pd.DataFrame, is_rare: np.ndarray, is_late: np.ndarray, units: np.ndarray
 ) -> bool:
-    """Score half of the later rows by two small models: of the past, and of random other rows."""
+    """Score half of the later rows by two small models: of the past, and of all other rows."""
     X = np.column_stack([part for _, column in frame.items() for part in _numbers(column)])
     valid = is_late & (np.random.default_rng(0).random(units.max() + 1)[units] < 0.5)
     others = np.flatnonzero(~np.isin(units, units[valid]))
     past = others[~is_late[others]]
-    size = min(len(past), _MAX_FITTED_CELLS // X.shape[1])
+    size = _MAX_FITTED_CELLS // X.shape[1]
     scores = []
     for train in (past[:size], others[:size]):
         if not is_rare[train].any() or not is_rare[valid].any():

@@ -84,6 +84,7 @@ def test_bursts_are_found_in_shuffled_rows_with_gaps_and_in_numbers():
     X, y = X.iloc[order].reset_index(drop=True), y[order]
     seconds = (X["date"] - START).dt.total_seconds()
     assert check_dataset(X.assign(date=X["date"].mask(X.index < 50)), y).found
+    assert check_dataset(X.assign(batch="b" + seconds.astype(str)), y).found
     assert check_dataset(X[["x"]].assign(timestamp=seconds), y).found == {"times": "'timestamp'"}
 
 
@@ -102,7 +103,7 @@ def test_a_date_whose_effect_holds_for_new_rows_is_no_time_order(cause):
     if cause == "column":
         X["x"] += 4 * y
     if cause == "shop":
-        X["shop"] = "s" + day.astype(str)
+        X["shop"], X["date"] = day // 6, START + pd.to_timedelta(day // 6, "D")
     assert "times" not in check_dataset(X, y).found
 
 

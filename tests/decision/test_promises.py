@@ -76,14 +76,14 @@ def test_a_rows_own_label_is_taken_out_of_the_final_models_scores():
 def test_the_budget_holds_for_a_model_that_is_surer_than_those_of_the_folds():
     rng = np.random.default_rng(0)
     shop = rng.integers(0, 2500, 60_000)
-    X = {"shop": [f"s{n}" for n in shop], "x": rng.normal(size=len(shop))}
-    X, y = pd.DataFrame(X), rng.random(len(shop)) < rng.beta(0.15, 1.2, 2500)[shop]
-    model = AutoBalanceClassifier(QUICK, n_trials=1, max_flagged=0.02).fit(X[:12_000], y[:12_000])
-    assert model.predict(X[12_000:]).mean() == pytest.approx(0.02, rel=0.15)
-    model.set_threshold(max_flagged=0.01)
-    assert model.predict(X[12_000:]).mean() == pytest.approx(0.01, rel=0.2)
-    in_folds = np.quantile(model.oof_predictions_[:, 1], 0.99)
-    assert (model.predict_proba(X[12_000:])[:, 1] > in_folds).mean() > 0.014
+    X = pd.DataFrame({"shop": [f"s{n}" for n in shop], "x": rng.normal(size=len(shop))})
+    y = rng.random(len(shop)) < rng.beta(0.5, 4, 2500)[shop]
+    model = AutoBalanceClassifier(QUICK, n_trials=1, cv=2, max_flagged=0.05)
+    proba = model.fit(X[:30_000], y[:30_000]).predict_proba(X[30_000:])[:, 1]
+    assert (proba > np.quantile(model.oof_predictions_[:, 1], 0.95)).mean() > 0.065
+    assert (proba >= model.threshold_).mean() == pytest.approx(0.05, rel=0.15)
+    model.set_threshold(max_flagged=0.03)
+    assert (proba >= model.threshold_).mean() == pytest.approx(0.03, rel=0.2)
 
 
 @pytest.mark.parametrize(("auc", "f1"), [(0.8, 0.43), (0.5, 0.4)])
