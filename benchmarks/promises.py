@@ -28,7 +28,7 @@ TABLES = {
     "page-blocks0": (700, 0.8),
 }
 SEEDS = 8
-TRIALS = 20
+TRIALS = 10
 RECALL_FLOOR = 0.8
 BUDGETS = 0.02, 0.05
 

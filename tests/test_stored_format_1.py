@@ -46,8 +46,9 @@ def test_a_pickled_estimator_predicts_and_moves_its_threshold_as_before(stored):
     assert model.get_params()["space"] == "fast" and model.verdict_ in model._repr_html_()
     assert model.best_pipeline().fit(X, y).score(X, y) > 0.8
     model.set_threshold(min_recall=0.9)
-    assert model.threshold_ == pytest.approx(expected["threshold_for_recall"])
-    assert model.estimate_["recall"] == pytest.approx(expected["estimate_for_recall"]["recall"])
+    assert 0.9 < model.threshold_ / expected["threshold_for_recall"] < 1  # floors have a margin now
+    assert model.estimate_["roc_auc"] == pytest.approx(expected["estimate_for_recall"]["roc_auc"])
+    assert model.estimate_["recall"]["value"] > expected["estimate_for_recall"]["recall"]["value"]
     again = pickle.loads(pickle.dumps(model))
     assert np.array_equal(again.predict(X), model.predict(X)) and again.estimate_ == model.estimate_
 

@@ -28,7 +28,7 @@ class Fold:
         self.y, self.y_valid, self.slots = train.y, valid.y, slots
         self.blocks = Blocks(self.training, train.schema)
         self.neighbours: dict[Any, Any] = {}
-        self._train, self._held = train, valid
+        self.train, self.held = train, valid
         encoding, self.X = self.blocks.block(BASIC)
         self.X_valid = encoding.encode(valid.frame)
         self._valid = {BASIC: self.X_valid}
@@ -41,16 +41,14 @@ class Fold:
             if name not in self._valid:
                 encoding, matrix = self.blocks.block(name)
                 nothing = np.zeros((len(self.slots), 0), dtype=matrix.dtype)
-                self._valid[name] = encoding.encode(self._held.frame) if encoding.names else nothing
+                self._valid[name] = encoding.encode(self.held.frame) if encoding.names else nothing
         valid = np.hstack([self._valid[name] for name in (BASIC, *switches)])
         return self.blocks.encoded(switches)[1], valid
 
     def halved(self) -> "Fold":
         """With half of the training rows: whole groups, or the later half."""
         *_, (_, half) = self.training.inner_folds(2)
-        fold = Fold(
-            self._train.take(half), self._held, self.slots, self.training.watched is not None
-        )
+        fold = Fold(self.train.take(half), self.held, self.slots, self.training.watched is not None)
         fold.blocks.survey = self.blocks.survey  # fewer rows must not turn a code into a number
         return fold
 
@@ -74,7 +72,7 @@ class Folds:
     @property
     def switches(self) -> list[str]:
         """The derived columns that this table allows."""
-        return self.folds[-1].blocks.survey.switches()
+        return self.folds[-1].blocks.survey.feature_groups()
 
     def halved(self) -> "Folds":
         return replace(self, folds=[fold.halved() for fold in self.folds])
