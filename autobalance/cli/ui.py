@@ -1,6 +1,5 @@
 """`autobalance ui`"""
 
-import os
 import socket
 from pathlib import Path
 from typing import Annotated
@@ -33,7 +32,7 @@ def _optuna(folder: Path, port: int) -> None:
 
 def _mlflow(folder: Path, port: int) -> None:
     from autobalance.store.folder import DATABASE
-    from autobalance.store.tracking_location import TrackingLocation, is_server, recall, uri_to_use
+    from autobalance.store.tracking_location import TrackingLocation, is_server, recall
 
     where = recall(folder) or TrackingLocation()
     if where.uri and is_server(where.uri):
@@ -47,7 +46,7 @@ def _mlflow(folder: Path, port: int) -> None:
     _check_port(port)
     from autobalance.tracking.mlflow_client.server import serve, store_uri
 
-    uri = store_uri(folder, uri_to_use(os.environ.get("MLFLOW_TRACKING_URI"), where))
+    uri = store_uri(folder, where.uri)
     print(where.page(f"http://{_HOST}:{port}"), flush=True)
     raise typer.Exit(serve(uri, folder, _HOST, port))
 

@@ -5,10 +5,11 @@ from collections import deque
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 
-from autobalance.store.tracking_location import without_credentials
+from autobalance.credentials import cause_of
 
-_PAUSE_SECONDS, _RETRY_SECONDS = 3, 30
-_LAST_ATTEMPTS = 2
+_PAUSE_SECONDS = 3
+_RETRY_SECONDS = 30
+_ATTEMPTS = 3
 _RUN_AGAIN = "with an output folder, the same command fills it in"
 
 
@@ -18,12 +19,12 @@ class BackgroundSender:
     Each delivery must bring its destination fully up to date, as it replaces any that still waits.
     """
 
-    def __init__(self, destination: str, fix: str = _RUN_AGAIN) -> None:
-        self._destination, self._fix = destination, fix
+    def __init__(self, name: str, address: str | None = None, fix: str = _RUN_AGAIN) -> None:
+        self._name, self._address, self._fix = name, address, fix
         self._thread = ThreadPoolExecutor(1)
         self._waiting: deque[Callable[[], None]] = deque(maxlen=1)
         self._closing = threading.Event()
-        self._error: Exception | None = None
+        self._failure: str | None = None
 
     def post(self, deliver: Callable[[], None]) -> None:
         self._waiting.append(deliver)
@@ -33,24 +34,20 @@ class BackgroundSender:
         if not self._waiting:
             return
         deliver = self._waiting.pop()
-        for _ in range(_LAST_ATTEMPTS):
-            self._try(deliver)
-            self._closing.wait(_RETRY_SECONDS if self._error else _PAUSE_SECONDS)
-            if self._waiting or not self._error:
+        for _ in range(_ATTEMPTS):
+            try:
+                deliver()
+                self._failure = None
+            except Exception as error:
+                self._failure = cause_of(error, self._address)
+            self._closing.wait(_PAUSE_SECONDS if self._failure is None else _RETRY_SECONDS)
+            if self._waiting or self._failure is None:
                 return
-
-    def _try(self, deliver: Callable[[], None]) -> None:
-        try:
-            deliver()
-            self._error = None
-        except Exception as error:
-            self._error = error
 
     def close(self) -> list[str]:
         """Wait for what was posted, and give a warning if the last delivery failed."""
         self._closing.set()
         self._thread.shutdown()
-        if self._error is None:
+        if self._failure is None:
             return []
-        cause = without_credentials(" ".join(str(self._error).split()))[:400]
-        return [f"{self._destination} is incomplete ({cause}). No result is lost; {self._fix}"]
+        return [f"{self._name} is incomplete ({self._failure}). No result is lost; {self._fix}"]

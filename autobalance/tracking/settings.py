@@ -1,6 +1,5 @@
 """MLflow takes its settings from the environment. Ours hold for a block, and the user's win."""
 
-import gc
 import logging
 import os
 from collections.abc import Iterator, Mapping
@@ -21,6 +20,7 @@ _REQUESTS = {
 }
 
 
+@contextmanager
 def _defaults(values: Mapping[str, str]) -> Iterator[None]:
     added = {name: value for name, value in values.items() if name not in os.environ}
     os.environ.update(added)
@@ -31,41 +31,19 @@ def _defaults(values: Mapping[str, str]) -> Iterator[None]:
 
 @Shared
 @contextmanager
-def private_mlflow() -> Iterator[None]:
-    yield from _defaults(PRIVATE)
-
-
-@Shared
-@contextmanager
-def short_timeout() -> Iterator[None]:
-    """For the first request, so that a server that hangs is reported soon."""
-    yield from _defaults({"MLFLOW_HTTP_REQUEST_TIMEOUT": "5"})
-
-
-@Shared
-@contextmanager
-def no_retries() -> Iterator[None]:
-    yield from _defaults({"MLFLOW_HTTP_REQUEST_MAX_RETRIES": "0"})
-
-
-@Shared
-@contextmanager
 def settings_for_mlflow() -> Iterator[None]:
-    """Quiet logs, and retries that give up within seconds."""
+    """No telemetry, quiet logs, and retries that give up within seconds."""
     levels = {log: log.level for log in map(logging.getLogger, ("mlflow", "alembic", "urllib3"))}
     for log in levels:
         log.setLevel(logging.CRITICAL)
-    yield from _defaults(PRIVATE | _REQUESTS)
+    with _defaults(PRIVATE | _REQUESTS):
+        yield
     for log, level in levels.items():
         log.setLevel(level)
 
 
-@Shared
-@contextmanager
-def without_collection() -> Iterator[None]:
-    """Loading MLflow makes many objects that last, and the collector would scan them repeatedly."""
-    was_on = gc.isenabled()
-    gc.disable()
-    yield
-    if was_on:
-        gc.enable()
+no_telemetry = Shared(lambda: _defaults(PRIVATE))
+no_retries = Shared(lambda: _defaults({"MLFLOW_HTTP_REQUEST_MAX_RETRIES": "0"}))
+short_timeout = Shared(lambda: _defaults({"MLFLOW_HTTP_REQUEST_TIMEOUT": "5"}))
+# A pooled connection would go on writing to a SQLite file that has been deleted or replaced.
+no_pool = Shared(lambda: _defaults({"MLFLOW_SQLALCHEMYSTORE_POOLCLASS": "NullPool"}))

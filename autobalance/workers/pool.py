@@ -29,21 +29,25 @@ class SerialPool:
 
 @dataclass(frozen=True)
 class Workers:
-    """Where work runs: in `n_jobs` processes, or on the workers of a Dask `scheduler`."""
+    """Where work runs: in `n_jobs` processes, or on the workers of a Dask `scheduler`.
+
+    With `isolated`, a single job at a time also gets a process, which can be ended if it hangs.
+    """
 
     n_jobs: int = 1
     scheduler: str | None = None
+    isolated: bool = False
 
     @property
     def is_serial(self) -> bool:
-        return self.n_jobs == 1 and self.scheduler is None
+        return self.n_jobs == 1 and self.scheduler is None and not self.isolated
 
     def open(self, work: Work, payload: Any) -> Pool:
         if self.scheduler is not None:
             from autobalance.workers.cluster import DaskPool
 
             return DaskPool(work, payload, self.scheduler)
-        if self.n_jobs > 1:
+        if not self.is_serial:
             from autobalance.workers.processes import ProcessPool
 
             return ProcessPool(work, payload, self.n_jobs)

@@ -1,17 +1,16 @@
 """The steps of docs/tracking.md, in a real browser."""
 
-import json
 import shutil
 import sys
 from contextlib import contextmanager
+from subprocess import PIPE
 
 from playwright.sync_api import expect, sync_playwright
 
 from tests.servers import serving
-from tests.support import answers, command, free_port, mlflow_runs, need, wait_until
+from tests.support import answers, command, free_port, need, wait_until
 
 PATIENCE = 120_000
-AXES = "sampler", "k", "N", "r", "alpha_enh"
 
 
 @contextmanager
@@ -20,43 +19,26 @@ def browsing(server):
     chromium = need(shutil.which("chromium") or shutil.which("chromium-browser"), "Chromium")
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=chromium)
-        page = browser.new_page(viewport={"width": 1500, "height": 760})
+        page = browser.new_page(viewport={"width": 1300, "height": 760})
         page.route(lambda url: not url.startswith(server), lambda request: request.abort())
         page.set_default_timeout(PATIENCE)
         expect.set_options(timeout=PATIENCE)
         yield page
 
 
-def plot_trials(page, server, trials):
-    """Compare the trials, and draw them by `AXES` and F1."""
-    runs = json.dumps([trial.info.run_id for trial in trials])
-    page.goto(f'{server}/#/compare-runs?runs={runs}&experiments=["{trials[0].info.experiment_id}"]')
-    page.get_by_role("button", name="Clear All").click()
-    for field, names in (("parameters", AXES), ("metrics", ["f1"])):
-        page.get_by_text(f"Please select {field}", exact=True).click(force=True)
-        for name in names:
-            page.keyboard.type(name)
-            page.locator(f"[title='{name}']:visible").last.click()
-        page.keyboard.press("Escape")
-
-
-def test_mlflows_ui_charts_the_search_and_compares_its_trials(searched, store, tmp_path, cli):
-    """The search is in a store of the team's, which `ui` finds by the folder alone."""
+def test_the_printed_link_shows_the_result_without_a_click_or_a_scroll(searched, tmp_path):
     folder = shutil.copytree(searched.folder, tmp_path / "my run")
-    (folder / "mlflow.db").unlink()
-    assert cli("log", folder, "--tracking-uri", store, "--experiment", "team").code == 0
-    (parent,), children = mlflow_runs(store, "team")
-    trials = [run for run in children if "f1" in run.data.metrics and "k" in run.data.params]
-    server = f"http://127.0.0.1:{(port := free_port())}"
+    model, server = searched.model, f"http://127.0.0.1:{(port := free_port())}"
+    best = model.leaderboard_.iloc[0]
+    shown = [f"F1 {model.estimate_['f1']['value']:.3f}", model.verdict_]
+    shown += [f"{best[metric]:.3f}" for metric in ("recall", "f1", "roc_auc")]
     ui = command("ui", folder, "--port", port)
-    with serving(ui, f"{server}/health") as process, browsing(server) as page:
-        run = f"experiments/{parent.info.experiment_id}/runs/{parent.info.run_id}"
-        page.goto(f"{server}/#/{run}/model-metrics")
-        points = page.locator(".js-plotly-plot").first.locator(".scatterlayer .point")
-        expect(points).to_have_count(len(searched.model.leaderboard_.query("state == 'COMPLETE'")))
+    with serving(ui, f"{server}/health", stdout=PIPE) as process, browsing(server) as page:
+        page.goto(process.stdout.readline().decode().strip())
+        for text in shown:
+            expect(page.get_by_text(text).first).to_be_in_viewport(ratio=1)
+        page.get_by_role("tab", name="Model metrics").click()
         expect(page.get_by_text("best_so_far.f1", exact=True)).to_be_visible()
-        plot_trials(page, server, trials)
-        expect(page.locator(".axis-title")).to_have_text([*AXES, "f1"])
         process.terminate()
         wait_until(lambda: not answers(f"{server}/health"))
     assert not (tmp_path / "mlruns").exists() and not (tmp_path / "mlflow.db").exists()

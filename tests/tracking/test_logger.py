@@ -1,5 +1,6 @@
 import pickle
 
+import mlflow
 import optuna
 import pytest
 
@@ -82,3 +83,26 @@ def test_infeasible_and_pruned_trials_do_not_look_like_successes(store):
     assert parent.data.metrics == {}
     found = {run.info.run_name: run.info.status for run in children}
     assert found == {"trial 0": "FINISHED", "trial 1 (pruned)": "KILLED"}
+
+
+def test_a_trial_is_named_for_its_sampler_under_the_active_run(store, host):
+    def objective(trial):
+        trial.suggest_categorical("sampler", ["the user's own"])
+        trial.suggest_categorical("resampling.sampler", ["smote"])
+        k = trial.suggest_int("resampling.smote.k", 7, 7)
+        trial.set_user_attr("sampler_params", {"sampler": "smote", "k": k, "N": 200})
+        trial.set_user_attr("synthetic.noise_rate", 0.25)
+        return 0.5
+
+    with host(store) as client:
+        logger = MLflowLogger()
+        experiment = client.create_experiment("mine")
+        with mlflow.start_run(experiment_id=experiment) as outer:
+            new_study().optimize(objective, 1, callbacks=[logger])
+    runs = {
+        run.data.tags.get("mlflow.parentRunId"): run for run in client.search_runs([experiment])
+    }
+    child = runs[runs[outer.info.run_id].info.run_id]
+    assert child.info.run_name == "0 smote" and child.data.metrics["synthetic.noise_rate"] == 0.25
+    expected = {"sampler": "smote", "k": "7", "N": "200", "user.sampler": "the user's own"}
+    assert expected.items() <= child.data.params.items()

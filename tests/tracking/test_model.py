@@ -1,21 +1,32 @@
 """The logged model, and what follows a search: another threshold, an evaluation."""
 
+import asyncio
 import copy as copying
 import json
 import os
 import shutil
 import subprocess
 import sys
-import urllib.request
+from importlib.machinery import PathFinder
 from pathlib import Path
 
 import mlflow
 import numpy as np
 import pandas as pd
 import pytest
+import requests
+from fastapi import Request
+from imblearn.over_sampling import RandomOverSampler
+from imblearn.pipeline import make_pipeline
+from lightgbm import LGBMClassifier
+from mlflow.pyfunc import scoring_server
+from scipy import sparse
+from sklearn.calibration import CalibratedClassifierCV
 
 from autobalance import AutoBalanceClassifier
 from autobalance.store.folder import read_search_summary
+from autobalance.tracking.mlflow_client.model import save_model
+from autobalance.tracking.mlflow_client.requirements import requirements_of
 from tests.servers import serving
 from tests.support import (
     ENVIRONMENT,
@@ -28,6 +39,24 @@ from tests.support import (
 
 def saved_model(folder):
     return str(next(folder.glob("mlartifacts/models/*/artifacts")))
+
+
+def served(loaded, body):
+    """The probabilities that MLflow's server gives for a request of CSV text or of JSON."""
+    kind, text = (
+        ("text/csv", body) if isinstance(body, str) else ("application/json", json.dumps(body))
+    )
+    app = scoring_server.init(loaded)
+    endpoint = next(route.endpoint for route in app.routes if route.path == "/invocations")
+
+    async def receive():
+        return {"type": "http.request", "body": text.encode()}
+
+    request = Request({"type": "http", "headers": [(b"content-type", kind.encode())]}, receive)
+    answer = json.loads(asyncio.run(endpoint(request)).body)
+    if "predictions" not in answer:
+        raise ValueError(answer)
+    return pd.DataFrame(answer["predictions"])["probability"]
 
 
 def test_the_logged_model_says_what_it_is(searched):
@@ -61,43 +90,84 @@ def test_mlflow_evaluates_the_logged_model(searched, store, host, tmp_path):
     assert found.metrics["roc_auc"] > 0.8
 
 
-def test_a_loaded_model_does_not_hide_the_package(searched, tmp_path):
+def test_a_loaded_model_does_not_hide_the_package(searched, monkeypatch):
+    monkeypatch.setattr(sys, "path", sys.path[:])
+    mlflow.pyfunc.load_model(saved_model(searched.folder))
+    assert PathFinder.find_spec("autobalance", sys.path[:1]) is None
+
+
+def test_a_wide_sparse_model_needs_only_its_own_code_and_requirements(tmp_path):
+    rng = np.random.default_rng(0)
+    X, y = sparse.random(120, 2100, 0.01, "csr", random_state=0), rng.random(120) < 0.2
+    model = AutoBalanceClassifier("fast", samplers=["smote"], n_trials=3).fit(X, y)
+    (folder := tmp_path / "model").mkdir()
+    save_model(model._result.predictor, folder, mlflow.models.Model())
+    sparse.save_npz("rows.npz", X)
+    pins = (folder / "requirements.txt").read_text()
+    extras = {"optuna": "optuna", "imblearn": "imbalanced-learn", "lightgbm": "lightgbm"}
+    absent = [module for module, name in extras.items() if name not in pins]
     script = f"""
-import mlflow.pyfunc
-mlflow.pyfunc.load_model({saved_model(searched.folder)!r})
-from autobalance import AutoBalanceClassifier
+import sys, numpy, scipy.sparse, mlflow.pyfunc
+sys.modules.update(dict.fromkeys({absent}))
+sys.path.insert(0, "model/code/autobalance.zip")
+loaded = mlflow.pyfunc.load_model("model")
+numpy.save("found.npy", loaded.predict(scipy.sparse.load_npz("rows.npz"))["probability"])
+ours = [module for name, module in sys.modules.items() if name.startswith("autobalance.")]
+assert all(".zip" in module.__file__ for module in ours)
 """
-    subprocess.run([sys.executable, "-c", script], env=ENVIRONMENT, cwd=tmp_path, check=True)
+    subprocess.run([sys.executable, "-c", script], env=ENVIRONMENT, check=True)
+    assert "optuna" in absent and np.allclose(np.load("found.npy"), model.predict_proba(X)[:, 1])
 
 
-def test_a_registered_model_is_served_and_answers_as_predict_does(searched, copy, cli, tmp_path):
-    """With AUTOBALANCE_NEW_ENVIRONMENT set, from an environment of the model's requirements."""
-    assert cli("log", copy, "--register", "churn").code == 0
-    programs, environment = Path(sys.executable).parent, dict(ENVIRONMENT)
-    if os.environ.get("AUTOBALANCE_NEW_ENVIRONMENT"):
-        programs, environment["PYTHONPATH"] = tmp_path / "venv/bin", ""
-        subprocess.run(["uv", "venv", "-p", sys.executable, programs.parent], check=True)
-        pins = Path(saved_model(copy), "requirements.txt")
-        subprocess.run(["uv", "pip", "install", "-p", programs.parent, "-r", pins], check=True)
-    environment["PATH"] = f"{programs}{os.pathsep}{os.environ['PATH']}"
-    environment["MLFLOW_TRACKING_URI"] = f"sqlite:///{copy}/mlflow.db"
+def test_every_library_in_the_pickle_is_required():
+    nested = make_pipeline(RandomOverSampler(), CalibratedClassifierCV(LGBMClassifier()))
+    names = {pin.partition("==")[0] for pin in requirements_of(nested)}
+    assert {"lightgbm", "imbalanced-learn", "scikit-learn"} <= names
+    assert not any(pin.startswith("lightgbm") for pin in requirements_of(CalibratedClassifierCV()))
+
+
+def test_a_csv_request_that_may_hold_the_category_none_is_refused(tmp_path):
+    X, y = churn()
+    X["plan"] = X["plan"].replace("basic", "None")
+    model = AutoBalanceClassifier(QUICK, n_trials=1).fit(X, y)
+    (folder := tmp_path / "model").mkdir()
+    save_model(model._result.predictor, folder, mlflow.models.Model())
+    loaded = mlflow.pyfunc.load_model(str(folder))
+    with pytest.raises(ValueError, match="Send these rows as JSON"):
+        served(loaded, X.to_csv(index=False))
+    others, mixed = X[X["plan"] != "None"], X[:20].assign(plan=["None", None] * 10)
+    records = json.loads(mixed.to_json(orient="records", date_format="iso"))
+    for rows, body in (
+        (others, others.to_csv(index=False)),
+        (mixed, {"dataframe_records": records}),
+    ):
+        assert np.allclose(served(loaded, body), model.predict_proba(rows)[:, 0])
+
+
+@pytest.mark.skipif(not os.environ.get("AUTOBALANCE_NEW_ENVIRONMENT"), reason="installs packages")
+def test_the_model_is_served_from_an_environment_of_its_requirements(searched, tmp_path):
+    programs, folder, port = tmp_path / "venv/bin", saved_model(searched.folder), free_port()
+    subprocess.run(["uv", "venv", "-p", sys.executable, programs.parent], check=True)
+    pins = Path(folder, "requirements.txt")
+    subprocess.run(["uv", "pip", "install", "-p", programs.parent, "-r", pins], check=True)
+    path = f"{programs}{os.pathsep}{os.environ['PATH']}"
+    serve = [programs / "python", "-m", "mlflow", "models", "serve", "-m", folder]
+    serve += ["--env-manager", "local", "--host", "127.0.0.1", "--port", port]
+    server, rows = f"http://127.0.0.1:{port}", searched.X.to_csv(index=False).encode()
+    with serving(serve, f"{server}/ping", env=ENVIRONMENT | {"PYTHONPATH": "", "PATH": path}):
+        answer = requests.post(f"{server}/invocations", rows, headers={"Content-Type": "text/csv"})
+    found = pd.DataFrame(answer.json()["predictions"])["probability"]
+    assert np.allclose(found, searched.model.predict_proba(searched.X)[:, 0])
+
+
+def test_mlflows_server_answers_as_predict_does(searched):
     rows = searched.X.head(4).assign(
         plan=["pro", "unseen", None, "basic"], spend=[70, None, "?", 61.5]
     )
-    records = rows.to_json(orient="records", date_format="iso")
-    bodies = [
-        ("application/json", f'{{"{key}": {records}}}') for key in ("dataframe_records", "inputs")
-    ]
-    port, expected = free_port(), searched.model.predict_proba(rows)[:, 0]
-    serve = [programs / "python", "-m", "mlflow", "models", "serve", "-m", "models:/churn/1"]
-    serve += ["--env-manager", "local", "--host", "127.0.0.1", "--port", port]
-    with serving(serve, f"http://127.0.0.1:{port}/ping", env=environment, cwd=tmp_path):
-        for kind, body in (*bodies, ("text/csv", rows.to_csv(index=False))):
-            url = f"http://127.0.0.1:{port}/invocations"
-            request = urllib.request.Request(url, body.encode(), {"Content-Type": kind})
-            served = pd.DataFrame(json.load(urllib.request.urlopen(request))["predictions"])
-            assert served["prediction"].tolist() == searched.model.predict(rows).tolist()
-            assert np.allclose(served["probability"], expected)
+    records = json.loads(rows.to_json(orient="records", date_format="iso"))
+    loaded = mlflow.pyfunc.load_model(saved_model(searched.folder))
+    for body in ({"dataframe_records": records}, {"inputs": records}, rows.to_csv(index=False)):
+        assert np.allclose(served(loaded, body), searched.model.predict_proba(rows)[:, 0])
 
 
 def test_a_new_threshold_follows_the_search_and_makes_a_new_version(store, tmp_path, cli, host):
@@ -139,3 +209,4 @@ def test_evaluations_go_to_the_searchs_run(searched, copy, cli, tmp_path):
     assert parent.data.metrics["evaluation.f1.low"] == scores["low"]["f1"]
     assert 0 < parent.data.metrics["evaluation.by.basic.recall"] <= 1
     assert len(list(copy.glob("mlartifacts/*/artifacts/evaluations/*.json"))) == 2
+    assert parent.data.tags == mlflow_runs(searched.folder)[0][0].data.tags  # no tag has grown

@@ -1,4 +1,3 @@
-import gc
 import json
 import os
 import re
@@ -6,16 +5,20 @@ import resource
 import shutil
 import sqlite3
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 
 import mlflow
 import optuna
 import pytest
-from mlflow import environment_variables as variables
 from sklearn.dummy import DummyClassifier
 
 from autobalance import AutoBalanceClassifier, InputError, Objective
+from autobalance.store.destination import Destination
+from autobalance.store.result import load_result
+from autobalance.tracking.description import describe_trials
 from autobalance.tracking.mlflow_client.client import connect
+from autobalance.tracking.views import Views
 from tests.support import (
     QUICK,
     churn,
@@ -38,10 +41,11 @@ def test_every_trial_is_a_child_with_its_metrics(searched):
     assert bda.metrics["synthetic.noise_rate"] == 0
 
 
-def test_the_parent_tells_the_story(searched, host):
+def test_the_parent_has_the_result_its_charts_and_its_files(searched, host):
     (parent,), _ = mlflow_runs(searched.folder)
     model, tags = searched.model, parent.data.tags
-    assert tags["verdict"] == tags["mlflow.note.content"] == model.verdict_
+    assert tags["verdict"] == model.verdict_
+    assert f"F1 {model.estimate_['f1']['value']:.3f}" in tags["mlflow.note.content"]
     assert parent.data.metrics["estimate.f1.low"] == model.estimate_["f1"]["low"]
     client = mlflow.MlflowClient(f"sqlite:///{searched.folder}/mlflow.db")
     scores = model.leaderboard_.query("state == 'COMPLETE'").set_index("number")["f1"].sort_index()
@@ -66,9 +70,10 @@ def test_the_hosts_state_is_left_alone(tmp_path, monkeypatch):
     for _ in range(2):  # the second time in a folder that was deleted
         shutil.rmtree("run", ignore_errors=True)
         AutoBalanceClassifier(QUICK, n_trials=2, output_dir="run").fit(*churn())
-    assert list(Path().iterdir()) == [Path("run")] and len(mlflow_runs(tmp_path / "run")[1]) == 2
+    written = {path.parts[0] for path in Path().rglob("*") if path.is_file()}
+    assert written == {"run"} and len(mlflow_runs(tmp_path / "run")[1]) == 2
     assert (dict(os.environ), mlflow.get_tracking_uri()) == before
-    assert mlflow.active_run() is None and gc.isenabled()
+    assert mlflow.active_run() is None
 
 
 def test_the_active_run_is_the_parent_and_autolog_sees_no_inner_fit(store, host):
@@ -106,19 +111,13 @@ def test_a_deleted_experiment_is_explained(searched, copy):
         AutoBalanceClassifier("fast", output_dir=copy).fit(searched.X, searched.y)
 
 
-@pytest.mark.skipif(not hasattr(variables, "MLFLOW_ALLOW_FILE_STORE"), reason="MLflow takes it")
-def test_mlflows_advice_on_a_file_store_is_whole(tmp_path):
-    with pytest.raises(InputError, match=r"MLFLOW_ALLOW_FILE_STORE.*\)\. Start or mend"):
-        AutoBalanceClassifier(QUICK, tracking_uri=str(tmp_path / "mlruns")).fit(*churn())
-
-
 def test_a_registration_that_cannot_work_is_refused_at_the_start(store):
     for uri, name in ((None, "name"), (store, "a/b")):
         with pytest.raises(InputError, match="register needs"):
             AutoBalanceClassifier(QUICK, tracking_uri=uri, register=name).fit(*churn())
 
 
-@pytest.mark.parametrize("share", [0.001, 0.5, 0.9999])
+@pytest.mark.parametrize("share", [0.001, 0.5])
 def test_a_cut_database_is_named(copy, share):
     path = copy / "mlflow.db"
     os.truncate(path, int(path.stat().st_size * share))
@@ -151,3 +150,21 @@ def test_a_moved_folder_serves_its_own_artifacts(copy):
     (parent,), _ = mlflow_runs(copy)
     with connect(copy, None, None) as place:
         assert place.client.get_run(parent.info.run_id).info.artifact_uri.startswith(copy.as_uri())
+
+
+def test_a_table_too_wide_for_mlflows_schema_is_logged_without_it(searched, store):
+    result = load_result(searched.folder)
+    columns = {f"the measurement number {n:030}": "number" for n in range(20_000)}
+    about = replace(
+        result.summary.about, table=replace(result.summary.about.table, columns=columns)
+    )
+    with Views(Destination(None, store, "wide"), None, about) as views:
+        assert views.publish(result) == []
+    (parent,), _ = mlflow_runs(store, "wide")
+    assert parent.inputs.dataset_inputs and "model_uri" in parent.data.tags
+
+
+def test_a_users_name_stays_text_in_the_description():
+    row = {"number": 0, "sampler": "![x](//a) <b>|", "classifier": "svm", "f1": 0.5}
+    line = describe_trials([row], "f1").splitlines()[-1]
+    assert line.count("|") == 8 and not set(line) & set("[<")

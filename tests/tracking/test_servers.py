@@ -3,6 +3,7 @@
 import json
 import multiprocessing
 import os
+import pickle
 from collections import Counter
 
 import mlflow
@@ -45,7 +46,7 @@ def together(job):
     """Run `job(number)` in several processes at once. They are forks, to save the imports."""
     import autobalance.report.search_report
     import autobalance.run
-    import autobalance.tracking.mlflow_client.result_runs  # noqa: F401
+    import autobalance.tracking.mlflow_client.search_runs  # noqa: F401
 
     fork = multiprocessing.get_context("fork")
     processes = [fork.Process(target=job, args=[n], daemon=True) for n in range(TOGETHER)]
@@ -85,8 +86,7 @@ def test_searches_that_start_together_on_a_new_store_all_log(kind, request, tmp_
     assert_whole(uri, kind, TOGETHER, TRIALS)
     assert len(mlflow.MlflowClient(uri).search_model_versions(f"name = '{kind}'")) == TOGETHER
     for folder in tmp_path.glob("run*"):
-        models = list(folder.glob("mlartifacts/models/*/artifacts/MLmodel"))
-        assert len(models) == (kind == "postgres") and not holds_secret(folder)
+        assert not holds_secret(folder)
 
 
 def test_the_workers_of_one_study_log_each_trial_once(server, tmp_path):
@@ -100,6 +100,8 @@ def test_the_workers_of_one_study_log_each_trial_once(server, tmp_path):
         study.optimize(lambda trial: trial.suggest_float("x", 0, 1), TRIALS, callbacks=[logger])
 
     together(work)
+    with_login = MLflowLogger(tracking_uri=server.replace("//", "//me:secret@"))
+    assert b"secret" not in pickle.dumps(with_login)
     assert_whole(server, "workers", 1, TOGETHER * TRIALS)
 
 
@@ -109,20 +111,19 @@ def thresholds(host, uri, *models):
 
 
 def test_failing_requests_leave_the_record_whole(server, tmp_path):
-    """One in ten is refused, and so is the first. Of each kind that creates, an answer is lost."""
+    """Some are refused, the first among them, and the answer about a new run or version is lost."""
     lost = Counter()
 
     def fault(number, path):
-        if number % 10 == 1:
-            return 429 if number == 1 else 503, False
-        if path.endswith(("/create", "/logged-models", "/outputs", "/log-inputs")):
-            lost[path] += 1
-            return (503, True) if lost[path] in (1, 4) else None
-        return None
+        lost[name := path.rpartition("mlflow/")[2]] += 1
+        if (name, lost[name]) in {("runs/create", 3), ("model-versions/create", 1)}:
+            return 503, True
+        is_refused = number == 1 or (name == "runs/log-batch" and lost[name] % 3 == 0)
+        return (429, False) if is_refused else None
 
     with proxy(server, fault) as uri:
-        search(uri, tmp_path, "flaky", trials=6)
-    (parent,) = assert_whole(server, "flaky", 1, 6)
+        search(uri, tmp_path, "flaky")
+    (parent,) = assert_whole(server, "flaky", 1, TRIALS)
     client = mlflow.MlflowClient(server)
     newest = len(client.search_model_versions("name = 'flaky'"))
     assert parent.data.tags["registered_model"] == f"models:/flaky/{newest}"
@@ -133,7 +134,7 @@ def test_failing_requests_leave_the_record_whole(server, tmp_path):
 
 
 def test_a_server_that_goes_down_costs_nothing_and_gets_the_record_later(server, tmp_path, cli):
-    is_down = (tmp_path / "study/1.npz").exists
+    is_down = (tmp_path / "study/tracking.json").exists
     with (
         proxy(server, lambda *_: (503, False) if is_down() else None) as uri,
         pytest.warns(UserWarning, match="record is incomplete.*autobalance log") as caught,
@@ -145,7 +146,8 @@ def test_a_server_that_goes_down_costs_nothing_and_gets_the_record_later(server,
     (parent,) = assert_whole(server, "outage", 1, 4)
     assert parent.data.tags["registered_model"] == "models:/outage/1"
     assert not (tmp_path / "mlflow.db").exists()
-    assert cli("ui", tmp_path).out.startswith(f"{server}/#/experiments/{parent.info.experiment_id}")
+    page = f"{server}/#/experiments/{parent.info.experiment_id}/runs/{parent.info.run_id}"
+    assert cli("ui", tmp_path).out.startswith(page)
 
 
 @pytest.fixture

@@ -1,25 +1,23 @@
 """Open the tracking store and the experiment, and say at once if that cannot be done."""
 
-import sqlite3
+import os
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from alembic.util import CommandError
+import mlflow
 from mlflow import MlflowClient
-from mlflow.entities import Experiment
+from mlflow.entities import Experiment, RunInfo
 from mlflow.exceptions import MlflowException
-from sqlalchemy.exc import SQLAlchemyError
 
+from autobalance.credentials import connecting, hidden, revealed
 from autobalance.errors import InputError
 from autobalance.store.folder import ARTIFACTS, DATABASE
-from autobalance.store.tracking_location import is_server, sqlite_file, without_credentials
-from autobalance.tracking.mlflow_client import conventions
-from autobalance.tracking.mlflow_client.database import engine_of, explain_file, open_store, release
-from autobalance.tracking.mlflow_client.retries import retried
-from autobalance.tracking.settings import settings_for_mlflow, short_timeout, without_collection
+from autobalance.store.tracking_location import address, sqlite_file
+from autobalance.tracking.mlflow_client import database
+from autobalance.tracking.settings import no_pool, settings_for_mlflow, short_timeout
 
 EXPERIMENT = "autobalance"
 # Without this tag the UI opens in its GenAI mode, which shows no runs.
@@ -28,16 +26,18 @@ _CLASSIC = {"mlflow.experimentKind": "custom_model_development"}
 
 @dataclass(frozen=True)
 class Place:
-    """`outer_run` is the user's active run, and `artifacts` replaces the experiment's location."""
+    """An experiment in an open store. `outer_run` is the user's active run, if it is there."""
 
     client: MlflowClient
     experiment: Experiment
-    outer_run: str | None = None
-    artifacts: str | None = None
+    outer_run: str | None
 
     @property
-    def experiment_id(self) -> str:
-        return self.experiment.experiment_id
+    def uri(self) -> str:
+        return hidden(self.client.tracking_uri)
+
+    def explained(self) -> AbstractContextManager[None]:
+        return _explained(self.uri)
 
 
 @contextmanager
@@ -45,85 +45,102 @@ def connect(
     folder: Path | None, uri: str | None, experiment: str | None, run_id: str | None = None
 ) -> Iterator[Place]:
     """The store at `uri`, or else the one in `folder`. `run_id` goes before `experiment`."""
-    with (
-        explained(folder, uri),
-        short_timeout,
-        settings_for_mlflow,
-        without_collection,
-        warnings.catch_warnings(action="ignore"),
-    ):
-        place = _find_place(open_store(folder, uri), folder, uri, experiment, run_id)
-    try:
-        with settings_for_mlflow:
-            yield place
-    finally:
-        release(place.client)
+    with open_store(folder, uri) as client:
+        with _explained(client.tracking_uri):
+            place = _find_place(client, experiment, run_id, is_given=uri is not None)
+        yield place
 
 
 @contextmanager
-def explained(folder: Path | None, uri: str | None) -> Iterator[None]:
-    """Turn what MLflow and the databases raise into a message with the cause and the fix."""
+def open_store(folder: Path | None, uri: str | None) -> Iterator[MlflowClient]:
+    """A client, under our settings. Only a folder's own store is ever migrated."""
+    own = folder / DATABASE if folder and not uri else None
+    whole = _with_password(uri) if uri else f"sqlite:///{own}"
+    with no_pool if sqlite_file(whole) else nullcontext():
+        # The short timeout is for the first request, so that a server that hangs is reported soon.
+        with short_timeout, settings_for_mlflow, warnings.catch_warnings(action="ignore"):
+            try:
+                with _explained(whole):
+                    client = database.open_own(own) if own else database.open_shared(whole)
+                    client.get_experiment_by_name(EXPERIMENT)
+            except InputError as error:
+                raise database.disk_error(str(error), sqlite_file(whole)) or error from None
+        with settings_for_mlflow:
+            yield client
+
+
+def _with_password(uri: str) -> str:
+    """A folder or a pickle holds no password, but MLflow's variable may have it."""
+    variable = os.environ.get("MLFLOW_TRACKING_URI")
+    return variable if variable and address(variable) == uri.rstrip("/") else revealed(uri)
+
+
+def _explained(uri: str) -> AbstractContextManager[None]:
+    def explain(cause: str) -> str:
+        if path := sqlite_file(uri):
+            return database.describe_failure(path, cause)
+        return (
+            f"cannot reach MLflow tracking at {hidden(uri)} ({cause}). Start or mend it, or "
+            "leave the tracking URI out to log to the output folder"
+        )
+
+    return connecting(uri, explain)
+
+
+@contextmanager
+def suppress_code(error_code: str) -> Iterator[None]:
+    """MLflow has one class of error, and tells its kinds apart by a code."""
     try:
         yield
-    except (MlflowException, SQLAlchemyError, sqlite3.Error, CommandError, ImportError) as error:
-        path = sqlite_file(uri) if uri else folder and folder / DATABASE
-        if path and (clearer := explain_file(path, error, is_own=uri is None)):
-            raise clearer from None
-        cause = " ".join(str(error).split()).rstrip(".")
-        if uri is None:
-            raise InputError(f"MLflow cannot use {path}: {cause}") from None
-        message = (
-            f"cannot reach MLflow tracking at {uri} ({cause}). Start or mend it, or leave the "
-            "tracking URI out to log to the output folder"
-        )
-        raise InputError(without_credentials(message)) from None
+    except MlflowException as error:
+        if error.error_code != error_code:
+            raise
 
 
-def is_missing(error: MlflowException) -> bool:
-    return error.error_code == "RESOURCE_DOES_NOT_EXIST"
+def find_run(client: MlflowClient, run_id: str | None) -> RunInfo | None:
+    with suppress_code("RESOURCE_DOES_NOT_EXIST"):
+        return client.get_run(run_id).info if run_id else None
+    return None
 
 
 def _find_place(
-    client: MlflowClient, folder: Path | None, uri: str | None, name: str | None, run_id: str | None
+    client: MlflowClient, name: str | None, run_id: str | None, is_given: bool
 ) -> Place:
-    wanted: Experiment | str | None = _experiment_of(client, run_id) or name
-    outer = None
-    if conventions.is_hosts_store(client.tracking_uri, is_given=uri is not None):
-        outer = conventions.active_run(client)
-        wanted = wanted or conventions.active_experiment(client, outer)
-    database = sqlite_file(client.tracking_uri)
-    home = database.parent if database else folder or Path.cwd()
-    is_database = not is_server(uri) and engine_of(client) is not None
-    artifacts = (home / ARTIFACTS).as_uri() if is_database else None  # or else the store decides
-    found = wanted if isinstance(wanted, Experiment) else _named(client, wanted, artifacts)
+    outer, wanted_id = None, None
+    if _is_users_store(client.tracking_uri, is_given):
+        active = mlflow.active_run()
+        # `mlflow run` and `mlflow.set_experiment` set these variables.
+        outer = active.info if active else find_run(client, os.environ.get("MLFLOW_RUN_ID"))
+        if name is None:
+            wanted_id = outer.experiment_id if outer else os.environ.get("MLFLOW_EXPERIMENT_ID")
+            name = os.environ.get("MLFLOW_EXPERIMENT_NAME")
+    if run := find_run(client, run_id):
+        wanted_id = run.experiment_id
+    found = client.get_experiment(wanted_id) if wanted_id else _named(client, name or EXPERIMENT)
     if found.lifecycle_stage != "active":
         raise InputError(
             f"the MLflow experiment {found.name!r} was deleted. Name another experiment, or run "
             f"`mlflow experiments restore -x {found.experiment_id}`"
         )
-    outer_run = outer.run_id if outer and outer.experiment_id == found.experiment_id else None
-    # An experiment that a search made in a database server points at that search's folder.
-    location = found.artifact_location
-    is_borrowed = not database and location.startswith("file:") and location.endswith(ARTIFACTS)
-    return Place(client, found, outer_run, artifacts if is_borrowed else None)
+    is_nested = outer is not None and outer.experiment_id == found.experiment_id
+    return Place(client, found, outer.run_id if outer and is_nested else None)
 
 
-def _experiment_of(client: MlflowClient, run_id: str | None) -> Experiment | None:
-    try:
-        return client.get_experiment(client.get_run(run_id).info.experiment_id) if run_id else None
-    except MlflowException as error:
-        if is_missing(error):
-            return None
-        raise
+def _is_users_store(uri: str, is_given: bool) -> bool:
+    """Whether the user's active run and experiment are meant for the store at `uri`."""
+    if address(mlflow.get_tracking_uri()) == address(uri):
+        return True
+    return is_given and not mlflow.is_tracking_uri_set() and not mlflow.active_run()
 
 
-def _named(client: MlflowClient, name: str | None, artifacts: str | None) -> Experiment:
-    name = name or EXPERIMENT
+def _named(client: MlflowClient, name: str) -> Experiment:
+    """The experiment of that name. A new one in a SQLite file keeps its artifacts beside it."""
     if found := client.get_experiment_by_name(name):
         return found
-    try:
-        return client.get_experiment(retried(client.create_experiment, name, artifacts, _CLASSIC))
-    except MlflowException:
-        if found := client.get_experiment_by_name(name):  # another search was quicker
-            return found
-        raise
+    path = sqlite_file(client.tracking_uri)
+    artifacts = (path.parent / ARTIFACTS).as_uri() if path else None
+    with suppress(MlflowException):  # another search was quicker, or the answer was lost
+        client.create_experiment(name, artifacts, _CLASSIC)
+    return client.get_experiment_by_name(name) or client.get_experiment(
+        client.create_experiment(name, artifacts, _CLASSIC)
+    )

@@ -6,19 +6,19 @@ from typing import Any
 import pandas as pd
 
 from autobalance.store.comparison_summary import ComparisonFacts, ComparisonSummary
-from autobalance.tracking.artifacts import log_files, report_files
-from autobalance.tracking.entries import Child, RunEntry
+from autobalance.tracking.description import as_text
+from autobalance.tracking.entries import DESCRIPTION_TAG, Child, RunEntry
 from autobalance.tracking.mlflow_client.client import Place
 from autobalance.tracking.mlflow_client.runs import ParentRun
 
 
-class ComparisonRuns:
+class ComparisonRuns(ParentRun):
     def __init__(self, place: Place, about: ComparisonFacts) -> None:
-        self._parent_run = ParentRun(place, about.id, "comparison")
-        self._parent_run.log(
-            RunEntry({name: getattr(about, name) for name in ("metric", "n_trials", "cv", "seed")})
-        )
-        self._parent_run.set_status("KILLED")  # until it finishes, so that no crash leaves it open
+        params = {name: getattr(about, name) for name in ("metric", "n_trials", "cv", "seed")}
+        with place.explained():
+            super().__init__(place, about.id, "comparison")
+            self.log(RunEntry(params))
+            self.end("KILLED")  # until it finishes, so that no crash leaves it open
 
     def finish(
         self,
@@ -27,19 +27,17 @@ class ComparisonRuns:
         fingerprints: Mapping[str, str],
         report: str,
     ) -> None:
-        parent_run = self._parent_run
-        children = [_child(row, fingerprints[row["table"]]) for row in rows]
-        parent_run.add_children(children)
-        parent_run.reread_open()
-        parent_run.add_children(children)
         metrics = {f"mean_rank.{row['sampler']}": row["mean_rank"] for row in summary.ranks}
         if summary.friedman_p is not None:
             metrics["friedman_p"] = summary.friedman_p
-        tags = dict.fromkeys(("verdict", "mlflow.note.content"), summary.verdict)
-        tags["space"] = summary.space
-        parent_run.log(RunEntry(metrics=metrics, tags=tags))
-        log_files(parent_run, report_files(report), {"scores": pd.DataFrame(rows)})
-        parent_run.set_status("FINISHED")
+        verdict = summary.verdict
+        tags = {"verdict": verdict, DESCRIPTION_TAG: as_text(verdict), "space": summary.space}
+        with self.place.explained():
+            self.add_children(_child(row, fingerprints[row["table"]]) for row in rows)
+            self.settle_open_children()
+            self.log(RunEntry(metrics=metrics, tags=tags))
+            self.log_report(report, {"scores": pd.DataFrame(rows)})
+            self.end("FINISHED")
 
 
 def _child(row: Mapping[str, Any], fingerprint: str) -> Child:

@@ -1,9 +1,11 @@
 """The predictor as an MLflow model's folder, which carries its own code."""
 
+import json
+import platform
 import shutil
 import warnings
 import zipfile
-from importlib.metadata import packages_distributions, version
+from importlib.metadata import version
 from pathlib import Path
 
 import joblib
@@ -11,23 +13,17 @@ import mlflow.pyfunc
 import pandas as pd
 from mlflow.models import Model, ModelSignature
 from mlflow.types import ColSpec, Schema
-from mlflow.utils.environment import _mlflow_conda_env, _PythonEnv
 
 from autobalance.model import serving
 from autobalance.model.compact_format import is_compact, model_text
 from autobalance.model.loading import COMPACT
 from autobalance.model.predictor import Predictor
+from autobalance.tracking.mlflow_client.requirements import requirements_of
 
 _PACKAGE = Path(__file__).resolve().parents[2]
-_CARRIED = (
-    *("__init__.py", "errors.py", "old_paths.py", "version.py"),
-    *("saved.py", "data/__init__.py", "data/alignment.py"),
-    *("columns/*.py", "encoding/*.py", "model/*.py"),
-    *("decision/__init__.py", "decision/rule.py", "metrics/__init__.py", "metrics/calibration.py"),
-)
 _LOADER = "autobalance_serving"
-_ALWAYS = "mlflow", "numpy", "pandas", "scipy", "scikit-learn", "joblib"
-_FOR_COMPACT = "numpy>=2.0", "pandas>=2.2.3", "lightgbm>=4.0"
+# Plain data outlives the versions that wrote it.
+_FOR_COMPACT = f"mlflow=={version('mlflow')}", "numpy>=2.0", "pandas>=2.2.3", "lightgbm>=4.0"
 _INPUT_TYPES = {"number": "double", "flag": "boolean", "date": "datetime"}
 _OUTPUT_TYPES = {"b": "boolean", "i": "long", "u": "long", "f": "double"}
 
@@ -41,7 +37,8 @@ def save_model(predictor: Predictor, folder: Path, description: Model) -> None:
     description.signature = _signature(predictor)
     description.metadata = {"columns": predictor.schema.kinds, "threshold": predictor.threshold_}
     _write_code(folder / "code")
-    _write_environment(folder, _requirements(predictor))
+    pins = _FOR_COMPACT if is_compact(predictor) else requirements_of(predictor)
+    _write_environment(folder, list(pins))
     mlflow.pyfunc.add_to_model(
         description,
         _LOADER,
@@ -54,7 +51,7 @@ def save_model(predictor: Predictor, folder: Path, description: Model) -> None:
 
 
 def _write_predictor(predictor: Predictor, folder: Path) -> str:
-    """Write the file that `serving._read` opens, and give its name."""
+    """Write the model's own file, and give its name."""
     if is_compact(predictor):
         (folder / COMPACT).write_text(model_text(predictor), encoding="utf-8")
         return COMPACT
@@ -63,18 +60,22 @@ def _write_predictor(predictor: Predictor, folder: Path) -> str:
 
 
 def _write_code(folder: Path) -> None:
-    """MLflow puts this first on the path, where a bare package would hide the installed one."""
+    """The whole package, zipped: MLflow puts `folder` on the path, ahead of any installed one."""
     folder.mkdir()
     shutil.copyfile(serving.__file__, folder / f"{_LOADER}.py")
     with zipfile.ZipFile(folder / serving.CARRIED, "w", zipfile.ZIP_DEFLATED) as archive:
-        for source in sorted(file for pattern in _CARRIED for file in _PACKAGE.glob(pattern)):
+        for source in sorted(_PACKAGE.rglob("*.py")):
             archive.writestr(source.relative_to(_PACKAGE.parent).as_posix(), source.read_bytes())
 
 
 def _write_environment(folder: Path, requirements: list[str]) -> None:
     (folder / "requirements.txt").write_text("\n".join(requirements) + "\n")
-    _PythonEnv.current().to_yaml(folder / "python_env.yaml")
-    _mlflow_conda_env(folder / "conda.yaml", additional_pip_deps=requirements)
+    python = platform.python_version()
+    for_pip = {"python": python, "dependencies": ["-r requirements.txt"]}
+    packages = [f"python={python}", "pip", {"pip": requirements}]
+    for_conda = {"name": "mlflow-env", "channels": ["conda-forge"], "dependencies": packages}
+    for name, content in (("python_env.yaml", for_pip), ("conda.yaml", for_conda)):
+        (folder / name).write_text(json.dumps(content, indent=1))  # JSON is YAML
 
 
 def column_type(kind: str) -> str:
@@ -92,16 +93,3 @@ def _signature(predictor: Predictor) -> ModelSignature:
         for name, values in answer.items()
     ]
     return ModelSignature(Schema([*inputs]), Schema([*outputs]))
-
-
-def _requirements(predictor: Predictor) -> list[str]:
-    if is_compact(predictor):  # plain data outlives the versions that wrote it
-        return [f"mlflow=={version('mlflow')}", *_FOR_COMPACT]
-    estimators = [member.estimator for member in predictor.members]
-    final = [found[-1] if hasattr(found, "steps") else found for found in estimators]
-    modules = {type(found).__module__.partition(".")[0] for found in final}
-    names = [*_ALWAYS, *(modules & {"lightgbm"})]
-    if others := modules - {"sklearn", "lightgbm", "autobalance"}:
-        installed = packages_distributions()
-        names += [name for module in sorted(others) for name in installed.get(module, [])]
-    return [f"{name}=={version(name)}" for name in dict.fromkeys(names)]

@@ -1,180 +1,150 @@
 """A parent run and its children, each there once however often it is asked for.
 
-MLflow cannot create a run only if it is absent, so twins arise when workers race, or when a request
-is sent again after its answer was lost. Every writer orders twins in the same way and keeps the
-first, so that they agree without a lock.
+MLflow cannot create a run only if it is absent, so duplicates arise when workers race, or when a
+request is sent again after its answer was lost. Every writer keeps the same one of them.
 """
 
-from collections.abc import Iterator, Sequence
+import base64
+import html
+import json
+import re
+import tempfile
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from pathlib import Path
 
-from mlflow.entities import Metric, Param, Run, RunTag, ViewType
+import pandas as pd
+from mlflow.entities import Metric, Param, Run, RunInfo, RunTag
 from mlflow.exceptions import MlflowException
-from mlflow.tracking._tracking_service.utils import _artifact_repos_cache
+from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
 from mlflow.tracking.context.default_context import DefaultRunContext
 
-from autobalance.tracking.entries import CHILD_TAG, PARENT_TAG, STUDY_TAG, Child, RunEntry, now
-from autobalance.tracking.mlflow_client import tables
+from autobalance.tracking.entries import STUDY_TAG, Child, RunEntry, milliseconds
 from autobalance.tracking.mlflow_client.client import Place
-from autobalance.tracking.mlflow_client.database import engine_of
-from autobalance.tracking.mlflow_client.retries import retried
 
-_TWIN_TAG = "autobalance.duplicate"
-_FEW_KEYS = 8
+_CHILD_TAG = "autobalance.trial"
+_PARENT_TAG = "mlflow.parentRunId"
+_PLOT = re.compile(r'<img src="data:image/(svg|png)[^,]*,([^"]+)" alt="([^"]*)"')
 
 
 class ParentRun:
-    """The parent is found again by `study`, and each child by its key."""
+    """The parent is found again by its `study`, and each child by its key."""
 
     def __init__(self, place: Place, study: str, name: str) -> None:
-        self.place, self.client, self.engine = place, place.client, engine_of(place.client)
-        self._study, self._name = study, name
-        # Each child's run id and status; None whenever the store may hold more than we know.
-        self._children: dict[str, tuple[str, str]] | None = None
-        self.run_id = ""
-        self.settle_parent()
-        # MLflow remembers a run's artifact folder by its id, which a copy of our folder shares.
-        _artifact_repos_cache.pop(self.run_id, None)
-        if self.engine and place.artifacts:
-            tables.move_run(self.engine, self.run_id, place.artifacts)
-            self.parent = self.client.get_run(self.run_id)
+        self.place, self.client, self._study = place, place.client, study
+        self.experiment_id = place.experiment.experiment_id
+        tags = {**DefaultRunContext().tags(), STUDY_TAG: study}
+        if place.outer_run:
+            tags[_PARENT_TAG] = place.outer_run
+        # The run as it was when opened.
+        self.run = self._first_parent() or self.client.create_run(
+            self.experiment_id, tags=tags, run_name=name
+        )
+        self.run_id = self.run.info.run_id
+        # By location, as the client goes by the run's id, which a copy of our folder shares.
+        self.artifacts = get_artifact_repository(
+            self.run.info.artifact_uri, place.client.tracking_uri
+        )
+        self._logged: set[str] | None = None
 
-    def settle_parent(self) -> None:
-        """Find or make the parent, and give it the children of any twin."""
-        found = self._parents()
-        if not any(run.info.lifecycle_stage == "active" for run in found):
-            tags = {**DefaultRunContext().tags(), STUDY_TAG: self._study}
-            if self.place.outer_run:
-                tags[PARENT_TAG] = self.place.outer_run
-            made = self._create_run(self._name, tags, now())
-            found = self._parents() or [made]
-        self.parent, *twins = [run for run in found if run.info.lifecycle_stage == "active"]
-        if self.run_id != self.parent.info.run_id:
-            self.run_id = self.parent.info.run_id
-            self._children = None
-        for twin in twins:
-            self._remove(twin.info.run_id)
-        for twin in [run for run in found if run in twins or _TWIN_TAG in run.data.tags]:
-            for child in list(self._search(PARENT_TAG, twin.info.run_id)):
-                self.client.set_tag(child.info.run_id, PARENT_TAG, self.run_id)
-                self._children = None
+    def _first_parent(self) -> Run | None:
+        found = self._search(f"tags.`{STUDY_TAG}` = '{self._study}'")
+        return min(found, key=lambda run: (run.info.start_time, run.info.run_id), default=None)
 
-    def _parents(self) -> list[Run]:
-        found = self._search(STUDY_TAG, self._study, view=ViewType.ALL)
-        return sorted(found, key=lambda run: (run.info.start_time, run.info.run_id))
-
-    def _search(
-        self, tag: str, value: str, also: str = "", view: int = ViewType.ACTIVE_ONLY
-    ) -> Iterator[Run]:
-        query, token = f"tags.`{tag}` = '{value}'" + (also and f" AND {also}"), None
+    def _search(self, *conditions: str) -> Iterator[Run]:
+        query, token = " AND ".join(conditions), None
         while True:
-            page = self.client.search_runs(
-                [self.place.experiment_id], query, view, page_token=token
-            )
+            page = self.client.search_runs([self.experiment_id], query, page_token=token)
             yield from page
             if not (token := page.token):
                 return
 
-    def _remove(self, twin: str) -> None:
-        """Another writer may be doing the same, which makes any of these steps fail."""
-        with suppress(MlflowException):
-            self.client.set_tag(twin, _TWIN_TAG, "true")
-        with suppress(MlflowException):
-            self.client.set_terminated(twin, "KILLED")
-        try:
-            self.client.delete_run(twin)
-        except MlflowException:
-            if self.client.get_run(twin).info.lifecycle_stage == "active":
-                raise
+    def _children(self, *conditions: str) -> list[Run]:
+        found = self._search(f"tags.`{_PARENT_TAG}` = '{self.run_id}'", *conditions)
+        return [run for run in found if _CHILD_TAG in run.data.tags]
 
     def log(
-        self, entry: RunEntry, run_id: str | None = None, step: int = 0, when: int | None = None
+        self, entry: RunEntry, step: int = 0, points: Sequence[Metric] = (), run_id: str = ""
     ) -> None:
-        entry, when = entry.accepted(), when or now()
+        """Log to the parent, or to the child `run_id`. `points` have steps of their own."""
+        entry, when = entry.accepted(), milliseconds()
         self.client.log_batch(
             run_id or self.run_id,
-            metrics=[Metric(name, value, when, step) for name, value in entry.metrics.items()],
-            params=[Param(name, value) for name, value in entry.params.items()],
-            tags=[RunTag(name, value) for name, value in entry.tags.items()],
+            [*points, *(Metric(name, value, when, step) for name, value in entry.metrics.items())],
+            [Param(name, value) for name, value in entry.params.items()],
+            [RunTag(name, value) for name, value in entry.tags.items()],
             synchronous=True,
         )
 
-    def log_history(self, points: Sequence[Metric]) -> None:
-        """Add points to the parent's metrics, in the order of their steps."""
-        latest = list({point.key: point for point in points}.values())
-        if self.engine and len(points) > len(latest):
-            earlier = [point for point in points if not any(point is last for last in latest)]
-            tables.insert_history(self.engine, self.run_id, earlier)
-            points = latest
-        self.client.log_batch(self.run_id, points, synchronous=True)
+    def end(self, status: str) -> None:
+        self.client.set_terminated(self.run_id, status)
 
     def lacks(self, key: str) -> bool:
-        return self._known().get(key, ("", "RUNNING"))[1] == "RUNNING"
+        """Whether this child is yet to be logged, as far as this writer knows."""
+        if self._logged is None:
+            ended = self._children("attributes.status != 'RUNNING'")
+            self._logged = {run.data.tags[_CHILD_TAG] for run in ended}
+        return key not in self._logged
 
-    def _known(self) -> dict[str, tuple[str, str]]:
-        if self._children is None:
-            self._children = self._read({})
-        return self._children
+    def add_children(self, children: Iterable[Child]) -> None:
+        for child in children:
+            if self.lacks(child.key):
+                logged, self._logged = self._logged or set(), None  # unknown if the write fails
+                self._write(child)
+                self._logged = logged | {child.key}
 
-    def _read(
-        self, known: dict[str, tuple[str, str]], also: str = ""
-    ) -> dict[str, tuple[str, str]]:
-        """Add the store's children to `known`, and remove their twins."""
-        for run in list(self._search(PARENT_TAG, self.run_id, also)):
-            if (key := run.data.tags.get(CHILD_TAG)) is not None:
-                found = run.info.run_id, run.info.status
-                earlier = known.get(key, found)
-                known[key] = found if found[0] <= earlier[0] else earlier
-                if found[0] != earlier[0]:
-                    self._remove(max(found[0], earlier[0]))
-        return known
+    def _write(self, child: Child) -> None:
+        entry = child.entry.accepted()
+        tags = {**entry.tags, _PARENT_TAG: self.run_id, _CHILD_TAG: child.key}
+        run = self.client.create_run(self.experiment_id, child.began, tags, child.name).info
+        self.log(RunEntry(entry.params, entry.metrics), run_id=run.run_id)
+        self.client.set_terminated(run.run_id, child.status, child.ended)
 
-    def reread(self, keys: Sequence[str]) -> None:
-        """Learn what other writers have done about these children."""
-        known, self._children = self._children, None
-        if known is not None and len(keys) <= _FEW_KEYS:
-            for key in keys:
-                known.pop(key, None)
-                self._read(known, f"tags.`{CHILD_TAG}` = '{key}'")
-            self._children = known
+    def settle_open_children(self) -> None:
+        """Delete what a crash or a failed request left half written. Only for a sole writer."""
+        for run in self._children("attributes.status = 'RUNNING'"):
+            self._delete(run.info)
 
-    def reread_open(self) -> None:
-        """Learn of the children that a repeated request has left open."""
-        known, self._children = self._known(), None
-        self._children = self._read(known, "attributes.status = 'RUNNING'")
+    def add_shared_child(self, child: Child) -> None:
+        """Add a child that another writer may be adding too."""
+        same = f"tags.`{_CHILD_TAG}` = '{child.key}'", "attributes.status != 'RUNNING'"
+        if not self._children(*same):
+            self._write(child)
+            for run in sorted(self._children(*same), key=lambda run: run.info.run_id)[1:]:
+                self._delete(run.info)
+        self._logged = (self._logged or set()) | {child.key}
 
-    def add_children(self, children: Sequence[Child]) -> None:
-        """Write those that the store lacks, and complete any that was left open."""
-        waiting = [child for child in children if self.lacks(child.key)]
-        known, self._children = self._known(), None
-        if self.engine and (new := [child for child in waiting if child.key not in known]):
-            run_ids = tables.insert_children(self.engine, self.parent.info, new)
-            waiting = [child for child in waiting if child.key in known]
-            for run_id, child in zip(run_ids, new, strict=True):
-                known[child.key] = run_id, child.status
-        for child in waiting:
-            run_id = known[child.key][0] if child.key in known else self._create(child)
-            self.log(child.entry, run_id, when=child.ended)
-            self.client.set_terminated(run_id, child.status, child.ended)
-            known[child.key] = run_id, child.status
-        self._children = known
+    def give_way(self) -> bool:
+        """If another writer made a parent first, delete ours with its children, and say so."""
+        first = self._first_parent()
+        if first is None or first.info.run_id == self.run_id:
+            return False
+        for run in (*self._children(), self.run):
+            self._delete(run.info)
+        return True
 
-    def _create(self, child: Child) -> str:
-        tags = {PARENT_TAG: self.run_id, CHILD_TAG: child.key}
-        return self._create_run(child.name, tags, child.began).info.run_id
+    def _delete(self, run: RunInfo) -> None:
+        with suppress(MlflowException):  # another writer may be doing the same
+            self.client.delete_run(run.run_id)
 
-    def _create_run(self, name: str, tags: dict[str, str], began: int) -> Run:
-        return retried(self.client.create_run, self.place.experiment_id, began, tags, name)
+    def log_files(self, files: Mapping[str, bytes]) -> None:
+        with tempfile.TemporaryDirectory() as scratch:
+            for name, content in files.items():
+                (path := Path(scratch, name)).parent.mkdir(exist_ok=True)
+                path.write_bytes(content)
+            self.artifacts.log_artifacts(scratch)
 
-    def set_status(self, status: str) -> None:
-        if status == "RUNNING":
-            self.client.update_run(self.run_id, status)
-        else:
-            self.client.set_terminated(self.run_id, status)
+    def log_report(self, report: str, tables: Mapping[str, pd.DataFrame]) -> None:
+        """The report, its plots and tables. Each replaces its namesake, unlike `log_table`."""
+        files = {f"{name}.json": table_json(table) for name, table in tables.items()}
+        listed = json.dumps([{"path": path, "type": "table"} for path in files])
+        for kind, content, title in _PLOT.findall(report):
+            name = "-".join(re.findall(r"\w+", html.unescape(title).lower()))[:80]
+            files[f"plots/{name}.{kind}"] = base64.b64decode(content)
+        self.log_files(files | {"report.html": report.encode()})
+        self.log(RunEntry(tags={"mlflow.loggedArtifacts": listed}))
 
-    def close_study(self, study: str) -> None:
-        """End the runs that another study, which will never go on, has left open."""
-        for parent in list(self._search(STUDY_TAG, study)):
-            for run in (*self._search(PARENT_TAG, parent.info.run_id), parent):
-                if run.info.status == "RUNNING":
-                    self.client.set_terminated(run.info.run_id, "KILLED")
+
+def table_json(table: pd.DataFrame) -> bytes:
+    """A table in the form of MLflow's `log_table`."""
+    return table.to_json(orient="split", index=False, default_handler=str).encode()

@@ -1,67 +1,95 @@
-"""A search in MLflow: one parent run that tells its story, and a child run for each trial."""
+"""A search in MLflow: a parent run with its result, and a child run for each trial."""
 
 import json
 import math
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 
+import pandas as pd
 from mlflow.entities import Dataset, DatasetInput, InputTag, Metric
+from mlflow.exceptions import MlflowException
 from optuna.trial import FrozenTrial
 
 from autobalance.search.trial import COMPLETE, Trial
-from autobalance.store.summary import About, TableFacts
-from autobalance.tracking.entries import Child, RunEntry, now, safe_names, trial_child
-from autobalance.tracking.mlflow_client.client import Place
+from autobalance.store.destination import Destination
+from autobalance.store.result import Result
+from autobalance.store.summary import About, Summary, TableFacts
+from autobalance.store.tracking_location import TrackingLocation, address, remember
+from autobalance.tracking.description import HEADLINE_METRICS, describe_result, describe_trials
+from autobalance.tracking.entries import (
+    DESCRIPTION_TAG,
+    Child,
+    RunEntry,
+    milliseconds,
+    safe_name,
+    trial_child,
+)
+from autobalance.tracking.mlflow_client.client import Place, connect, find_run
 from autobalance.tracking.mlflow_client.model import column_type
-from autobalance.tracking.mlflow_client.retries import retried
-from autobalance.tracking.mlflow_client.runs import ParentRun
+from autobalance.tracking.mlflow_client.registry import REFIT_TAG, ModelUpload, check_registry
+from autobalance.tracking.mlflow_client.runs import ParentRun, table_json
 
-_CHARTED = "recall", "f1", "roc_auc"
 _CHARTED_TAG = "autobalance.charted"
+_SCHEMA_LENGTH = 65_535  # the least that any of MLflow's stores takes
 
 
-def search_parent_run(place: Place, about: About) -> ParentRun:
-    """The parent run, with all that is known before any trial."""
-    table, search = about.table, about.search
-    parent_run = ParentRun(place, search.id, table.name)
-    # A parameter can never change, so all that may differ on resume is a tag.
-    params = {
-        "table.fingerprint": table.fingerprint,
-        "table.rows": table.rows,
-        "table.columns": len(table.columns),
-        "metric": search.metric,
-        "seed": search.seed,
-    }
-    params = {
-        name: value for name, value in params.items() if name not in parent_run.parent.data.params
-    }
-    tags = {"table": table.name, "space": search.space, "validation": search.validation}
-    tags |= {f"version.{name}": found for name, found in about.versions.items()}
-    parent_run.log(RunEntry(params, tags=tags))
-    return parent_run
+@contextmanager
+def start_search_run(destination: Destination, about: About) -> Iterator["SearchRun"]:
+    """Open the search's run, and note in the output folder where it is."""
+    folder, uri, register = destination.output_dir, destination.tracking_uri, destination.register
+    with connect(folder, uri, destination.experiment) as place:
+        with place.explained():
+            if register is not None:
+                check_registry(place.client, register)
+            run = SearchRun(place, about)
+            place.client.update_run(run.run_id, "RUNNING")
+        if folder is not None:
+            where = uri and address(uri), place.experiment.name, run.experiment_id
+            remember(folder, TrackingLocation(*where, register, run.run_id))
+        yield run
 
 
-class SearchRuns:
+class SearchRun(ParentRun):
+    """After a failure, each `log_` method can be called again, and logs nothing twice."""
+
     def __init__(self, place: Place, about: About) -> None:
+        table, search = about.table, about.search
+        super().__init__(place, search.id, table.name)
         self._about = about
-        self.parent_run = search_parent_run(place, about)
-        self.parent_run.set_status("RUNNING")
-        self._has_dataset = False
-        self._charted = int(self.parent_run.parent.data.tags.get(_CHARTED_TAG, 0))
+        self._charted = int(self.run.data.tags.get(_CHARTED_TAG, 0))
+        self._model = ModelUpload(self)
+        self._evaluation: int | None = None
+        # A parameter can never change, so all that may differ on resume is a tag.
+        params = {
+            "table.fingerprint": table.fingerprint,
+            "table.rows": table.rows,
+            "table.columns": len(table.columns),
+            "metric": search.metric,
+            "seed": search.seed,
+        }
+        tags = {"table": table.name, "space": search.space, "validation": search.validation}
+        tags |= {f"version.{name}": found for name, found in about.versions.items()}
+        if getattr(search, "refit_of", None):
+            tags[REFIT_TAG] = search.refit_of
+        self.log(RunEntry({} if self.run.data.params else params, tags=tags))
+        with suppress(MlflowException):  # an optional entry must not cost the rest
+            self.client.log_inputs(self.run_id, [_dataset(table)])
 
-    def update(self, trials: Sequence[Trial], frozen: Sequence[FrozenTrial]) -> None:
-        """Log whatever the store lacks. `frozen` are the same trials, with their times."""
-        parent_run = self.parent_run
-        if not self._has_dataset:
-            retried(parent_run.client.log_inputs, parent_run.run_id, [_dataset(self._about.table)])
-            self._has_dataset = True
-        pairs = list(zip(trials, frozen, strict=True))
-        parent_run.add_children(
-            [self._child(*p) for p in pairs if parent_run.lacks(str(p[0].number))]
-        )
-        if len(trials) > self._charted:
-            parent_run.log_history(list(self._history(pairs)))
-            parent_run.log(RunEntry(tags={_CHARTED_TAG: len(trials)}))
-            self._charted = len(trials)
+    def log_trials(self, trials: Sequence[Trial], frozen: Sequence[FrozenTrial]) -> None:
+        """Log those that the store lacks. `frozen` are the same trials, with their times."""
+        pairs = zip(trials, frozen, strict=True)
+        self.add_children(self._child(*pair) for pair in pairs if self.lacks(str(pair[0].number)))
+        if len(trials) <= self._charted:
+            return
+        complete = [trial for trial in trials if trial.outcome.state == COMPLETE]
+        rows = [
+            {**trial.candidate.params, **trial.outcome.metrics, "number": trial.number}
+            for trial in sorted(complete, key=lambda trial: -trial.objective)
+        ]
+        description = describe_trials(rows, self._about.search.metric)
+        tags = {_CHARTED_TAG: len(trials), DESCRIPTION_TAG: description}
+        self.log(RunEntry(tags=tags), points=list(self._new_points(trials)))
+        self._charted = len(trials)
 
     def _child(self, trial: Trial, frozen: FrozenTrial) -> Child:
         candidate, outcome = trial.candidate, trial.outcome
@@ -75,35 +103,102 @@ class SearchRuns:
         }
         entry = RunEntry(candidate.params, outcome.metrics, {k: v for k, v in tags.items() if v})
         name = f"{trial.number} {candidate.sampler.name} + {candidate.classifier.name}"
-        times = frozen.datetime_start, frozen.datetime_complete
-        return trial_child(trial.number, name, outcome.state, entry, times)
+        return trial_child(trial.number, name, outcome.state, entry, frozen)
 
-    def _history(self, pairs: Sequence[tuple[Trial, FrozenTrial]]) -> Iterator[Metric]:
+    def _new_points(self, trials: Sequence[Trial]) -> Iterator[Metric]:
         """The points that are not yet in the charts, whose step is the trial's number."""
-        for metric, name in safe_names([*_CHARTED, self._about.search.metric]).items():
+        when = milliseconds()
+        for metric in dict.fromkeys([*HEADLINE_METRICS, self._about.search.metric]):
             better, best = min if metric == "cost" else max, None
-            for trial, frozen in pairs:
+            for position, trial in enumerate(trials):
                 value = float(trial.outcome.metrics.get(metric, math.nan))
                 if trial.outcome.state != COMPLETE or not math.isfinite(value):
                     continue
                 best = value if best is None else better(best, value)
-                if trial.number >= self._charted:
-                    ended = frozen.datetime_complete
-                    when = int(ended.timestamp() * 1000) if ended else now()
-                    yield Metric(f"trial.{name}", value, when, trial.number)
-                    yield Metric(f"best_so_far.{name}", best, when, trial.number)
+                if position >= self._charted:
+                    yield Metric(safe_name(f"trial.{metric}"), value, when, trial.number)
+                    yield Metric(safe_name(f"best_so_far.{metric}"), best, when, trial.number)
+
+    def log_result(self, result: Result, report: str, register: str | None) -> None:
+        summary, findings = result.summary, result.summary.findings
+        tags = {
+            "best.sampler": findings.best_trial.sampler,
+            "best.classifier": findings.best_trial.classifier,
+            "verdict": findings.verdict,
+            DESCRIPTION_TAG: self._description(result),
+        }
+        estimate = _estimate(summary)
+        entry = RunEntry({}, {"trials": summary.about.search.trials, **estimate}, tags)
+        # A metric cannot be deleted, so one that the new operating point lacks becomes NaN.
+        gone = self.run.data.metrics.keys() - entry.accepted().metrics.keys()
+        stale = [name for name in gone if name.startswith("estimate.") or name == "threshold"]
+        self.log(entry, points=[Metric(name, math.nan, milliseconds(), 0) for name in stale])
+        self.log_report(report, _tables(result))
+        plain = {
+            "summary.json": summary.to_plain(),
+            "space.json": summary.about.search.space_source,
+        }
+        self.log_files({k: json.dumps(v, indent=1, default=str).encode() for k, v in plain.items()})
+        self._model.send(result, estimate, register)
+        self.end("KILLED" if summary.interrupted else "FINISHED")
+
+    def _description(self, result: Result) -> str:
+        search, board = result.summary.about.search, result.leaderboard
+        parts = [describe_result(result.summary)]
+        if getattr(search, "refit_of", None):
+            run_id = search.refit_of.removeprefix("runs:/").removesuffix("/model")
+            first = find_run(self.client, run_id)
+            link = first and f"[{run_id}](#/experiments/{first.experiment_id}/runs/{run_id})"
+            parts.append(f"A refit of the search {link or run_id}.")
+        complete = board[board["state"] == COMPLETE].to_dict("records")
+        return "\n\n".join([*parts, describe_trials(complete, search.metric)])
+
+    def log_evaluation(self, scores: pd.DataFrame) -> None:
+        """Log a result of `evaluate`: as a file, and its numbers as the metrics' next step."""
+        if self._evaluation is None:
+            self._evaluation = len(self.artifacts.list_artifacts("evaluations"))
+        metrics = {}
+        for row in scores.to_dict("records"):
+            group = f"by.{row['group']}." if "group" in row else ""
+            for column, value in row.items():
+                if column != "group" and isinstance(value, float) and math.isfinite(value):
+                    ending = "" if column == "value" else f".{column}"
+                    metrics[f"evaluation.{group}{row['metric']}{ending}"] = value
+        self.log(RunEntry(metrics=metrics), step=self._evaluation)
+        self.log_files({f"evaluations/{self._evaluation}.json": table_json(scores)})
+        if not self.run.data.params:  # the store lacked the run, and no search will end it
+            self.end("FINISHED")
+
+
+def _estimate(summary: Summary) -> dict[str, float]:
+    threshold = summary.assessment.threshold
+    metrics = {} if threshold is None else {"threshold": threshold}
+    for name, found in summary.assessment.estimate.items():
+        metrics[f"estimate.{name}"] = found["value"]
+        metrics |= {f"estimate.{name}.{end}": found[end] for end in ("low", "high")}
+    return metrics
+
+
+def _tables(result: Result) -> dict[str, pd.DataFrame]:
+    """The leaderboard, and each finding that is a list of rows."""
+    return {"leaderboard": result.leaderboard} | {
+        name: pd.DataFrame(rows)
+        for name, rows in vars(result.summary.findings).items()
+        if isinstance(rows, list) and rows and isinstance(rows[0], dict)
+    }
 
 
 def _dataset(table: TableFacts) -> DatasetInput:
     """The table's name, digest and schema, and none of its rows."""
     columns = [{"type": column_type(kind), "name": name} for name, kind in table.columns.items()]
+    schema = json.dumps({"mlflow_colspec": columns})
     profile = {"num_rows": table.rows, "labels": table.labels, "class_counts": table.counts}
     dataset = Dataset(
         name=table.name[:500],
         digest=table.fingerprint[:36],
         source_type="code",
         source=json.dumps({"tags": {}}),
-        schema=json.dumps({"mlflow_colspec": columns}),
+        schema=schema if len(schema) <= _SCHEMA_LENGTH else None,
         profile=json.dumps(profile, default=str),
     )
     return DatasetInput(dataset, [InputTag("mlflow.data.context", "training")])

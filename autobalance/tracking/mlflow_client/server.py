@@ -10,17 +10,14 @@ from pathlib import Path
 import psutil
 
 from autobalance.store.folder import ARTIFACTS
-from autobalance.tracking.mlflow_client.client import explained
-from autobalance.tracking.mlflow_client.database import open_store, release
-from autobalance.tracking.settings import PRIVATE, settings_for_mlflow
+from autobalance.tracking.mlflow_client.client import open_store
+from autobalance.tracking.settings import PRIVATE
 
 
 def store_uri(folder: Path, uri: str | None) -> str:
     """The URI of the store at `uri` or in `folder`, once that is known to open."""
-    with explained(folder, uri), settings_for_mlflow:
-        client = open_store(folder, uri)
-    release(client)
-    return client.tracking_uri
+    with open_store(folder, uri) as client:
+        return client.tracking_uri
 
 
 def serve(uri: str, folder: Path, host: str, port: int) -> int:

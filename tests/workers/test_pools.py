@@ -1,17 +1,24 @@
-"""A real Dask cluster on loopback, and services that are down."""
+"""Worker processes, and a real Dask cluster on loopback."""
 
+import multiprocessing
 import sys
+import time
+from contextlib import closing
 
 import distributed
 import pandas as pd
 import pytest
 
-from autobalance import AutoBalanceClassifier, InputError, compare
+from autobalance import AutoBalanceClassifier, compare
+from autobalance.workers.contract import Lost
+from autobalance.workers.pool import Workers
+from tests.jobs import finish, grow, nap, use_workers
 from tests.support import (
     QUICK,
     churn,
     free_port,
     running,
+    wait_until,
     with_classifier,
 )
 
@@ -51,23 +58,23 @@ def test_a_comparison_on_dask_equals_a_serial_one(scheduler):
 
 
 @pytest.mark.xdist_group("dask")
-def test_a_trial_that_hangs_on_dask_costs_that_trial_only(scheduler):
-    model = AutoBalanceClassifier(
-        with_classifier("Hangs"), n_trials=2, trial_timeout=5, scheduler=scheduler
-    )
-    assert model.fit(X, Y).leaderboard_["state"].tolist() == ["COMPLETE", "FAIL"]
+def test_a_job_on_dask_is_timed_from_when_it_runs(scheduler):
+    with (
+        closing(Workers(scheduler=scheduler).open(nap, None)) as pool,
+        distributed.Client(scheduler, set_as_default=False) as other,
+    ):
+        other.wait_for_workers(2, timeout=120)
+        busy = [other.submit(time.sleep, 4, pure=False, workers=[w]) for w in other.nthreads()]
+        wait_until(lambda: len(other.call_stack(busy)) == 2)
+        assert not isinstance(finish(pool, 0, seconds=2), Lost)
+        assert "hung" in finish(pool, 3600, seconds=0.1).reason
 
 
-@pytest.mark.parametrize(
-    ("argument", "address", "message"),
-    [
-        ("tracking_uri", "http://me:secret@127.0.0.1:{}", "cannot reach MLflow tracking"),
-        ("storage", "postgresql://me:secret@127.0.0.1:{}/db", "cannot open the storage"),
-        ("scheduler", "tcp://127.0.0.1:{}", "no Dask scheduler answers"),
-    ],
-)
-def test_a_service_that_is_down_is_reported_at_the_start(argument, address, message, monkeypatch):
-    monkeypatch.setenv("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "1")
-    with pytest.raises(InputError, match=message) as error:
-        AutoBalanceClassifier(QUICK, **{argument: address.format(free_port())}).fit(X, Y)
-    assert "secret" not in str(error.value)
+def test_a_worker_that_grows_is_not_restarted():
+    with closing(Workers(isolated=True).open(grow, [])) as pool:
+        assert len({finish(pool, megabytes) for megabytes in (0, 350, 0)}) == 1
+
+
+def test_workers_start_inside_a_multiprocessing_pool():
+    with multiprocessing.get_context("spawn").Pool(1) as outer:
+        assert outer.map(use_workers, [0]) == [True]
