@@ -46,7 +46,8 @@ class FourierClassifier(ClassifierMixin, BaseEstimator):
         return self.linear_.predict_proba(self._waves(X))
 
     def predict(self, X: Any) -> np.ndarray:
-        return self.classes_[self.predict_proba(X).argmax(axis=1)]
+        likeliest = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[likeliest]
 
     def _waves(self, X: np.ndarray) -> np.ndarray:
         X = X / self.spread_

@@ -6,7 +6,6 @@ from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
-import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.pipeline import Pipeline
 from sklearn.utils.metaestimators import available_if
@@ -79,6 +78,8 @@ class AsSearched(ClassifierMixin, BaseEstimator):
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         self.classes_, positions = np.unique(y, return_inverse=True)
         self.codes_ = np.array([list(self.labels).index(label) for label in self.classes_])
+        if len(self.codes_) < len(self.labels):
+            raise ValueError(f"y must hold every one of the classes {list(self.labels)}")
         codes, estimator = self.codes_[positions], unfitted(self.estimator)
         weights = row_weights(codes, sample_weight, self.class_weight)
         X = constrain(estimator, X, self.monotone or {}, self.interactions)
@@ -87,8 +88,15 @@ class AsSearched(ClassifierMixin, BaseEstimator):
 
     @available_if(lambda self: hasattr(self.estimator, "predict_proba"))
     def predict_proba(self, X: Any) -> np.ndarray:
-        return self.estimator_.predict_proba(bare(X))[:, self.codes_.argsort().argsort()]
+        return self.estimator_.predict_proba(bare(X))[:, self.codes_]
+
+    @available_if(lambda self: hasattr(self.estimator, "decision_function"))
+    def decision_function(self, X: Any) -> np.ndarray:
+        scores = self.estimator_.decision_function(bare(X))
+        if scores.ndim == 2:
+            return scores[:, self.codes_]
+        return scores if self.codes_[1] == 1 else -scores
 
     def predict(self, X: Any) -> np.ndarray:
         codes = np.ravel(self.estimator_.predict(bare(X)))
-        return self.classes_[pd.Index(self.codes_).get_indexer(codes)]
+        return self.classes_[self.codes_.argsort()[codes]]
