@@ -13,6 +13,7 @@ import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import estimator_html_repr
 
+from autobalance.credentials import HidesPasswords
 from autobalance.data.dataset import check_dataset
 from autobalance.decision.goal import goal_for
 from autobalance.fitted import FittedMixin
@@ -25,25 +26,26 @@ if TYPE_CHECKING:
 
 _GOAL = "metric", "min_precision", "min_recall", "costs", "max_flagged", "confidence"
 # A pickle leaves these tables out, as loading makes them again.
-_FROM_RESULT = "leaderboard_", "sampler_ranking_", "effects_", "ensemble_"
+_FROM_RESULT = "leaderboard_", "sampler_ranking_", "effects_", "good_ranges_", "ensemble_", "_study"
 
 
-class AutoBalanceClassifier(FittedMixin, ClassifierMixin, BaseEstimator):
+class AutoBalanceClassifier(HidesPasswords, FittedMixin, ClassifierMixin, BaseEstimator):
     """Search samplers and classifiers together, and keep a calibrated ensemble of the best.
 
     Parameters
     ----------
     space : str, path or dict, default="default"
         A preset's name (`default`, `fast`, `thorough`, `paper`), a TOML file, or its content.
-    samplers : list of str, optional
-        Search only these samplers of the space, beside no resampling.
+    samplers : list of str or samplers, optional
+        Search only these, beside no resampling: names from any preset, or objects to use as given.
     classifiers : list of str or estimators, optional
-        Search only these classifiers of the space. A scikit-learn estimator is used as given.
-    metric : str or callable, default="f1"
+        Search only these: names from any preset, or estimators and pipelines to use as given.
+    metric : str or callable, optional
         `f1`, `f2`, `recall`, `precision`, `roc_auc`, `average_precision`, `balanced_accuracy`,
         `gmean`, `mcc` or `cost`; the macro average for more than two classes. `f1_at_half` and
-        `recall_at_half` judge one plain pipeline at 0.5. A function of `(y_true, y_pred)` is
-        maximised.
+        `recall_at_half` judge one plain pipeline at 0.5. By default `f1`, or `cost` with
+        `costs`. A function of `(y_true, y_pred)` or a scikit-learn scorer is searched in the
+        direction that it rewards, and gets labels or probabilities, whichever it is made for.
     min_precision, min_recall : float, optional
         Floors for the operating point. `recall` needs the first and `precision` the second.
     costs : (float or str, float or str), optional
@@ -52,7 +54,7 @@ class AutoBalanceClassifier(FittedMixin, ClassifierMixin, BaseEstimator):
     max_flagged : float, optional
         A review budget: the largest share of rows to flag.
     confidence : float, optional
-        The probability with which the floors must hold on new rows, such as 0.9.
+        The probability with which the floors must hold on new rows. By default 0.8.
     pos_label : label, optional
         The positive one of two classes. By default the rarer.
     n_trials : int, optional
@@ -68,7 +70,9 @@ class AutoBalanceClassifier(FittedMixin, ClassifierMixin, BaseEstimator):
     compact : bool, default=False
         Keep one small LightGBM in the place of the ensemble, saved as `model.json`.
     optimizer : Optuna sampler, optional
-        By default TPE.
+        Draws every trial that is not a start, a repeat or part of the ranking. By default TPE.
+    start_from : path, optional
+        The output folder of an earlier search, whose best trials are tried first.
     output_dir : path, optional
         Keeps the study, the model, the report and MLflow's runs, and turns on resuming.
     tracking_uri, experiment : str, optional
@@ -99,7 +103,10 @@ class AutoBalanceClassifier(FittedMixin, ClassifierMixin, BaseEstimator):
         What each `value` of a sampler's `parameter` does to the metric: the `difference` from no
         resampling, with a 90% interval from `low` to `high`.
     study_ : optuna.Study
-        A copy of the trials in memory, with their metrics as user attributes.
+        The study that ran the search, with each trial's metrics as user attributes.
+    good_ranges_ : DataFrame
+        For each `sampler` and `parameter`, the values from `low` to `high` that the data cannot
+        tell from the `best`.
     threshold_ : float or None
         The probability from which a row is positive; None for more than two classes, or where a
         cost names a column. Assigning to it changes this object, while `set_threshold` also
@@ -120,9 +127,9 @@ class AutoBalanceClassifier(FittedMixin, ClassifierMixin, BaseEstimator):
         self,
         space: str | os.PathLike[str] | Mapping[str, Any] = "default",
         *,
-        samplers: Sequence[str] | None = None,
+        samplers: Sequence[Any] | None = None,
         classifiers: Sequence[Any] | None = None,
-        metric: str | Callable[[Any, Any], float] = "f1",
+        metric: str | Callable[..., float] | None = None,
         min_precision: float | None = None,
         min_recall: float | None = None,
         costs: tuple[float | str, float | str] | None = None,
@@ -136,6 +143,7 @@ class AutoBalanceClassifier(FittedMixin, ClassifierMixin, BaseEstimator):
         ensemble_size: int = 12,
         compact: bool = False,
         optimizer: Any = None,
+        start_from: str | os.PathLike[str] | None = None,
         output_dir: str | os.PathLike[str] | None = None,
         tracking_uri: str | None = None,
         experiment: str | None = None,
@@ -163,6 +171,7 @@ class AutoBalanceClassifier(FittedMixin, ClassifierMixin, BaseEstimator):
         self.ensemble_size = ensemble_size
         self.compact = compact
         self.optimizer = optimizer
+        self.start_from = start_from
         self.output_dir = output_dir
         self.tracking_uri = tracking_uri
         self.experiment = experiment
@@ -216,26 +225,23 @@ class AutoBalanceClassifier(FittedMixin, ClassifierMixin, BaseEstimator):
         started = time.monotonic()
         # Imported here so that a pickled estimator loads and predicts without Optuna.
         from autobalance.run import run_search
+        from autobalance.search.resume import started_from
         from autobalance.search.settings import check_settings
 
         given = self.get_params(deep=False)
         names = given.pop("samplers"), given.pop("classifiers")
         space = subset(load_space(given.pop("space")), *names, baseline=True)
-        data = check_dataset(
-            X,
-            y,
-            groups=groups,
-            times=times,
-            pos_label=given.pop("pos_label"),
-            sample_weight=sample_weight,
-        )
+        roles = {"groups": groups, "times": times, "sample_weight": sample_weight}
+        data = check_dataset(X, y, pos_label=given.pop("pos_label"), **roles)
         data, goal = goal_for(data, **{name: given.pop(name) for name in _GOAL})
-        settings = check_settings(space, goal, **given)
+        settings = started_from(check_settings(space, goal, **given), self.start_from, data)
         place = settings.destination
-        source = {"name": place.output_dir.name if place.output_dir else "table"}
+        source: dict[str, Any] = {"name": place.output_dir.name if place.output_dir else "table"}
         if isinstance(getattr(y, "name", None), str):
             source["target"] = y.name
-        self._keep(run_search(data, settings, started, source, _warn))
+        source["roles"] = {name: "" for name, column in roles.items() if column is not None}
+        result, self._study = run_search(data, settings, started, source, _warn)
+        self._keep(result)
         self._outputs = place.output_dir, place.tracking_uri, place.experiment
         if self._result.summary.interrupted:
             raise KeyboardInterrupt
@@ -268,7 +274,10 @@ class AutoBalanceClassifier(FittedMixin, ClassifierMixin, BaseEstimator):
         from autobalance.search.study import study_of
 
         result = self._fitted()
-        return study_of(result.leaderboard, space_of(result), result.summary.about.search.balance)
+        if not hasattr(self, "_study"):  # a pickle or a folder holds its trials
+            balance = result.summary.about.search.balance
+            self._study = study_of(result.leaderboard, space_of(result), balance)
+        return self._study
 
     def _html_repr(self) -> str:
         """What a notebook shows: once fitted, the verdict and the estimate."""

@@ -11,6 +11,7 @@ import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
 from autobalance.comparison.effects import COLUMNS as EFFECT_COLUMNS
+from autobalance.comparison.effects import RANGE_COLUMNS
 from autobalance.data.alignment import check_aligned
 from autobalance.data.new_rows import subgroups
 from autobalance.data.trained_rows import was_trained_on
@@ -50,6 +51,7 @@ class FittedMixin:
         self.best_params_: dict[str, Any] = summary.findings.best_params
         self.sampler_ranking_ = pd.DataFrame(summary.findings.sampler_ranking)
         self.effects_ = pd.DataFrame(summary.findings.effects, columns=list(EFFECT_COLUMNS))
+        self.good_ranges_ = pd.DataFrame(summary.findings.good_ranges, columns=list(RANGE_COLUMNS))
         self.ensemble_ = pd.DataFrame(summary.findings.ensemble)
         self.leaderboard_ = result.leaderboard
 

@@ -15,16 +15,15 @@ from imblearn.pipeline import Pipeline
 from autobalance.data.dataset import Dataset, check_dataset
 from autobalance.data.folds import make_folds
 from autobalance.data.portions import plan_portions
-from autobalance.data.truth import Truth
 from autobalance.decision.goal import Goal, goal_for
 from autobalance.decision.scoring import score_trial
 from autobalance.errors import InputError
 from autobalance.metrics.own_metric import Function, OwnMetric
-from autobalance.planning.switches import SwitchPlanner
 from autobalance.process_state import one_thread, without_autolog
 from autobalance.samplers.amounts import count_classes
 from autobalance.samplers.resampler import NotApplicable
-from autobalance.search.evaluate import Job, evaluate
+from autobalance.search.evaluate import Evaluation, Job, evaluate
+from autobalance.search.portfolio import feature_groups
 from autobalance.spaces.build import Classes, build_pipeline, build_sampler
 from autobalance.spaces.parse import load_space
 from autobalance.spaces.space import CLASS_WEIGHT, Candidate
@@ -130,7 +129,10 @@ class Objective:
         portions = plan_portions(data, random_state)
         self._schema, self._counts = data.schema, data.counts
         self._folds = make_folds(data, portions, cv, random_state)
-        self._balance, self._switches = portions.balance, SwitchPlanner(self._folds).first
+        self._balance, self._switches = (
+            portions.balance,
+            feature_groups(self._folds, self._folds.is_large),
+        )
 
     @property
     def directions(self) -> list[str]:
@@ -141,9 +143,13 @@ class Objective:
     def __call__(self, trial: optuna.Trial) -> Any:
         may_prune = self._fits_its_study(trial) and len(self._goals) == 1
         referee = partial(self._report, trial) if may_prune else None
-        job = Job(self._candidate(trial), self._deciding, self._seed, referee=referee)
+        job = Job(
+            self._candidate(trial),
+            self._deciding,
+            self._seed,
+        )
         with one_thread:
-            outcome = evaluate(self._folds, job)
+            outcome = evaluate(self._folds, job, referee)
         attributes: dict[str, Any] = dict(outcome.metrics)
         if outcome.notes:
             attributes["notes"] = "; ".join(outcome.notes)
@@ -188,9 +194,9 @@ class Objective:
             )
         return found == self.directions
 
-    def _report(self, trial: optuna.Trial, fold: int, scores: np.ndarray, truth: Truth) -> bool:
-        metrics = score_trial(scores, truth, self._deciding)[1]
-        trial.report(self._value(self._goals[0], metrics), fold - 1)
+    def _report(self, trial: optuna.Trial, evaluation: Evaluation) -> bool:
+        metrics = score_trial(*evaluation.so_far(), self._deciding)[1]
+        trial.report(self._value(self._goals[0], metrics), len(evaluation.results) - 1)
         return trial.should_prune()
 
     def _value(self, goal: Goal, metrics: Mapping[str, Any]) -> float:
@@ -202,7 +208,7 @@ class Objective:
             worst = max(float(np.max(cost)) for cost in goal.costs_of(truth) or ())
         elif isinstance(own := goal.measured, OwnMetric):
             poor, perfect = own.extremes(truth)
-            worst = poor - abs(perfect - poor)
+            worst = poor - (perfect - poor)
         return float(worst - goal.sign * shortfall * max(abs(worst), 1))
 
 

@@ -1,24 +1,26 @@
 """One search from start to end: folds, study, loop, model, and the views of them."""
 
 import platform
-import secrets
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from dataclasses import asdict, replace
 from functools import partial
 from importlib.metadata import version
+from numbers import Integral
 from pathlib import Path
 from typing import Any
 
+import optuna
+
 from autobalance.compact.distill import conclude_compact, seconds_to_keep
-from autobalance.comparison.findings import gather_findings
+from autobalance.comparison.findings import caveats, gather_findings
 from autobalance.data.audit import audit
 from autobalance.data.dataset import Dataset
 from autobalance.data.folds import Folds, make_folds
 from autobalance.data.portions import Portions, plan_portions
 from autobalance.encoding.column_usage import column_uses
-from autobalance.ensemble.conclude import Conclusion, completed, conclude
+from autobalance.ensemble.conclude import Conclusion, conclude
 from autobalance.ensemble.refit import refit_ratio
 from autobalance.errors import InputError
 from autobalance.metrics.names import metric_title, title
@@ -28,15 +30,16 @@ from autobalance.process_state import one_thread, without_autolog
 from autobalance.search.budget import Budget, Limits
 from autobalance.search.loop import Loop, open_study
 from autobalance.search.progress import progress_bar
+from autobalance.search.resume import resumed_task
 from autobalance.search.settings import Settings, Task
 from autobalance.search.study import Study, quiet_optuna
 from autobalance.search.trial import Trial, best_first, leaderboard
-from autobalance.spaces.parse import parse_space
-from autobalance.spaces.presets import preset_names
+from autobalance.spaces.space import Space
+from autobalance.spaces.subset import with_classifiers, with_stopping_ranges
 from autobalance.store import folder as files
-from autobalance.store.journal import Journal, stored_identity
+from autobalance.store.journal import Journal
 from autobalance.store.result import Result
-from autobalance.store.summary import About, Findings, SearchFacts, Summary, TableFacts
+from autobalance.store.summary import About, SearchFacts, Summary, TableFacts
 from autobalance.tracking.views import Views
 from autobalance.version import __version__
 
@@ -54,68 +57,100 @@ def run_search(
     started: float,
     source: dict[str, Any],
     on_warning: Callable[[str], None],
-) -> Result:
+    adjust: Callable[[Result], Result] = lambda result: result,
+    refit_of: str | None = None,
+) -> tuple[Result, optuna.Study]:
     """`started` is when the budget began, and `source` says where the table came from.
 
-    After Ctrl-C the result holds the best model so far, and its summary says `interrupted`.
+    `adjust` may change the result before it is stored. After Ctrl-C the result holds the best
+    model so far, and its summary says `interrupted`.
     """
     folder = settings.destination.output_dir
-    task, seed = _as_resumed(settings.task, folder)
+    task = resumed_task(settings.task, folder)
     if task.compact:
         _check_compact(data, folder)
     with ExitStack() as stack:
         stack.enter_context(one_thread)
         stack.enter_context(quiet_optuna)
-        portions = plan_portions(data, seed)
-        before_folds = time.monotonic()
-        folds = make_folds(data, portions, task.cv, seed)
-        encoding_seconds = time.monotonic() - before_folds
-        cautions = [*data.notes, *audit(data.take(portions.rows(0)))]
+        budget = Budget(settings.limits, started)
+        portions, before_folds = plan_portions(data, task.seed or 0), time.monotonic()
+        folds = make_folds(data, portions, task.cv, task.seed or 0)
+        budget.encoding = time.monotonic() - before_folds
+        cautions = [*data.notes, *audit(folds.sample)]
         for caution in cautions:
-            on_warning(caution)
+            on_warning(data.quoted_notes.get(caution, caution))
+
         table = _table_facts(data, source)
         stack.enter_context(files.locked(folder, files.STUDY, _outputs(folder)))
         terms = _terms(table, task, folds)
         journal = Journal(folder, terms, task.space.name, table) if folder else None
+        task = replace(task, space=_searched_space(task, folds))
         study = open_study(task, folds, portions.balance, journal)
-        about = About(table, _search_facts(study, task, folds, portions), _versions())
+        search = replace(_search_facts(study, task, folds, portions), refit_of=refit_of)
+        about = About(table, search, _versions())
         views = stack.enter_context(Views(settings.destination, study, about))
-        budget = Budget(settings.limits, started)
         budget.refit_ratio, budget.closing = refit_ratio(folds, portions), views.closing_seconds
-        budget.encoding, budget.has_rerun = encoding_seconds, folds.is_large
+        budget.has_rerun = folds.is_large
         budget.finishing = partial(seconds_to_keep, folds, budget) if task.compact else None
-
         reminders = _reminders(folder, budget)
+
         with progress_bar(settings.destination.verbose) as show:
             show_progress = partial(_show, show, study, task.goal.metric, budget)
             listeners: list[Callable[[Trial], None]] = [views.update, show_progress]
             loop = Loop(task, folds, study, budget, settings.workers, listeners)
-            interrupted = _search(loop, study)
+            interrupted = _run_trials(loop, study)
             show(1, f"{len(study.trials)} trials done; fitting the final model")
-            finish = partial(_finish, data, portions, folds, study.trials)
+            arguments = data, portions, folds, study.trials
             try:
-                found = finish(task, budget, settings.workers.n_jobs)
+                finish = conclude_compact if task.compact else conclude
+                found = finish(*arguments, task, budget, settings.workers.n_jobs)
             except KeyboardInterrupt:
                 on_warning(_HURRY + _NOT_COMPACT * task.compact + (_RESUME if folder else ""))
-                task, interrupted = replace(task, ensemble_size=1, compact=False), True
-                found = finish(
-                    task, Budget(Limits(time_budget=0.0), started), settings.workers.n_jobs
-                )
-        if loop.is_used_up:
+                task, interrupted = replace(task, ensemble_size=1, compact=False, members=()), True
+                found = conclude(*arguments, task, Budget(Limits(time_budget=0.0), started))
+        if loop.is_used_up and not task.members:
             found.notes.append(f"the space has nothing new to try after {len(study.trials)} trials")
         if budget.is_overrun() and not reminders and not interrupted:
             found.warnings.append(_overrun(budget))
-        about = _completed(about, found, task, len(study.trials))
-        findings = gather_findings(
-            study.trials, completed(study.trials), found.members, folds.truth, found.draws, task
+
+        findings = gather_findings(study.trials, found.members, folds.truth, found.draws, task)
+        summary = Summary(
+            about=_completed(about, found, task, len(study.trials)),
+            findings=replace(findings, compact=found.compaction),
+            assessment=found.assessment,
+            notes=found.notes + caveats(findings, study.trials),
+            warnings=cautions + found.warnings,
+            interrupted=interrupted or found.interrupted,
+            model_uri=views.model_uri,
         )
-        findings = replace(findings, compact=found.compaction)
-        summary = _summarise(about, found, findings, cautions, interrupted, views.model_uri)
-        result = Result(found.predictor, summary, leaderboard(study.trials), found.evidence)
+        result = adjust(Result(found.predictor, summary, leaderboard(study.trials), found.evidence))
         unmet = filter(None, [found.assessment.unmet_floor])
         for caution in (*reminders, *found.warnings, *unmet, *views.publish(result)):
             on_warning(caution)
-    return result
+    return result, study.optuna
+
+
+def _run_trials(loop: Loop, study: Study) -> bool:
+    """Run the loop, and say whether Ctrl-C ended it."""
+    try:
+        loop.run()
+    except KeyboardInterrupt:
+        if not best_first(study.trials):
+            raise
+        return True
+    if not best_first(study.trials):
+        study.discard()  # so that the folder takes a mended space or budget
+    return False
+
+
+def _searched_space(task: Task, folds: Folds) -> Space:
+    """Without classifiers that must not ship, and with the ranges that suit the table's size."""
+    space = task.space
+    tables = space.source["classifiers"].items()
+    space = with_classifiers(
+        space, {n: t for n, t in tables if not space.classifiers[n].compare_only}
+    )
+    return with_stopping_ranges(space) if folds.is_large else space
 
 
 def _outputs(folder: Path | None) -> tuple[str, ...]:
@@ -135,19 +170,6 @@ def _check_compact(data: Dataset, folder: Path | None) -> None:
         )
 
 
-def _finish(
-    data: Dataset,
-    portions: Portions,
-    folds: Folds,
-    trials: Sequence[Trial],
-    task: Task,
-    budget: Budget,
-    threads: int,
-) -> Conclusion:
-    way = conclude_compact if task.compact else conclude
-    return way(data, portions, folds, trials, task, budget, threads)
-
-
 def _overrun(budget: Budget) -> str:
     return (
         f"the search took {budget.elapsed():.0f} s, beyond its time budget of {budget.seconds:g} s"
@@ -163,38 +185,6 @@ def _completed(about: About, found: Conclusion, task: Task, trials: int) -> Abou
     return replace(about, table=table, search=search)
 
 
-def _summarise(
-    about: About,
-    found: Conclusion,
-    findings: Findings,
-    cautions: list[str],
-    interrupted: bool,
-    model_uri: str | None,
-) -> Summary:
-    return Summary(
-        about=about,
-        findings=findings,
-        assessment=found.assessment,
-        notes=found.notes,
-        warnings=cautions + found.warnings,
-        interrupted=interrupted or found.interrupted,
-        model_uri=model_uri,
-    )
-
-
-def _search(loop: Loop, study: Study) -> bool:
-    """Run the loop, and say whether Ctrl-C ended it."""
-    try:
-        loop.run()
-    except KeyboardInterrupt:
-        if not best_first(study.trials):
-            raise
-        return True
-    if not best_first(study.trials):
-        study.discard()  # so that the folder takes a mended space or budget
-    return False
-
-
 def _reminders(folder: Path | None, budget: Budget) -> list[str]:
     found = []
     if budget.closing and budget.left_for_trials([]) <= 0:
@@ -208,16 +198,6 @@ def _reminders(folder: Path | None, budget: Budget) -> list[str]:
             if earlier.moved:
                 found.append("the threshold was moved after the last search, and is now reset")
     return found
-
-
-def _as_resumed(task: Task, folder: Path | None) -> tuple[Task, int]:
-    """A study keeps its own seed if none is given, and its preset as that was when it began."""
-    stored = stored_identity(folder)
-    name = task.space.name
-    if name in preset_names() and stored.get("space_name") == name:
-        task = replace(task, space=parse_space(stored["space"], name))
-    seed = task.seed if task.seed is not None else stored.get("seed", secrets.randbits(31))
-    return replace(task, seed=seed), seed
 
 
 def _table_facts(data: Dataset, source: dict[str, Any]) -> TableFacts:
@@ -245,6 +225,7 @@ def _search_facts(study: Study, task: Task, folds: Folds, portions: Portions) ->
         seed=task.seed or 0,
         rows=int(portions.quotas.sum()),
         balance=study.balance,
+        cv=int(task.cv) if isinstance(task.cv, Integral) else None,
     )
 
 

@@ -13,12 +13,12 @@ from functools import partial
 from itertools import product
 from unittest.mock import patch
 
+from autobalance.planning.planner import Plan, Planner
 from optuna.samplers import RandomSampler
 from sklearn import metrics
 from sklearn.model_selection import StratifiedKFold
 
 from autobalance import AutoBalanceClassifier
-from autobalance.planning.planner import Plan, Planner
 from benchmarks import tables
 from benchmarks.results_file import FOLDER, measure_once
 

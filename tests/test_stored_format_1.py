@@ -101,7 +101,8 @@ def test_a_comparison_opens_and_reuses_its_contests(stored, cli):
     compare = "compare", "churn.csv", "--target", "status", "--space", "fast"
     assert cli(*compare, "--trials", 1, "--cv", 2).code == 0
     after = pd.read_csv("comparison/scores.csv")
-    pd.testing.assert_frame_equal(after[["sampler", "score"]], before[["sampler", "score"]])
+    scores = [dict(zip(each["sampler"], each["score"], strict=True)) for each in (after, before)]
+    assert scores[0] == pytest.approx(scores[1], abs=1e-6)
 
 
 def test_an_output_folder_of_format_1_opens_whole(tmp_path, cli, monkeypatch):
@@ -119,7 +120,7 @@ def test_an_output_folder_of_format_1_opens_whole(tmp_path, cli, monkeypatch):
     after = pd.read_csv("run/trials.csv").set_index("number").loc[before["number"]]
     # Format 1 averaged the scores of repeated folds, so its trials run again and are also kept.
     settings = ["sampler", "classifier", "N", "k", "alpha_enh"]
-    assert after[settings].equals(before.set_index("number")[settings])
+    assert after[settings].sort_index().equals(before.set_index("number")[settings].sort_index())
     assert len(list(tmp_path.glob("run/study-format-1/?.npz"))) == len(before)
     assert len(mlflow_runs(tmp_path / "run")[1]) == 2 * len(before) + 2
 

@@ -70,4 +70,4 @@ def test_a_killed_search_resumes(stored, tmp_path, cli):
 def test_a_comparison_reuses_its_contests(stored, cli):
     before = pd.read_csv("comparison/folds.csv")
     assert cli("compare", *TABLE, "--samplers", "smote", "--trials", 1, "--cv", 2).code == 0
-    pd.testing.assert_frame_equal(pd.read_csv("comparison/folds.csv"), before)
+    pd.testing.assert_frame_equal(pd.read_csv("comparison/folds.csv")[before.columns], before)

@@ -20,7 +20,7 @@ def compare(
     cv: Annotated[int, typer.Option(help="Outer folds.")] = 3,
     repeats: Annotated[int, typer.Option(help="How often the folds are drawn anew.")] = 1,
     seed: options.Seed = 0,
-    metric: options.Metric = "f1",
+    metric: options.Metric = None,
     positive: options.Positive = None,
     min_precision: options.MinPrecision = None,
     min_recall: options.MinRecall = None,
@@ -71,7 +71,7 @@ def compare(
     )
     summary = run_comparison(datasets, settings, repeats, output.warn)
     print(f"{summary.verdict}\n")
-    score = metric_title(metric)
+    score = metric_title(summary.metric)
     output.print_table(
         ["Sampler", "Mean rank", f"Mean {score}", "On tables"],
         [

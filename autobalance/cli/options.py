@@ -22,11 +22,11 @@ Classifiers = Annotated[str | None, Option(help="Only these classifiers.", metav
 Seed = Annotated[int, Option(help="The one seed for everything.")]
 
 Metric = Annotated[
-    str,
+    str | None,
     _in(
         "Goal",
         "f1, f2, recall, precision, roc_auc, average_precision, balanced_accuracy, gmean, mcc, "
-        "cost, f1_at_half or recall_at_half.",
+        "cost, f1_at_half or recall_at_half. By default f1, or cost with --costs.",
     ),
 ]
 Positive = Annotated[

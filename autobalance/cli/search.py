@@ -24,8 +24,11 @@ def search(
     compact: Annotated[
         bool, typer.Option("--compact", help="Keep one small LightGBM, as model.json.")
     ] = False,
+    start_from: Annotated[
+        Path | None, typer.Option(help="An earlier search's folder, whose best trials go first.")
+    ] = None,
     seed: options.Seed = 0,
-    metric: options.Metric = "f1",
+    metric: options.Metric = None,
     positive: options.Positive = None,
     min_precision: options.MinPrecision = None,
     min_recall: options.MinRecall = None,
@@ -53,6 +56,7 @@ def search(
     from autobalance.cli import output, training
     from autobalance.decision.goal import goal_for
     from autobalance.run import run_search
+    from autobalance.search.resume import started_from
     from autobalance.search.settings import check_settings
     from autobalance.spaces.parse import load_space
     from autobalance.spaces.subset import subset
@@ -92,9 +96,10 @@ def search(
         random_state=seed,
         verbose=True,
     )
+    settings = started_from(settings, start_from, data)
     output.say("\n".join(training.describe(table.name, data, roles)))
     source = {"name": training.table_name(table), "formats": formats, "target": target}
-    summary = run_search(data, settings, started, source, output.warn).summary
+    summary = run_search(data, settings, started, source, output.warn)[0].summary
     for text in summary.notes:
         output.note(text)
     output.print_result(summary, out)

@@ -9,6 +9,7 @@ take the time that found it. That trial is then the compact model.
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -21,8 +22,9 @@ from autobalance.decision.goal import Goal
 from autobalance.decision.scoring import Scored, score_trial
 from autobalance.encoding.table import RAW, Blocks
 from autobalance.ensemble.assemble import assemble
-from autobalance.ensemble.conclude import Conclusion, choose, completed, shortlist_of
+from autobalance.ensemble.conclude import Conclusion
 from autobalance.ensemble.growth import allow_for_growth, measure_slopes
+from autobalance.ensemble.members import choose, completed, shortlist_of
 from autobalance.ensemble.refit import Allowance, RefitError, portion_ratio, refit
 from autobalance.ensemble.selection import select_in_each_draw
 from autobalance.errors import InputError
@@ -31,8 +33,8 @@ from autobalance.metrics.calibration import calibrated, fit_calibration
 from autobalance.metrics.metrics import measure
 from autobalance.model.predictor import Member, raw_scores
 from autobalance.model.trees import Trees
-from autobalance.planning.switches import SwitchPlanner
 from autobalance.search.budget import Budget
+from autobalance.search.schedule import best_feature_groups
 from autobalance.search.settings import Task
 from autobalance.search.trial import Trial, best_first
 from autobalance.spaces.boosting import is_lightgbm
@@ -59,6 +61,7 @@ class _Model:
     counts: np.ndarray
     notes: list[str]
     synthetic_rows: int | None = None
+    fitted_proba: Any = None
 
 
 def seconds_to_keep(folds: Folds, budget: Budget, trials: Sequence[Trial]) -> float:
@@ -94,16 +97,16 @@ def conclude_compact(
 ) -> Conclusion:
     """`conclude`, with one LightGBM in the place of the ensemble."""
     truth, ranked = folds.truth, completed(trials)
-    shortlist = shortlist_of(ranked, truth)
+    shortlist = shortlist_of(ranked, truth, task)
     chosen = _chosen_without_each_fold(shortlist, folds, task)
     boosters = _boosters(ranked, folds)
     slopes = measure_slopes(boosters[:1] or ranked[:1], folds, task, budget, trials)
     if boosters:
         ratio, encoding = portion_ratio(folds, portions), budget.encoding_seconds(trials)
         allowed = Allowance(budget.left_for_refit(ranked), ratio, encoding, threads)
-        model = _best_booster(shortlist_of(boosters, truth), data, portions, task, allowed)
+        model = _best_booster(boosters[:_LIKELY_MEMBERS], data, portions, task, allowed)
     else:
-        settled = SwitchPlanner(folds).settled(trials)
+        settled = best_feature_groups(folds, trials)
         switches = tuple(name for name, is_on in settled.items() if is_on and name != RAW)
         config = DistillConfig(_voices(shortlist, truth, task), switches, task.seed or 0)
         first = data.take(portions.rows(0))
@@ -116,7 +119,7 @@ def conclude_compact(
     own = model.scored[0]
     proba, alone = calibrated(own.scores, own.calibration), replace(task, ensemble_size=1)
     predictor, assessment, evidence = assemble(
-        data, [model.member], truth, model.scored, proba, draws, alone
+        data, [model.member], truth, model.scored, proba, draws, alone, model.fitted_proba
     )
     assessment, said = allow_for_growth(assessment, slopes, folds, model.counts)
     compaction = Compaction(
@@ -140,13 +143,12 @@ def _best_booster(
         raise InputError(f"no compact model could be fitted: {error}") from error
     member = replace(fitted.members[0], estimator=Trees.of(fitted.members[0].estimator.booster_))
     scored = [trial.scored for trial in boosters]
-    return _Model(member, scored, sources, fitted.counts, fitted.notes)
+    return _Model(member, scored, sources, fitted.counts, fitted.notes, None, fitted.fitted_proba)
 
 
 def _voices(shortlist: list[Trial], truth: Truth, task: Task) -> list[TeacherMember]:
     """The ensemble that would ship, heaviest member first."""
-    probas = np.array([calibrated(t.scored.scores, t.scored.calibration) for t in shortlist])
-    chosen = choose(shortlist, probas, truth, 1 if task.goal.is_plain else task.ensemble_size)
+    chosen = choose(shortlist, truth, task)
     return [TeacherMember(trial, share, trial.scored.calibration) for trial, share in chosen]
 
 

@@ -19,7 +19,7 @@ from autobalance.compact.synthetic import synthetic_rows
 from autobalance.encoding.encoding import Encoding
 from autobalance.encoding.layout import bare
 from autobalance.encoding.rows import TrainingRows
-from autobalance.encoding.table import BASIC, SWITCHES, Blocks
+from autobalance.encoding.table import BASIC, FEATURE_GROUPS, Blocks
 from autobalance.errors import InputError
 from autobalance.metrics.calibration import calibrated
 from autobalance.model.predictor import raw_scores
@@ -29,7 +29,6 @@ from autobalance.samplers._columns import two_valued
 from autobalance.search.fitting import Examples, fit_classifier, resample
 from autobalance.search.trial import Trial
 from autobalance.spaces.constraints import directions_of, would_break
-from autobalance.workers.deadline import Overdue, run_within
 
 _SHAPE = {"num_leaves": 31, "min_data_in_leaf": 10, "max_bin": 63, "feature_fraction": 0.5}
 _QUIET = {"objective": "regression", "verbose": -1, "num_threads": 1, "force_col_wise": True}
@@ -78,7 +77,7 @@ def teach(
     """Fit the teacher and then its student. Both see only the `training`, which `blocks` encode."""
     started = time.monotonic()
     asked = {name for voice in config.voices for name in voice.trial.candidate.switched_on}
-    switches = [name for name in SWITCHES if name in {*asked, *config.switches}]
+    switches = [name for name in FEATURE_GROUPS if name in {*asked, *config.switches}]
     encoding, X = blocks.encoded(switches)
     real = Examples(X, training.y, None if training.weights is None else training.weight, labels)
     teacher = _Teacher(blocks, switches, real, config, started + _FITTED_BY * config.seconds)
@@ -116,13 +115,12 @@ class _Teacher:
         self._estimators: list[Any] = []
         failure: Exception | None = None
         for voice in config.voices:
-            left = deadline - time.monotonic() if self.voices else math.inf
+            if self.voices and time.monotonic() > deadline:
+                break
             X = blocks.encoded(voice.trial.candidate.switched_on)[1]
             try:
-                self._estimators.append(_fit(voice.trial, replace(real, X=X), config.seed, left))
+                self._estimators.append(_fit(voice.trial, replace(real, X=X), config.seed))
                 self.voices.append(voice)
-            except Overdue:
-                continue
             except MemoryError:
                 raise
             except Exception as error:
@@ -152,16 +150,11 @@ class _Teacher:
         return np.average(probas, axis=0, weights=[voice.share for voice in self.voices])
 
 
-def _fit(trial: Trial, real: Examples, seed: int, seconds: float) -> Any:
-    def work() -> Any:
-        with collecting_warnings([]):
-            rows = resample(trial.candidate.sampler, real, seed)
-            rounds = trial.outcome.metrics.get("rounds")
-            return fit_classifier(trial.candidate, rows, seed, rounds=rounds)
-
-    if seconds <= 0:
-        raise Overdue
-    return run_within(None if seconds == math.inf else seconds, work)
+def _fit(trial: Trial, real: Examples, seed: int) -> Any:
+    with collecting_warnings([]):
+        rows = resample(trial.candidate.sampler, real, seed)
+        rounds = trial.outcome.metrics.get("rounds")
+        return fit_classifier(trial.candidate, rows, seed, rounds=rounds)
 
 
 def _imitate(

@@ -35,7 +35,7 @@ def summarise(about: ComparisonFacts, tables: Sequence[Standings], task: Task) -
     best = [
         {key: table.scores[0][key] for key in _OF_THE_BEST}
         | {"verdict": verdict(table.scores, metric)}
-        | {key: table.scores[0][key] for key in TUNED}
+        | {key: table.scores[0][key] for key in (*TUNED, "settings")}
         for table in tables
     ]
     return ComparisonSummary(

@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from autobalance.comparison.ranking import tuned_values
+from autobalance.comparison.ranking import setting_columns
 from autobalance.data.dataset import Dataset
 from autobalance.data.folds import make_folds
 from autobalance.data.portions import plan_portions
 from autobalance.data.splits import Split, digest_of, make_splits
 from autobalance.decision.threshold import choose_rule
-from autobalance.ensemble.conclude import completed
+from autobalance.ensemble.members import completed
 from autobalance.ensemble.refit import Allowance, RefitError, refit
 from autobalance.errors import InputError
 from autobalance.metrics.calibration import calibrated
@@ -108,7 +108,8 @@ def run_contest(shared: tuple[Arenas, Task, Limits], contest: Contest) -> Played
         rule, _ = choose_rule(held, folds.truth, task.goal)
         predictor = Predictor(data.schema, data.classes, data.positive, members, rule)
         proba = predictor.proba(arena.data.frame.iloc[test])
-    tuning = {"trials": len(study.trials), **tuned_values(best.candidate.sampler)}
+    sampler = best.candidate.sampler
+    tuning = {"trials": len(study.trials), **setting_columns(sampler.values, sampler.entry.fixed)}
     return {
         "risk": proba,
         "decisions": rule.decide(proba),
@@ -120,4 +121,5 @@ def run_contest(shared: tuple[Arenas, Task, Limits], contest: Contest) -> Played
 def winner_of(played: Played, n_trials: int) -> dict[str, Any]:
     """A contest's classifier, trials and tuned values. Format 1 did not store the last two."""
     unknown = {"classifier": str(played["classifier"]), "trials": n_trials, **dict.fromkeys(TUNED)}
-    return unknown | json.loads(str(played.get("tuning", "{}")))
+    winner = unknown | json.loads(str(played.get("tuning", "{}")))
+    return {"settings": {name: winner[name] for name in TUNED if winner[name] is not None}} | winner

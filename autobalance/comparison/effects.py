@@ -1,59 +1,83 @@
-"""What each value of a sampler's parameter does to the metric, against no resampling."""
+"""What each value of a sampler's parameter does, and which values are as good as the best."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from scipy import stats
 
-from autobalance.comparison.ranking import tuned_trials
-from autobalance.data.truth import Truth
-from autobalance.decision.goal import Goal
-from autobalance.metrics.bootstrap import LEVEL, Draws
-from autobalance.search.surface import Surface
-from autobalance.search.trial import Trial
-from autobalance.spaces.space import NONE, Choice
+from autobalance.comparison.additive import AdditiveModel
+from autobalance.comparison.scores import TrialScores
+from autobalance.metrics.bootstrap import LEVEL
+from autobalance.store.summary import Rows
 
 COLUMNS = "sampler", "parameter", "value", "difference", "low", "high"
-# A curve should follow the trials more closely than a choice among them should.
-_NOISE = 0.05
+RANGE_COLUMNS = "sampler", "parameter", "best", "low", "high", "trials"
+_REACH = float(stats.norm.isf((1 - LEVEL) / 2))
+
+
+@dataclass(frozen=True)
+class Setting:
+    """A sampler's values, and the place of each in its range."""
+
+    settings: Mapping[str, Any]
+    places: Mapping[str, float]
 
 
 def effects(
-    trials: Sequence[Trial], truth: Truth, draws: Draws, goal: Goal
-) -> list[dict[str, Any]]:
-    """From completed trials that differ only in the sampler.
+    trials: Sequence[TrialScores], baseline: TrialScores | None, best: Setting, sign: int
+) -> tuple[Rows, Rows]:
+    """One sampler's effects and good ranges. Effects need a `baseline` without resampling.
 
-    One parameter takes each value that its sampler was tried with, while the others stay at their
-    tuned values. The interval joins the luck of the rows and the doubt between the trials.
+    One parameter takes each value that was tried, while the others stay at their `best` values.
+    An interval joins the luck of the rows with the scatter of the trials about the model.
     """
-    tuned = tuned_trials(trials)
-    baseline = tuned.pop(NONE, None)
-    sampled = [trial for trial in trials if trial is not baseline]
-    tried = [trial.candidate.sampler for trial in sampled]
-    points = [
-        p for trial in reversed(tuned.values()) for p in _sweeps(trial.candidate.sampler, tried)
-    ]
-    if baseline is None or not points:
-        return []
-    weightings = np.vstack([truth.weight, draws.inside])
-    scores = np.array([trial.scored.metric(truth, weightings, goal) for trial in sampled])
-    gains = scores - baseline.scored.metric(truth, weightings, goal)
-    surface, at = Surface(tried, _NOISE), [choice for _, choice in points]
-    fitted = surface.weights(at) @ gains
-    spread = np.hypot(fitted[:, 1:].std(axis=1), surface.doubt(at, gains[:, 0]))
-    margins = stats.norm.isf((1 - LEVEL) / 2) * spread
+    names = [name for name in best.places if any(name in trial.places for trial in trials)]
+    if not names:
+        return [], []
+    # The first column is on all rows, and the others are on the bootstrap draws.
+    gains = np.array([_all_scores(trial) for trial in trials])
+    gains -= _all_scores(baseline) if baseline else 0
+    places = {n: np.array([t.places.get(n, best.places[n]) for t in trials]) for n in names}
+    model = AdditiveModel(places, gains[:, 0])
+    curves: Rows = []
+    ranges: Rows = []
+    for name in (name for name in names if name in best.settings):
+        tried = {t.places[name]: t.settings[name] for t in trials if name in t.places}
+        tried = dict(sorted((tried | {best.places[name]: best.settings[name]}).items()))
+        values = list(tried.values())
+        points = {other: np.full(len(tried), best.places[other]) for other in names}
+        weights = model.weights(points | {name: np.array(list(tried))})
+        about = {"sampler": trials[0].sampler, "parameter": name}
+        if baseline and len(values) > 1:
+            curves += [about | row for row in _curve(values, weights, gains, model.noise)]
+        is_good = _are_good(weights, sign * gains, model.noise, trials[0].metric.resolution)
+        is_good[list(tried).index(best.places[name])] = True
+        low, high = np.flatnonzero(is_good)[[0, -1]]
+        ends = {"best": best.settings[name], "low": values[low], "high": values[high]}
+        is_any = bool(is_good[0] and is_good[-1])
+        ranges.append(about | ends | {"trials": len(trials), "is_any": is_any})
+    return curves, ranges
+
+
+def _all_scores(trial: TrialScores) -> np.ndarray:
+    return np.append(trial.metric.value, trial.metric.inside)
+
+
+def _curve(values: list[Any], weights: np.ndarray, gains: np.ndarray, noise: float) -> Rows:
+    fitted = weights @ gains
+    scatter = noise * np.sqrt(1 + (weights**2).sum(axis=1))
+    margins = _REACH * np.hypot(fitted[:, 1:].std(axis=1), scatter)
     return [
-        dict(zip(COLUMNS, (c.name, name, c.values[name], gap, gap - m, gap + m), strict=True))
-        for (name, c), gap, m in zip(points, fitted[:, 0].tolist(), margins.tolist(), strict=True)
+        {"value": value, "difference": gap, "low": gap - margin, "high": gap + margin}
+        for value, gap, margin in zip(values, fitted[:, 0].tolist(), margins.tolist(), strict=True)
     ]
 
 
-def _sweeps(tuned: Choice, tried: Sequence[Choice]) -> Iterator[tuple[str, Choice]]:
-    """A parameter that had one value shows nothing, and is left out."""
-    for name in tuned.values:
-        own = [choice for choice in tried if choice.name == tuned.name and name in choice.values]
-        values = {choice.places[name]: choice.values[name] for choice in own}
-        for place in sorted(values) if len(values) > 1 else ():
-            yield name, replace(tuned, values={**tuned.values, name: values[place]})
+def _are_good(weights: np.ndarray, gains: np.ndarray, noise: float, least: float) -> np.ndarray:
+    """Whether the data cannot tell each point from the one where the model is highest."""
+    contrasts = weights[(weights @ gains[:, 0]).argmax()] - weights
+    shortfalls = contrasts @ gains
+    spread = np.hypot(shortfalls[:, 1:].std(axis=1), noise * np.linalg.norm(contrasts, axis=1))
+    return shortfalls[:, 0] <= np.maximum(_REACH * spread, least / 2)

@@ -1,123 +1,83 @@
-"""Rank the samplers, each at its tuned values, by their difference from no resampling."""
+"""Rank the samplers, each at its best settings, by their difference from no resampling."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from scipy import stats
 
-from autobalance.data.truth import Truth
-from autobalance.decision.goal import Goal
-from autobalance.decision.scoring import Scored
-from autobalance.metrics.bootstrap import LEVEL, Draws, interval
-from autobalance.search.surface import Surface
-from autobalance.search.trial import Trial, standings
-from autobalance.spaces.space import NONE, TUNED, Choice
+from autobalance.comparison.scores import TrialScores
+from autobalance.metrics.bootstrap import LEVEL, interval
+from autobalance.spaces.space import NONE, TUNED
+from autobalance.store.summary import Rows
 
 COLUMNS = (
     *("rank", "sampler", "classifier", "trials", "score", "low", "high"),
     *("difference", "difference_low", "difference_high", "outcome"),
     *("auc_difference", "auc_difference_low", "auc_difference_high"),
-    *(*TUNED, "trial"),
+    *(*TUNED, "settings", "trial"),
 )
 BETTER, BETTER_IN_AUC = "better", "better in AUC"
-_AUC = Goal("roc_auc")
+THRESHOLD_ONLY = "threshold_only"
+# Scores that agree to this many decimals differ only by rounding error, and are tied.
+DECIMALS = 6
 
 
-def tuned_values(choice: Choice) -> dict[str, Any]:
-    return {name: choice.arguments.get(name) for name in TUNED}
+def setting_columns(searched: Mapping[str, Any], fixed: Mapping[str, Any] = {}) -> dict[str, Any]:
+    """A sampler's values, as the columns of a ranking."""
+    return {name: {**fixed, **searched}.get(name) for name in TUNED} | {"settings": dict(searched)}
 
 
-def tuned_trials(trials: Sequence[Trial]) -> dict[str, Trial]:
-    """Each sampler's best trial, by the smoothed objective."""
-    return {trial.candidate.sampler.name: trial for trial in reversed(standings(trials))}
+def rank_samplers(trials: Sequence[TrialScores], sign: int) -> Rows:
+    """One row a sampler, best first. `sign` is -1 for a metric that should be low.
 
-
-@dataclass(frozen=True)
-class Contender:
-    """A sampler's scores, which of them it fields in each draw, and `facts` for its row."""
-
-    scores: Sequence[Scored]
-    fielded: np.ndarray
-    facts: Mapping[str, Any]
-
-
-def contenders(
-    trials: Sequence[Trial], truth: Truth, draws: Draws, goal: Goal
-) -> dict[str, Contender]:
-    """From completed trials that differ only in the sampler. Each draw tunes the samplers anew."""
-    choices = [trial.candidate.sampler for trial in trials]
-    objectives = np.array([trial.scored.objective(truth, draws.inside, goal) for trial in trials])
-    expected = Surface(choices).weights(choices) @ objectives
-    found = {}
-    for sampler, best in reversed(tuned_trials(trials).items()):
-        own = [position for position, choice in enumerate(choices) if choice.name == sampler]
-        facts = {"classifier": best.candidate.classifier.name, "trials": len(own)}
-        facts |= tuned_values(best.candidate.sampler) | {"trial": best.number}
-        scores = [trials[position].scored for position in own]
-        found[sampler] = Contender(scores, expected[own].argmax(axis=0), facts)
-    return found
-
-
-def rank_samplers(
-    samplers: Mapping[str, Contender], truth: Truth, draws: Draws, goal: Goal
-) -> list[dict[str, Any]]:
-    """One row a sampler, best first.
-
-    What a sampler fields in a draw is scored on the rows left out, so more trials do not flatter
-    it. ROC AUC is compared too, since a tuned threshold can hide that a sampler orders the rows far
-    better. All intervals of differences hold together (Bonferroni), so trying many samplers does
-    not manufacture a winner.
+    Each bootstrap draw picks a sampler's best trial anew, and scores it on the rows left out, so
+    more trials do not flatter it. ROC AUC is compared too, since a tuned threshold can hide that a
+    sampler orders the rows far better. All intervals of differences hold together (Bonferroni), so
+    trying many samplers does not manufacture a winner.
     """
-    goals = {"difference": goal, "auc_difference": goal if goal.metric == "roc_auc" else _AUC}
-    held = {each: _left_out(samplers, truth, draws, each) for each in {*goals.values()}}
-    rows: list[dict[str, Any]] = []
-    for sampler, contender in samplers.items():
-        score = interval(held[goal][sampler])
-        row = {"sampler": sampler, "score": score.pop("value"), **score, **contender.facts}
-        rows.append(dict.fromkeys(COLUMNS) | row)
-    rows.sort(key=lambda row: (-goal.sign * row["score"], row["sampler"] != NONE))
-    comparisons = max(len(rows) - 1, 1) * len(held)
-    reach = stats.norm.isf((1 - LEVEL) / 2 / comparisons)
-    for rank, row in enumerate(rows, start=1):
-        row["rank"] = rank
-        if row["sampler"] == NONE or NONE not in samplers:
-            row["outcome"] = "baseline" if row["sampler"] == NONE else "no baseline"
-            continue
-        for name, each in goals.items():
-            gaps = held[each][row["sampler"]] - held[each][NONE]
-            gap, margin = float(gaps.mean()), float(max(reach * gaps.std(), one_row(truth, each)))
-            row |= {name: gap, f"{name}_low": gap - margin, f"{name}_high": gap + margin}
-        row["outcome"] = _outcome(row, goal)
-    return rows
-
-
-def _left_out(
-    samplers: Mapping[str, Contender], truth: Truth, draws: Draws, goal: Goal
-) -> dict[str, np.ndarray]:
-    values = {sampler: np.empty(len(draws.outside)) for sampler in samplers}
-    for sampler, contender in samplers.items():
-        for winner in np.unique(contender.fielded):
-            won = contender.fielded == winner
-            values[sampler][won] = contender.scores[winner].metric(truth, draws.outside[won], goal)
-    # Some metrics run high on few rows. A sampler that had nothing to choose shows by how much.
-    offsets = {
-        sampler: contender.scores[0].metric(truth, truth.weight, goal) - values[sampler].mean()
-        for sampler, contender in samplers.items()
-        if len(contender.scores) == 1
+    samplers: dict[str, list[TrialScores]] = {}
+    for trial in trials:
+        samplers.setdefault(trial.sampler, []).append(trial)
+    held = {
+        "difference": _left_out(samplers, "metric"),
+        "auc_difference": _left_out(samplers, "auc"),
     }
-    return {name: own + offsets.get(name, offsets.get(NONE, 0)) for name, own in values.items()}
+    least = {"difference": trials[0].metric.resolution, "auc_difference": trials[0].auc.resolution}
+    metrics = 1 if trials[0].auc is trials[0].metric else 2
+    reach = stats.norm.isf((1 - LEVEL) / 2 / max(len(samplers) - 1, 1) / metrics)
+    rows: Rows = []
+    for sampler, own in samplers.items():
+        score = interval(held["difference"][sampler])
+        row: dict[str, Any] = dict.fromkeys(COLUMNS) | {"sampler": sampler, "trials": len(own)}
+        row |= {"score": round(score.pop("value"), DECIMALS), **score}
+        if sampler == NONE or NONE not in samplers:
+            row["outcome"] = "baseline" if sampler == NONE else "no baseline"
+        else:
+            for name, values in held.items():
+                gaps = values[sampler] - values[NONE]
+                gap, margin = float(gaps.mean()), float(max(reach * gaps.std(), least[name]))
+                row |= {name: gap, f"{name}_low": gap - margin, f"{name}_high": gap + margin}
+            row["outcome"] = _outcome(row, sign)
+        rows.append(row)
+    rows.sort(key=lambda row: (-sign * row["score"], row["sampler"] != NONE))
+    scores = [row["score"] for row in rows]
+    return [row | {"rank": scores.index(row["score"]) + 1} for row in rows]
 
 
-def one_row(truth: Truth, goal: Goal) -> float:
-    """A gap below the worth of one rare row is no evidence, however steady it is."""
-    if goal.costs is not None and goal.metric == "cost":
-        return max(goal.costs) / truth.weight.sum()
-    return 1 / truth.rare_rows
+def _left_out(samplers: Mapping[str, list[TrialScores]], metric: str) -> dict[str, np.ndarray]:
+    """For each sampler and draw, the score of the draw's pick on the rows that it left out."""
+    values, offsets = {}, {}
+    for sampler, own in samplers.items():
+        picks = np.argmax([trial.objective for trial in own], axis=0)
+        outside = np.array([getattr(trial, metric).outside for trial in own])
+        values[sampler] = outside[picks, np.arange(len(picks))]
+        # Some metrics run high on few rows. The trials' scores on all rows show by how much.
+        offsets[sampler] = np.mean([getattr(trial, metric).value for trial in own]) - outside.mean()
+    return {sampler: own + offsets[sampler] for sampler, own in values.items()}
 
 
-def _outcome(row: Mapping[str, Any], goal: Goal) -> str:
+def _outcome(row: Mapping[str, Any], sign: int) -> str:
     if row["difference_low"] <= 0 <= row["difference_high"]:
         return BETTER_IN_AUC if row["auc_difference_low"] > 0 else "tied"
-    return BETTER if goal.sign * row["difference"] > 0 else "worse"
+    return BETTER if sign * row["difference"] > 0 else "worse"

@@ -19,9 +19,9 @@ from autobalance.data.dataset import Dataset
 from autobalance.data.portions import plan_portions
 from autobalance.decision.goal import Goal, check_goal
 from autobalance.errors import InputError
-from autobalance.metrics.own_metric import OwnMetric
 from autobalance.process_state import without_autolog
 from autobalance.search.progress import progress_bar
+from autobalance.search.resume import resumed_space
 from autobalance.search.settings import Settings, Task
 from autobalance.store import folder as files
 from autobalance.store.comparison_summary import ComparisonFacts, ComparisonSummary
@@ -41,10 +41,8 @@ _HANG_SECONDS_A_TRIAL = 600
 def shared_goal(tables: Mapping[str, Dataset], metric: Any, *point: Any) -> Goal:
     """One goal for all tables. The user's own metric is tried on the labels of each."""
     goal = check_goal(max(len(data.classes) for data in tables.values()), metric, *point)
-    if not isinstance(own := goal.measured, OwnMetric):
-        return goal
-    probes = [own.probe(data.labels) for data in tables.values()]
-    return replace(goal, metric_probe=probes[0])
+    probed = [goal.probed(data.labels) for data in tables.values()]
+    return probed[0]
 
 
 @without_autolog
@@ -54,8 +52,12 @@ def run_comparison(
     repeats: int,
     on_warning: Callable[[str], None],
 ) -> ComparisonSummary:
-    task, destination = settings.task, settings.destination
+    destination = settings.destination
     folder, n_trials = destination.output_dir, settings.limits.n_trials or 1
+    task = replace(
+        settings.task, space=resumed_space(settings.task.space, _stored_identity(folder))
+    )
+    settings = replace(settings, task=task)
     if len(task.space.samplers) < 2:
         raise InputError("a comparison needs a space with at least two samplers")
     if not isinstance(repeats, Integral) or repeats < 1:
@@ -110,19 +112,22 @@ def _arenas(tables: Mapping[str, Dataset], task: Task, repeats: int) -> tuple[Ar
     return arenas, cautions
 
 
+def _stored_identity(folder: Path | None) -> dict[str, Any]:
+    path = folder and folder / _RECORD / "identity.json"
+    return files.read_json(path) if path and path.exists() else {}
+
+
 def _identify(task: Task, n_trials: int, folder: Path | None) -> str:
     """Tables and repeats are no terms: contests are stored by content, so more can join."""
     terms = {"n_trials": n_trials, "cv": task.cv, "seed": task.seed or 0}
     terms |= {**asdict(task.goal), "space": task.space.source}
-    identity = {"format": FORMAT, "id": new_id(), **terms}
-    if folder is not None:
-        path = folder / _RECORD / "identity.json"
-        if path.exists():
-            identity = files.read_json(path)
-            check_same(identity, terms, folder)
-        else:
-            path.parent.mkdir(exist_ok=True)
-            files.write_json(path, identity)
+    if folder and (stored := _stored_identity(folder)):
+        check_same(stored, terms, folder)
+        return stored["id"]
+    identity = {"format": FORMAT, "id": new_id(), "space_name": task.space.name, **terms}
+    if folder:
+        (folder / _RECORD).mkdir(exist_ok=True)
+        files.write_json(folder / _RECORD / "identity.json", identity)
     return identity["id"]
 
 

@@ -11,12 +11,13 @@ import numpy as np
 from scipy import stats
 
 from autobalance.comparison.contest import Arena, Contest, Played, contests_of, winner_of
-from autobalance.comparison.ranking import COLUMNS, Contender, one_row, rank_samplers
+from autobalance.comparison.ranking import COLUMNS, rank_samplers
+from autobalance.comparison.scores import TrialScores, bootstrap_scores
 from autobalance.data.truth import Truth, truth_of
 from autobalance.decision.goal import Goal
 from autobalance.decision.scoring import Scored, reported_metrics
 from autobalance.errors import InputError
-from autobalance.metrics.bootstrap import LEVEL, Draws, draw
+from autobalance.metrics.bootstrap import LEVEL, draw
 from autobalance.metrics.metrics import measure, row_losses
 from autobalance.search.settings import Task
 from autobalance.spaces.space import TUNED
@@ -57,16 +58,16 @@ def table_standings(
         for contest, winner, part, own in zip(contests, winners, parts, fold_truths, strict=True):
             found = _measured(_scored([part], own), own, goal)
             folds.append({**vars(contest), **winner, "score": found[goal.metric], **found})
-        pooled, fielded = _scored(parts, truth), np.zeros(len(draws.inside), dtype=int)
-        entries[sampler] = Contender([pooled], fielded, _typical(winners))
-        metrics[sampler] = _measured(pooled, truth, goal)
+        pooled = _scored(parts, truth)
+        entries[sampler] = bootstrap_scores(sampler, pooled, truth, draws, goal)
+        metrics[sampler] = _typical(winners) | _measured(pooled, truth, goal)
     if not entries:
         raise InputError(f"{name}: no sampler could run: {failed[0]['reason']}")
-    ranking = rank_samplers(entries, truth, draws, goal)
+    ranking = rank_samplers(list(entries.values()), goal.sign)
     scores = [{"table": name, **row, **metrics[row["sampler"]], "reason": ""} for row in ranking]
     for row in (*scores, *failed):
         del row["trial"]  # each fold has trials of its own
-    return Standings(scores + failed, folds, _duels(scores, entries, truth, draws, goal))
+    return Standings(scores + failed, folds, _duels(scores, entries))
 
 
 def _truth(arena: Arena, rows: np.ndarray) -> Truth:
@@ -91,23 +92,23 @@ def _measured(scored: Scored, truth: Truth, goal: Goal) -> dict[str, float]:
 
 def _typical(winners: Rows) -> dict[str, Any]:
     """The folds' commonest classifier, and of each number the median, as one that a fold had."""
-    found = {}
-    for name in ("classifier", "trials", *TUNED):
-        values = [winner[name] for winner in winners if winner[name] is not None] or [None]
-        are_numbers = all(isinstance(value, Real) for value in values)
-        found[name] = median_low(values) if are_numbers else mode(values)
-    return found
+
+    def middle(rows: Rows, name: str) -> Any:
+        values = [row[name] for row in rows if row.get(name) is not None] or [None]
+        return median_low(values) if all(isinstance(v, Real) for v in values) else mode(values)
+
+    settings = [winner["settings"] for winner in winners]
+    found = {name: middle(winners, name) for name in ("classifier", "trials", *TUNED)}
+    return found | {"settings": {name: middle(settings, name) for own in settings for name in own}}
 
 
-def _duels(
-    scores: Rows, entries: Mapping[str, Contender], truth: Truth, draws: Draws, goal: Goal
-) -> Rows:
+def _duels(scores: Rows, entries: Mapping[str, TrialScores]) -> Rows:
     """Each pair's difference on the same draws. The intervals hold together (Bonferroni)."""
-    drawn = {name: c.scores[0].metric(truth, draws.outside, goal) for name, c in entries.items()}
     pairs, duels = list(combinations(scores, 2)), []
     for first, second in pairs:
-        spread = (drawn[first["sampler"]] - drawn[second["sampler"]]).std()
-        margin = max(stats.norm.isf((1 - LEVEL) / 2 / len(pairs)) * spread, one_row(truth, goal))
+        ours, theirs = (entries[row["sampler"]].metric for row in (first, second))
+        reach = stats.norm.isf((1 - LEVEL) / 2 / len(pairs))
+        margin = max(reach * (ours.outside - theirs.outside).std(), ours.resolution)
         gap = first["score"] - second["score"]
         names = {"table": first["table"], "first": first["sampler"], "second": second["sampler"]}
         ends = {"low": float(gap - margin), "high": float(gap + margin)}

@@ -31,7 +31,9 @@ def recipe(summary: Summary) -> str:
         f"random_state={summary.about.search.seed})",
     ]
     if switches:
-        lines.append(f"pipeline.set_params(encoder__switches={switches!r})  # derived columns")
+        lines.append(
+            f"pipeline.set_params(encoder__feature_groups={switches!r})  # derived columns"
+        )
     if RAW in switches:
         lines.append("pipeline.set_params(classifier=CategoryBooster(**pipeline[-1].get_params()))")
     return "\n".join([*lines, "pipeline.fit(X, y)"])

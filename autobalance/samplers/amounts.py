@@ -26,7 +26,3 @@ def shrunk_counts(counts: Mapping[Any, int], N: Any) -> dict[Any, int]:
     smallest = min(counts.values())
     limit = round(max(counts.values()) * smallest / min(grown_counts(counts, N).values()))
     return {label: min(count, limit) for label, count in counts.items()}
-
-
-def as_the_class_reads(N: Any, sampler_class: Any) -> Any:
-    return N

@@ -2,7 +2,9 @@
 
 import math
 import os
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
+from importlib.util import find_spec
 from numbers import Integral, Real
 from pathlib import Path
 from typing import Any, TypeVar
@@ -14,12 +16,14 @@ import optuna
 from autobalance.decision.goal import Goal
 from autobalance.errors import InputError
 from autobalance.search.budget import Limits
-from autobalance.spaces.space import Space
+from autobalance.spaces.space import Candidate, Space
 from autobalance.store.destination import Destination
 from autobalance.workers.pool import Workers
 
 DEFAULT_TRIALS = 90
 DEFAULT_ENSEMBLE_SIZE = 12
+# Optuna imports these only after a sampler's first, random trials.
+_OPTIMIZER_NEEDS = {optuna.samplers.GPSampler: "torch", optuna.samplers.CmaEsSampler: "cmaes"}
 
 
 Part = TypeVar("Part", "Task", Limits, Workers, Destination)
@@ -27,7 +31,11 @@ Part = TypeVar("Part", "Task", Limits, Workers, Destination)
 
 @dataclass(frozen=True)
 class Task:
-    """What is searched. `seed` is None when any will do: a resumed study's own, or a new one."""
+    """What is searched. `seed` is None when any will do: a resumed study's own, or a new one.
+
+    `starts` are Optuna's parameters of trials to run first. With `members` nothing is searched:
+    those candidates are validated, and make the model with those weights.
+    """
 
     space: Space
     goal: Goal
@@ -36,6 +44,13 @@ class Task:
     optimizer: Any = None
     seed: int | None = 0
     compact: bool = False
+    starts: Sequence[Mapping[str, Any]] = ()
+    members: Sequence[tuple[Candidate, float]] = ()
+
+    @property
+    def picks(self) -> int:
+        """The ensemble's size. A metric at 0.5 judges one pipeline."""
+        return 1 if self.goal.is_plain else self.ensemble_size
 
 
 @dataclass(frozen=True)
@@ -58,8 +73,8 @@ def check_settings(space: Space, goal: Goal, **given: Any) -> Settings:
     for name in given.keys() & {"time_budget", "trial_timeout"}:
         if not isinstance(given[name], Real) or not 0 < given[name] < math.inf:
             raise InputError(f"{name} must be a number of seconds above 0, got {given[name]!r}")
-    if "optimizer" in given and not isinstance(given["optimizer"], optuna.samplers.BaseSampler):
-        raise InputError(f"optimizer must be an Optuna sampler, got {given['optimizer']!r}")
+    if "optimizer" in given:
+        _check_optimizer(given["optimizer"])
     if not isinstance(given.get("compact", False), bool | np.bool_):
         raise InputError(f"compact must be True or False, got {given['compact']!r}")
     if not given.keys() & {"n_trials", "time_budget"}:
@@ -69,11 +84,26 @@ def check_settings(space: Space, goal: Goal, **given: Any) -> Settings:
     given.setdefault("tracking_uri", os.environ.get("MLFLOW_TRACKING_URI") or None)
     given["n_jobs"] = _workers(given.get("n_jobs", 1))
     given |= {"space": space, "goal": goal, "seed": _seed(given.get("random_state"))}
+    entries = *space.samplers.values(), *space.classifiers.values()
+    in_script = [
+        entry.path
+        for entry in entries
+        if str(entry.path).startswith("__main__") and entry.estimator is None
+    ]
+    # Only a worker can be ended in the middle of a fit.
+    given["isolated"] = "trial_timeout" in given and not in_script
     workers = _part(Workers, given)
-    for entry in (*space.samplers.values(), *space.classifiers.values()):
-        if str(entry.path).startswith("__main__") and not workers.is_serial:
-            raise InputError(f"workers cannot import {entry.path}. Move the class to a module")
+    if in_script and not workers.is_serial:
+        raise InputError(f"workers cannot import {in_script[0]}. Move the class to a module")
     return Settings(_part(Task, given), _part(Limits, given), workers, _part(Destination, given))
+
+
+def _check_optimizer(optimizer: Any) -> None:
+    if not isinstance(optimizer, optuna.samplers.BaseSampler):
+        raise InputError(f"optimizer must be an Optuna sampler, got {optimizer!r}")
+    for kind, library in _OPTIMIZER_NEEDS.items():
+        if isinstance(optimizer, kind) and find_spec(library) is None:
+            raise InputError(f"optimizer={kind.__name__}() needs {library}: pip install {library}")
 
 
 def _part(part: type[Part], given: dict[str, Any]) -> Part:

@@ -1,48 +1,43 @@
-"""What is known about a finished trial, and the leaderboard made of these records."""
+"""What is known about a trial, and the leaderboard made of these records."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from statistics import fmean
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from autobalance.decision.scoring import REPORTED, Scored
-from autobalance.search.surface import Surface
-from autobalance.spaces.space import Candidate
+from autobalance.spaces.space import TUNED, Candidate
 
 COMPLETE, PRUNED, SKIPPED, FAIL = "COMPLETE", "PRUNED", "SKIPPED", "FAIL"
 RUNNING = "RUNNING"
-PORTFOLIO, COMPARISON, OPTIMIZER = "portfolio", "comparison", "optimizer"
+PORTFOLIO, COMPARISON, OPTIMIZER, REPEAT = "portfolio", "comparison", "optimizer", "repeat"
 
 
 @dataclass(frozen=True)
 class Outcome:
-    """`culprits` names the entries that may have caused a skip or a failure.
-
-    `class_counts` holds each fold's class sizes before and after sampling, and `early_losses`
-    the log loss after each of the first folds.
-    """
+    """How a trial ended. `class_counts` has each fold's class sizes before and after sampling."""
 
     state: str
     reason: str = ""
-    culprits: Sequence[str] = ()
     metrics: dict[str, float] = field(default_factory=dict)
     notes: Sequence[str] = ()
     class_counts: Sequence[dict[str, list[int]]] = ()
-    early_losses: Sequence[float] = ()
     encoding_seconds: float = 0.0
     scored: Scored | None = None
 
 
 @dataclass(frozen=True)
 class Trial:
-    """`origin` is "portfolio", "comparison" or "optimizer"."""
+    """One run of a candidate. `repeat` counts its earlier runs, and is added to the seed."""
 
     number: int
     candidate: Candidate
     origin: str
     outcome: Outcome
+    repeat: int = 0
 
     @property
     def scored(self) -> Scored:
@@ -64,36 +59,40 @@ def best_first(trials: Sequence[Trial]) -> list[Trial]:
     return sorted(complete, key=lambda trial: -trial.objective)
 
 
-def smoothed(trials: Sequence[Trial]) -> dict[int, float]:
-    """Each completed trial's objective in the light of the trials that differ only in the sampler.
+def runs_by_candidate(trials: Sequence[Trial]) -> list[list[Trial]]:
+    """Each candidate's completed first run and repeats, by falling mean objective."""
+    runs: dict[Any, list[Trial]] = {}
+    for trial in sorted(best_first(trials), key=lambda trial: trial.number):
+        runs.setdefault(trial.candidate.identity, []).append(trial)
+    return sorted(runs.values(), key=lambda own: -fmean(trial.objective for trial in own))
 
-    A trial that misses a floor keeps its own, which is below that of any that meets it.
+
+def leaders(trials: Sequence[Trial], count: int) -> list[list[Trial]]:
+    """The runs of `count` good and varied candidates.
+
+    Half are the best outright. For the other half the classifiers take turns, so that the
+    optimizer's many near-copies of one candidate do not crowd out the rest.
     """
-    values = {trial.number: trial.objective for trial in best_first(trials)}
-    peers: dict[Any, list[Trial]] = {}
-    for trial in trials:
-        if trial.number in values and not trial.outcome.metrics.get("floor_shortfall"):
-            peers.setdefault(trial.candidate.host, []).append(trial)
-    for group in filter(lambda group: len(group) > 1, peers.values()):
-        choices = [trial.candidate.sampler for trial in group]
-        fitted = Surface(choices).weights(choices) @ [trial.objective for trial in group]
-        numbers = [trial.number for trial in group]
-        values |= zip(numbers, np.maximum(fitted, -1).round(9).tolist(), strict=True)
-    return values
-
-
-def standings(trials: Sequence[Trial]) -> list[Trial]:
-    """The completed trials by falling smoothed objective. The first is the search's best."""
-    values = smoothed(trials)
-    return sorted(best_first(trials), key=lambda trial: -values[trial.number])
+    ranked = runs_by_candidate(trials)
+    seen: Counter[str] = Counter()
+    turns = {}
+    for first, *_ in ranked:
+        turns[first.number] = seen[first.candidate.classifier.name]
+        seen[first.candidate.classifier.name] += 1
+    best, rest = ranked[: count // 2], ranked[count // 2 :]
+    return (best + sorted(rest, key=lambda runs: turns[runs[0].number]))[:count]
 
 
 def leaderboard(trials: Sequence[Trial]) -> pd.DataFrame:
     rest = [trial for trial in trials if trial.outcome.state != COMPLETE]
-    frame = pd.DataFrame([_row(trial) for trial in standings(trials) + rest])
-    frame["smoothed"] = frame["number"].map(smoothed(trials))
-    first = ["number", "state", "sampler", "classifier", "objective", *REPORTED]
-    first += ["k", "N", "r", "alpha_enh", "smoothed"]
+    frame = pd.DataFrame([_row(trial) for trial in best_first(trials) + rest])
+    means = {
+        trial.number: fmean(run.objective for run in runs)
+        for runs in runs_by_candidate(trials)
+        for trial in runs
+    }
+    frame["smoothed"] = frame["number"].map(means)
+    first = ["number", "state", "sampler", "classifier", "objective", *REPORTED, *TUNED, "smoothed"]
     last = ["origin", "reason", "notes"]
     return frame.reindex(columns=[*first, *sorted(set(frame.columns) - {*first, *last}), *last])
 

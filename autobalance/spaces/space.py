@@ -28,6 +28,13 @@ class Range:
         low, high = (balance if value == BALANCE else value for value in self.values)
         return min(low, high), high
 
+    def size(self, balance: int) -> float:
+        """The number of its values."""
+        if self.kind == "choice":
+            return len(self.values)
+        low, high = self.bounds(balance)
+        return high - low + 1 if self.kind == "int" or low == high else math.inf
+
     def holds(self, value: Any, balance: int) -> bool:
         if self.kind == "choice":
             return value in self.values
@@ -151,7 +158,7 @@ class Candidate:
     @cached_property
     def host(self) -> tuple[Any, ...]:
         """All but the sampler. Trials with the same host show what their samplers do."""
-        return *self.classifier.keyed("classifier").items(), *self.switched_on
+        return *self.classifier.keyed("classifier").items(), *sorted(self.switched_on)
 
     @cached_property
     def identity(self) -> tuple[Any, ...]:

@@ -1,13 +1,13 @@
 """From an Optuna trial, or from stored parameters, to a candidate."""
 
-import pkgutil
-from collections.abc import Callable, Iterable, Mapping
+import math
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 import pandas as pd
 
-from autobalance.encoding.table import SWITCHES
-from autobalance.samplers.amounts import as_the_class_reads
+from autobalance.encoding.table import FEATURE_GROUPS, RAW, current_name
+from autobalance.spaces.boosting import is_lightgbm
 from autobalance.spaces.space import ENCODING, Candidate, Choice, Entry, Range, Space
 
 Pick = Callable[[str, Range], Any]
@@ -29,9 +29,11 @@ def choose(entry: Entry, pick: Pick, balance: int, names: Mapping[str, str]) -> 
     return Choice(entry, values, balance)
 
 
-def suggest_choice(trial: Any, entry: Entry, balance: int, names: Mapping[str, str]) -> Choice:
+def suggest_choice(
+    trial: Any, entry: Entry, balance: int, names: Mapping[str, str], prefix: str = ""
+) -> Choice:
     def pick(name: str, span: Range) -> Any:
-        key = f"{entry.name}.{name}"
+        key = f"{prefix}{entry.name}.{name}"
         if span.kind == "choice":
             return span.values[span.tokens.index(trial.suggest_categorical(key, span.tokens))]
         suggest = trial.suggest_int if span.kind == "int" else trial.suggest_float
@@ -40,16 +42,36 @@ def suggest_choice(trial: Any, entry: Entry, balance: int, names: Mapping[str, s
     return choose(entry, pick, balance, names)
 
 
-def suggest_candidate(trial: Any, space: Space, balance: int) -> Candidate:
-    """A finished trial gives its own candidate back, without its switches."""
+def suggest_candidate(
+    trial: Any, space: Space, balance: int, feature_groups: Sequence[str] = ()
+) -> Candidate:
+    """Ask a trial for a sampler, a classifier, their values, and each of the `feature_groups`."""
     names = {
         "sampler": trial.suggest_categorical("sampler", list(space.samplers)),
         "classifier": trial.suggest_categorical("classifier", list(space.classifiers)),
     }
-    return Candidate(
-        suggest_choice(trial, space.samplers[names["sampler"]], balance, names),
-        suggest_choice(trial, space.classifiers[names["classifier"]], balance, names),
-    )
+    sampler = suggest_choice(trial, space.samplers[names["sampler"]], balance, names)
+    classifier = suggest_choice(trial, space.classifiers[names["classifier"]], balance, names)
+    groups = {
+        name: trial.suggest_categorical(ENCODING + name, [False, True])
+        for name in _usable(feature_groups, classifier.entry)
+    }
+    return Candidate(sampler, classifier, groups)
+
+
+def _usable(feature_groups: Sequence[str], classifier: Entry) -> list[str]:
+    return [name for name in feature_groups if name != RAW or is_lightgbm(classifier)]
+
+
+def candidate_count(space: Space, balance: int, feature_groups: Sequence[str]) -> float:
+    """How many different candidates the space holds at most, which is often infinite."""
+
+    def settings(entry: Entry) -> float:
+        return math.prod(span.size(balance) for span in entry.search.values())
+
+    classifiers = space.classifiers.values()
+    models = sum(settings(each) * 2 ** len(_usable(feature_groups, each)) for each in classifiers)
+    return models * sum(map(settings, space.samplers.values()))
 
 
 def stored_candidate(params: Mapping[str, Any], space: Space, balance: int) -> Candidate:
@@ -63,11 +85,15 @@ def stored_candidate(params: Mapping[str, Any], space: Space, balance: int) -> C
 
         return choose(entry, pick, balance, names)
 
-    stored = {name: params.get(ENCODING + name) for name in SWITCHES}
+    groups = {
+        current_name(key.removeprefix(ENCODING)): str(value) == "True"
+        for key, value in params.items()
+        if key.startswith(ENCODING) and pd.notna(value)
+    }
     return Candidate(
         restore(space.samplers[names["sampler"]], ""),
         restore(space.classifiers[names["classifier"]], "classifier."),
-        {name: str(value) == "True" for name, value in stored.items() if pd.notna(value)},
+        {name: groups[name] for name in FEATURE_GROUPS if name in groups},
     )
 
 
@@ -79,9 +105,3 @@ def _stored_value(value: Any, span: Range) -> Any:
     if value in span.tokens:
         return span.values[span.tokens.index(value)]
     return next(choice for choice in span.values if str(choice) == str(value))
-
-
-def usable_percent(N: Any, entry: Entry, balance: int) -> Any:
-    """The N that the entry's class would take this one for, if its range holds that."""
-    read = as_the_class_reads(N, entry.path and pkgutil.resolve_name(entry.path))
-    return read if entry.search["N"].holds(read, balance) else N

@@ -68,8 +68,8 @@ def check_same(stored: dict[str, Any], wanted: dict[str, Any], folder: Path) -> 
 class Journal:
     """`terms` must be those of the trials that are already there.
 
-    A study of format 1 whose scores this release would not reproduce is set aside, and `to_rerun`
-    holds its trials' parameters. `table` tells that case from a search of another table.
+    A study of an earlier format whose scores this release would not reproduce is set aside, and
+    `to_rerun` holds its trials' parameters. `table` tells that case from a search of another table.
     """
 
     def __init__(
@@ -79,6 +79,8 @@ class Journal:
         stored = _read_identity(self._folder)
         self.found = _read_trials(self._folder)
         if self.found and _is_outdated(stored, terms) and _is_same_table(folder, table):
+            if (folder / EARLIER_STUDY).exists():  # it was itself the successor of one
+                (folder / EARLIER_STUDY).rename(self._folder / EARLIER_STUDY)
             self._folder.rename(folder / EARLIER_STUDY)
             stored, self.found = {}, []
         if self.found:  # without a trial there is nothing to protect
@@ -104,7 +106,7 @@ class Journal:
             write_arrays(self._folder / f"{number}.npz", vars(scored))
         with naming(self._folder / LOG):
             self._log.add_trial(frozen)
-        self.forget_attempts(number)
+        (self._folder / f"{number}.attempts").unlink(missing_ok=True)
 
     def count_attempt(self, number: int) -> int:
         """Note that a trial starts, and say how often it has, this time included."""
@@ -112,9 +114,6 @@ class Journal:
         with naming(path), path.open("ab") as file:
             file.write(b".")
             return file.tell()
-
-    def forget_attempts(self, number: int) -> None:
-        (self._folder / f"{number}.attempts").unlink(missing_ok=True)
 
     def discard(self) -> None:
         """Delete the study, and leave whatever else was put beside it."""
@@ -171,7 +170,7 @@ def _read_trials(study: Path) -> list[FrozenTrial]:
 
 def _is_outdated(stored: dict[str, Any], terms: dict[str, Any]) -> bool:
     changed = _differences(stored, terms).keys()
-    return stored.get("format") == 1 and bool(changed) and changed <= _RELEASE_TERMS
+    return stored.get("format", FORMAT) < FORMAT and bool(changed) and changed <= _RELEASE_TERMS
 
 
 def _is_same_table(folder: Path, table: TableFacts | None) -> bool:

@@ -11,7 +11,7 @@ from autobalance.decision.assessment import Assessment
 from autobalance.metrics.names import metric_title
 from autobalance.store.records import from_plain
 
-FORMAT = 2
+FORMAT = 3
 Rows = list[dict[str, Any]]
 
 
@@ -19,7 +19,8 @@ Rows = list[dict[str, Any]]
 class TableFacts:
     """`columns` gives each used column's kind, and `dropped` the reason for each unused one.
 
-    `uses` says how each column was read, and then what the final model makes of it.
+    `uses` says how each column was read, and then what the final model makes of it. `roles` has
+    what the user gave as groups, times, weights and columns to drop.
     """
 
     name: str
@@ -33,11 +34,15 @@ class TableFacts:
     formats: dict[str, str | None] = field(default_factory=dict)
     target: str | None = None
     uses: dict[str, list[str]] = field(default_factory=dict)
+    roles: dict[str, Any] | None = None
 
 
 @dataclass(frozen=True)
 class SearchFacts:
-    """`rows` is how many the trials saw, and `balance` the N that evens their classes."""
+    """`rows` is how many the trials saw, and `balance` the N that evens their classes.
+
+    `cv` is the number of folds if the user gave one, and `refit_of` the search that a refit is of.
+    """
 
     id: str
     space: str
@@ -50,6 +55,8 @@ class SearchFacts:
     rows: int
     balance: int
     trials: int = 0
+    cv: int | None = None
+    refit_of: str | None = None
 
 
 @dataclass(frozen=True)
@@ -102,7 +109,7 @@ class Findings:
     """What the trials showed, whatever the operating point.
 
     The ranking and the `effects` come from `compared_trials`, which differ only in the sampler.
-    `origins` counts the completed trials by where they came from. With a `compact` model,
+    `origins` counts the trials by where they came from. With a `compact` model,
     `ensemble` has the trials that it was made from.
     """
 
@@ -113,6 +120,7 @@ class Findings:
     ensemble: Rows
     sampler_ranking: Rows
     effects: Rows = field(default_factory=list)
+    good_ranges: Rows = field(default_factory=list)
     compared_trials: list[int] = field(default_factory=list)
     origins: dict[str, int] = field(default_factory=dict)
     compact: Compaction | None = None
@@ -120,7 +128,10 @@ class Findings:
 
 @dataclass(frozen=True)
 class Summary:
-    """`moved` says that the operating point was set after the search."""
+    """`moved` says that the operating point was set after the search.
+
+    `optimism` is what a refit takes off its estimate, for rows that the members were selected on.
+    """
 
     about: About
     findings: Findings
@@ -130,6 +141,7 @@ class Summary:
     interrupted: bool
     model_uri: str | None = None
     moved: bool = False
+    optimism: dict[str, float] = field(default_factory=dict)
 
     def to_plain(self) -> dict[str, Any]:
         """The file is flat: the keys of the three parts stand beside the others."""

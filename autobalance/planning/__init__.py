@@ -1,1 +1,0 @@
-"""What the search tries next, and how long it may go on."""

@@ -1,0 +1,174 @@
+"""One candidate on one fold. This is all that a worker runs."""
+
+import math
+import time
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from autobalance.data.folds import Fold, Folds
+from autobalance.encoding.layout import bare
+from autobalance.model.predictor import raw_scores
+from autobalance.process_state import collecting_warnings
+from autobalance.samplers._neighbors import reuse_neighbors
+from autobalance.samplers.diagnostics import describe
+from autobalance.samplers.resampler import NotApplicable
+from autobalance.search.fitting import (
+    Examples,
+    Watch,
+    check_size,
+    fit_classifier,
+    resample,
+    rounds_kept,
+)
+from autobalance.search.trial import COMPLETE, FAIL, PRUNED, SKIPPED
+from autobalance.spaces.boosting import is_lightgbm, stops_early
+from autobalance.spaces.space import Candidate
+
+TOO_SLOW = "too slow for the time that it could have"
+# A running fit cannot be stopped, so under a time limit a long one is first timed on a sample.
+_TIMED_SAMPLE_ROWS = 1_000
+_TIMED_FROM_ROWS = 5_000
+
+
+@dataclass(frozen=True)
+class FoldJob:
+    """`draw` says which draw of the folds holds the fold of this `index`.
+
+    The fit may take `seconds`, and a booster stops adding trees after `boosting_seconds`.
+    """
+
+    candidate: Candidate
+    seed: int
+    index: int
+    draw: int = 0
+    seconds: float = math.inf
+    boosting_seconds: float = math.inf
+
+
+@dataclass
+class FoldResult:
+    """`scores` are for the entries `slots` of the truth. `seconds` leaves out the encoding."""
+
+    state: str = COMPLETE
+    reason: str = ""
+    scores: np.ndarray = field(default_factory=lambda: np.empty(0))
+    slots: np.ndarray = field(default_factory=lambda: np.empty(0, dtype=int))
+    rounds: int | None = None
+    class_counts: dict[str, list[int]] = field(default_factory=dict)
+    diagnostics: dict[str, float] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+    seconds: float = 0.0
+    encoding_seconds: float = 0.0
+
+
+class _TooSlow(Exception):
+    pass
+
+
+class FoldRunner:
+    """The folds of a search, and the latest other draw of them that a repeat has asked for."""
+
+    def __init__(self, folds: Folds) -> None:
+        self._folds = folds
+        self._other: dict[int, Folds] = {}
+
+    def run(self, job: FoldJob) -> FoldResult:
+        """Never raises for a fault of the candidate: that becomes the result's state and reason."""
+        result, started = FoldResult(), time.perf_counter()
+        try:
+            with collecting_warnings(result.notes):
+                self._fill(result, job)
+        except _TooSlow:
+            result.state, result.reason = PRUNED, TOO_SLOW
+        except NotApplicable as error:
+            result.state, result.reason = SKIPPED, str(error)
+        except Exception as error:
+            result.state, result.reason = FAIL, f"{type(error).__name__}: {error}"
+        result.seconds = time.perf_counter() - started - result.encoding_seconds
+        return result
+
+    def _fold(self, job: FoldJob) -> Fold:
+        if job.draw == 0:
+            return self._folds.folds[job.index]
+        if job.draw not in self._other:
+            other = self._folds.repeated(job.draw)
+            is_alike = other is not None and len(other.folds) == len(self._folds.folds)
+            self._other = {job.draw: other if other and is_alike else self._folds}
+        return self._other[job.draw].folds[job.index]
+
+    def _fill(self, result: FoldResult, job: FoldJob) -> None:
+        candidate, before = job.candidate, time.perf_counter()
+        fold = self._fold(job)
+        X, X_valid = fold.matrices(candidate.switched_on)
+        started = time.perf_counter()
+        result.encoding_seconds = started - before
+
+        real, watched = self._examples(fold, X, candidate)
+        check_size(candidate.sampler.entry, fold.X)
+        with reuse_neighbors(fold.neighbours):
+            rows = resample(candidate.sampler, real, job.seed)
+        result.class_counts = {
+            "before": np.bincount(real.y).tolist(),
+            "after": np.bincount(rows.y).tolist(),
+        }
+        if rows.sampler is not None:
+            result.notes += rows.sampler.notes_
+            if job.index == 0:
+                result.diagnostics = _diagnostics(fold, real, rows, candidate)
+
+        check_size(candidate.classifier.entry, rows.X)
+        if job.index == 0:
+            _check_speed(job, rows)
+        watch = Watch(watched, started + job.boosting_seconds) if watched else None
+        fitted = fit_classifier(candidate, rows, job.seed, watch=watch)
+        result.rounds = rounds_kept(fitted) if watched else None
+        result.scores, result.slots = raw_scores(fitted, X_valid), fold.slots
+        if not np.isfinite(result.scores).all():
+            raise ValueError(f"{candidate.classifier.name} gave scores that are not finite")
+
+    def _examples(
+        self, fold: Fold, X: np.ndarray, candidate: Candidate
+    ) -> tuple[Examples, Examples | None]:
+        """The rows to train on, and any that are kept back from them to stop a booster."""
+        weights = None if fold.training.weights is None else fold.training.weight
+        real = Examples(X, fold.y, weights, self._folds.truth.labels)
+        is_watched = fold.training.watched
+        if is_watched is not None and stops_early(candidate.classifier.entry):
+            parts = np.flatnonzero(~is_watched), np.flatnonzero(is_watched)
+            kept, watched = (real.take(rows).counted() for rows in parts)
+            if len(np.unique(kept.y)) == len(np.unique(watched.y)) == len(real.labels):
+                return kept, watched
+        return real.counted(), None
+
+
+def _check_speed(job: FoldJob, rows: Examples) -> None:
+    """Raise if a fit on a sample shows that the whole would take too long."""
+    is_booster = is_lightgbm(job.candidate.classifier.entry)
+    if job.seconds == math.inf or is_booster or len(rows.y) < _TIMED_FROM_ROWS:
+        return
+    stride = len(rows.y) // _TIMED_SAMPLE_ROWS
+    sample = rows.take(np.argsort(rows.y, kind="stable")[::stride])
+    started = time.perf_counter()
+    try:
+        fit_classifier(job.candidate, sample, job.seed)
+    except ValueError:  # the sample may have too few rare rows
+        return
+    if stride * (time.perf_counter() - started) > job.seconds:
+        raise _TooSlow
+
+
+def _diagnostics(
+    fold: Fold, real: Examples, rows: Examples, candidate: Candidate
+) -> dict[str, float]:
+    """What the new rows are like in the basic columns."""
+    width = fold.X.shape[1]
+    sets = (real.X, real.y), (rows.X, rows.y), (fold.X_valid, fold.y_valid)
+    given, made, held = ((bare(X)[:, :width], y) for X, y in sets)
+    found = describe(given, made, held, candidate.sampler.arguments.get("r", 2))
+    assert rows.sampler is not None
+    found["rows_requested"] = float(rows.sampler.rows_requested_)
+    for name in ("p_init", "p_boundary"):
+        if by_class := getattr(rows.sampler.sampler_, f"{name}_", None):
+            found[name] = float(np.mean(list(by_class.values())))
+    return {f"synthetic.{name}": value for name, value in found.items()}

@@ -1,0 +1,104 @@
+"""What a search takes over from an earlier one: its space and seed, or its best trials."""
+
+import secrets
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from autobalance.data.dataset import Dataset
+from autobalance.errors import InputError
+from autobalance.search.settings import Settings, Task
+from autobalance.search.trial import COMPLETE
+from autobalance.spaces.parse import load_space, parse_space
+from autobalance.spaces.presets import preset_names
+from autobalance.spaces.space import Space
+from autobalance.spaces.suggest import stored_candidate
+from autobalance.store import folder as files
+from autobalance.store.journal import stored_identity
+from autobalance.store.summary import Summary, TableFacts
+
+_MOST_STARTS = 8
+
+
+def resumed_task(task: Task, folder: Path | None) -> Task:
+    """A study keeps its own seed if none is given, and its preset as that was when it began."""
+    stored = stored_identity(folder)
+    seed = task.seed if task.seed is not None else stored.get("seed", secrets.randbits(31))
+    return replace(task, seed=seed, space=resumed_space(task.space, stored))
+
+
+def resumed_space(space: Space, stored: Mapping[str, Any]) -> Space:
+    """A preset may have changed since a study began, which is no change of the user's."""
+    preset = space.name.removeprefix("part of ")
+    if (
+        not stored
+        or preset not in preset_names()
+        or stored.get("space_name", space.name) != space.name
+    ):
+        return space
+    source, today = dict(space.source), load_space(preset).source
+    for section in ("samplers", "classifiers"):
+        wanted, earlier = source[section], stored["space"][section]
+        is_whole_preset = wanted == today[section] and len(earlier) >= len(wanted)
+        has_objects = any("estimator" in table for table in (*wanted.values(), *earlier.values()))
+        if not has_objects and (is_whole_preset or earlier.keys() == wanted.keys()):
+            source[section] = earlier
+    return parse_space(source, space.name)
+
+
+def started_from(settings: Settings, folder: Any, data: Dataset) -> Settings:
+    """With the best trials of the finished search in `folder` as the first, if there is one."""
+    if folder is None:
+        return settings
+    folder = Path(folder).expanduser().resolve()
+    if folder == settings.destination.output_dir:
+        raise InputError(f"start_from never changes {folder}. Give another output folder")
+    summary = files.read_search_summary(folder)
+    _check_same_task(summary.about.table, data)
+    starts = _best_trials(summary, files.read_trials(folder))
+    return replace(settings, task=replace(settings.task, starts=starts))
+
+
+def _check_same_task(earlier: TableFacts, data: Dataset) -> None:
+    """Classes are compared as text, since a file and a frame may type them differently."""
+    names = {
+        "columns": ([*earlier.columns, *earlier.dropped], [*data.schema.kinds, *data.dropped]),
+        "classes": (earlier.labels, data.labels),
+    }
+    for what, both in names.items():
+        before, now = ({str(name) for name in own} for own in both)
+        if before != now:
+            raise InputError(
+                f"start_from is a search with other {what}: these rows lack {sorted(before - now)} "
+                f"and add {sorted(now - before)}. Give the same {what}, or search without it"
+            )
+
+
+def _best_trials(summary: Summary, board: pd.DataFrame) -> list[dict[str, Any]]:
+    """Optuna's parameters of the best trial, the members and the other leaders."""
+    search, findings = summary.about.search, summary.findings
+    space = parse_space(_without_objects(search.space_source), search.space)
+    rows = {row["number"]: row for row in board[board["state"] == COMPLETE].to_dict("records")}
+    members = [member["number"] for member in findings.ensemble]
+    starts: list[dict[str, Any]] = []
+    for number in dict.fromkeys([findings.best_trial.number, *members, *rows]):
+        row = {str(name): value for name, value in rows[number].items()}
+        params = stored_candidate(row, space, search.balance).keyed
+        if params not in starts:
+            starts.append(params)
+    return starts[:_MOST_STARTS]
+
+
+def _without_objects(source: Mapping[str, Any]) -> dict[str, Any]:
+    """A summary has only the text of a user's object, and only its name is needed here."""
+    stand_ins = {
+        "samplers": "imblearn.FunctionSampler",
+        "classifiers": "sklearn.dummy.DummyClassifier",
+    }
+    return dict(source) | {
+        section: {n: {"class": path} if "estimator" in t else t for n, t in source[section].items()}
+        for section, path in stand_ins.items()
+    }

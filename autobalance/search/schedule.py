@@ -1,0 +1,145 @@
+"""Which trials are enqueued, and which are left to the optimizer.
+
+Without a time budget, a plan follows from the trials so far and from nothing else. That is why a
+resumed search goes on exactly as an unbroken one.
+"""
+
+import math
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from autobalance.data.folds import Folds
+from autobalance.search import equal_trials
+from autobalance.search.budget import Budget
+from autobalance.search.portfolio import feature_groups, portfolio, within
+from autobalance.search.settings import DEFAULT_TRIALS, Task
+from autobalance.search.trial import (
+    COMPARISON,
+    OPTIMIZER,
+    PORTFOLIO,
+    REPEAT,
+    Trial,
+    best_first,
+    leaders,
+)
+from autobalance.spaces.space import ENCODING, NONE, Candidate
+
+# The base classifier is chosen after this many trials, or this share of a time budget.
+_TRIALS_BEFORE_RANKING = 6
+_TIME_BEFORE_RANKING = 0.4
+_RANKING_TIME_SHARE = 0.15
+_REPEATED_LEADERS = 10
+_MOST_RUNS = 4
+# The gain in the objective that derived columns must show, times the root of the rare rows.
+_WORTHWHILE = 0.1
+
+
+@dataclass(frozen=True)
+class Plan:
+    """`params` are enqueued. The optimizer draws the others."""
+
+    origin: str
+    params: Mapping[str, Any] = field(default_factory=dict)
+    repeat: int = 0
+
+
+class Schedule:
+    """`first` holds the parameters of trials that go before the portfolio's."""
+
+    def __init__(
+        self,
+        task: Task,
+        folds: Folds,
+        balance: int,
+        budget: Budget,
+        first: Sequence[Mapping[str, Any]] = (),
+    ) -> None:
+        self._task, self._folds, self._budget = task, folds, budget
+        given = [within(task.space, params, balance) for params in first]
+        self._starts = [params for params in given if params]
+        self._starts += [p for p in portfolio(task.space, folds, balance) if p not in given]
+
+    def next(self, trials: Sequence[Trial]) -> Plan:
+        """`trials` includes those that are running."""
+        if members := self._task.members:
+            candidate = members[len(trials)][0]
+            repeat = sum(trial.candidate.identity == candidate.identity for trial in trials)
+            return Plan(PORTFOLIO, candidate.keyed, repeat)
+        start = self._start(trials)
+        is_late = self._budget.share_spent() > _TIME_BEFORE_RANKING and len(trials) > 1
+        may_rank = start is None or is_late or len(trials) >= _TRIALS_BEFORE_RANKING
+        comparison = self._comparison(trials) if may_rank else None
+        return comparison or start or self._repeat(trials) or Plan(OPTIMIZER)
+
+    def _start(self, trials: Sequence[Trial]) -> Plan | None:
+        """A start that does not name its derived columns gets those that have done best."""
+        started = [trial.candidate.keyed for trial in trials if trial.origin == PORTFOLIO]
+        for start in self._starts:
+            if not any(_agree(start, params) for params in started):
+                groups = best_feature_groups(self._folds, trials)
+                return Plan(PORTFOLIO, {ENCODING + n: on for n, on in groups.items()} | start)
+        return None
+
+    def _comparison(self, trials: Sequence[Trial]) -> Plan | None:
+        space = self._task.space
+        if list(space.samplers) == [NONE]:
+            return None
+        seconds = _RANKING_TIME_SHARE * (self._budget.seconds or math.inf)
+        # Each sampler should have time for two trials, which are slower than those without one.
+        each = seconds / len(space.samplers) / 3
+        base = equal_trials.base_of(trials) or equal_trials.choose_base(trials, each)
+        if base is None or not self._is_ranking_due(trials, base, seconds):
+            return None
+        setting = equal_trials.next_setting(space, trials, base)
+        if setting is None:
+            return None
+        return Plan(COMPARISON, Candidate(setting, base.classifier, base.switches).keyed)
+
+    def _is_ranking_due(self, trials: Sequence[Trial], base: Candidate, seconds: float) -> bool:
+        """Every sampler gets one trial at once. After that the optimizer keeps half of all."""
+        spent = sum(trial.seconds for trial in trials if trial.origin == COMPARISON)
+        if not all(equal_trials.by_sampler(self._task.space, trials, base).values()):
+            return spent <= 2 * seconds
+        drawn = sum(trial.origin == OPTIMIZER for trial in trials)
+        return 2 * drawn > len(trials) and spent <= seconds * (self._budget.share_spent() or 1)
+
+    def _repeat(self, trials: Sequence[Trial]) -> Plan | None:
+        """Past a default search, more candidates mostly add luck, so the leaders run again.
+
+        Each further half of a default search earns them one more run, whose seed the ensemble uses.
+        """
+        task, count = self._task, len(trials)
+        if task.picks == 1 or count < DEFAULT_TRIALS:
+            return None
+        if trials[-1].origin != OPTIMIZER:
+            return None
+        wanted = min(2 * count // DEFAULT_TRIALS, _MOST_RUNS)
+        runs = Counter(trial.candidate.identity for trial in trials if trial.origin == REPEAT)
+        candidates = [own[0].candidate for own in leaders(trials, _REPEATED_LEADERS)]
+        least = min(candidates, key=lambda candidate: runs[candidate.identity], default=None)
+        if least is None or runs[least.identity] + 1 >= wanted:
+            return None
+        return Plan(REPEAT, least.keyed, runs[least.identity] + 1)
+
+
+def _agree(start: Mapping[str, Any], params: Mapping[str, Any]) -> bool:
+    """Whether a trial had a start's values, as far as they applied to it."""
+    return all(params.get(name, value) == value for name, value in start.items())
+
+
+def best_feature_groups(folds: Folds, trials: Sequence[Trial]) -> dict[str, bool]:
+    """Those of the best trial, where derived columns must earn their cost."""
+    basic, margin = feature_groups(folds, False), _WORTHWHILE / np.sqrt(folds.truth.rare_rows)
+
+    def groups(trial: Trial) -> dict[str, bool]:
+        return basic | dict(trial.candidate.switches)
+
+    def worth(trial: Trial) -> float:
+        return trial.objective - margin * (groups(trial) != basic)
+
+    best = max(best_first(trials), key=worth, default=None)
+    return feature_groups(folds, folds.is_large) if best is None else groups(best)
