@@ -11,6 +11,8 @@ from lightgbm import LGBMClassifier
 from sklearn.metrics import average_precision_score
 from sklearn.tree import DecisionTreeRegressor
 
+from autobalance.process_state import without_autolog
+
 _TIME_NAME = re.compile(r"(?i:time|date|epoch)|(?<![A-Za-z])(?i:day|week|step|ts)(?![A-Za-z])")
 _MIN_NUMBER_MOMENTS = 61
 _MIN_DATE_MOMENTS = 20
@@ -26,6 +28,7 @@ _MIN_STANDARD_ERRORS = 4
 _CLEARLY_LOWER = 0.85
 
 
+@without_autolog
 def find_bursts(
     frame: pd.DataFrame, y: np.ndarray, groups: np.ndarray | None
 ) -> tuple[str, np.ndarray] | None:

@@ -16,9 +16,10 @@ from autobalance.data.portions import Portions
 from autobalance.encoding.table import Blocks
 from autobalance.model.predictor import Member
 from autobalance.process_state import collecting_warnings
-from autobalance.search.fitting import Examples, fit_classifier, resample
+from autobalance.search.fitting import Examples, encoded, fit_classifier, resample
 from autobalance.search.trial import Trial
-from autobalance.spaces.boosting import is_lightgbm
+from autobalance.spaces.boosting import is_booster
+from autobalance.spaces.own_pipeline import OwnEncoder
 
 _PORTIONS_TO_PLAN_FOR = 4
 _MAX_CELLS = 60_000_000
@@ -71,7 +72,7 @@ def refit_ratio(folds: Folds, portions: Portions) -> float:
 def _takes_more_rows(trial: Trial) -> bool:
     """A booster's time grows only in step with the rows, and weights can stand for a portion."""
     candidate = trial.candidate
-    return is_lightgbm(candidate.classifier.entry) and candidate.sampler.entry.path is None
+    return is_booster(candidate.classifier.entry) and candidate.sampler.entry.path is None
 
 
 def _span(trials: Sequence[Trial], data: Dataset, portions: Portions, allowed: Allowance) -> int:
@@ -105,8 +106,10 @@ class _Training:
 
     def fit(self, trial: Trial, share: float, seed: int, threads: int) -> Member:
         candidate, rounds = trial.candidate, trial.outcome.metrics.get("rounds")
+        seed = (seed + trial.repeat) % 2**32
         with self._lock:
-            encoding, X = self._blocks.encoded(candidate.switched_on)
+            encoding, X = encoded(candidate, self._data, self._blocks)
+        if not isinstance(encoding, OwnEncoder):
             encoding = self._encodings.setdefault(candidate.switched_on, encoding)
         real = Examples(X, self._data.y, self._weights, self._data.labels)
         with collecting_warnings([]):
@@ -114,9 +117,12 @@ class _Training:
             estimator = fit_classifier(candidate, rows, seed, rounds=rounds, threads=threads)
         return Member(encoding, estimator, trial.scored.calibration, share)
 
-    def encoded(self, trial: Trial, rows: np.ndarray) -> np.ndarray:
-        """Some rows of the table as the trial was given them: no column holds a row's own label."""
-        return self._blocks.encoded(trial.candidate.switched_on)[1][self._rows.searchsorted(rows)]
+    def proba(self, trial: Trial, member: Member, rows: np.ndarray) -> np.ndarray:
+        """For rows of the table, encoded as in training: no column holds a row's own label."""
+        rows = self._rows.searchsorted(rows)
+        if isinstance(member.encoder, OwnEncoder):
+            return member.proba(member.encoder.encode(self._data.frame.iloc[rows]))
+        return member.proba(self._blocks.encoded(trial.candidate.switched_on)[1][rows])
 
 
 def refit(
@@ -171,8 +177,8 @@ def refit(
     members = sorted(fitted.values(), key=lambda member: encoders.index(id(member.encoder)))
 
     def fitted_proba(rows: np.ndarray) -> np.ndarray:
-        matrices = (trainings[spans[index]].encoded(chosen[index][0], rows) for index in fitted)
-        return np.sum(list(map(Member.proba, fitted.values(), matrices)), axis=0)
+        parts = [trainings[spans[n]].proba(chosen[n][0], fitted[n], rows) for n in fitted]
+        return np.sum(parts, axis=0)
 
     return Refit(members, shares, counts, notes, interrupted, fitted_proba)
 
