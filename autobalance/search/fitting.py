@@ -138,4 +138,4 @@ def rounds_kept(fitted: Any) -> int | None:
     """The number of trees that a fitted booster has. None for any other classifier."""
     classifier = fitted[-1] if isinstance(fitted, Pipeline) else fitted
     booster = booster_of(classifier)
-    return booster and booster.rounds(classifier)
+    return booster.rounds(classifier) if booster else None

@@ -129,8 +129,8 @@ def _entry(name: str, table: Mapping[str, Any], section: str, file: str) -> Entr
     for key in table.keys() & _LIMITS:
         if type(table[key]) is not int or table[key] < 1:
             _refuse(f"{where}.{key}", f"must be a whole number above 0, got {table[key]!r}")
-    limits = (table.get(key) for key in _LIMITS)
-    return Entry(name, table.get("class"), fixed, search, *limits, **options)
+    max_rows, max_columns = map(table.get, _LIMITS)
+    return Entry(name, table.get("class"), fixed, search, max_rows, max_columns, **options)
 
 
 def _object_entry(name: str, given: Any, section: str, where: str) -> Entry:

@@ -55,7 +55,7 @@ def _tables(
 ) -> dict[str, Any]:
     """In the space's own order, so that the order of the names changes nothing."""
     own = space.source[section]
-    known = {NONE: {}} if section == "samplers" else {}
+    known: dict[str, Any] = {NONE: {}} if section == "samplers" else {}
     known |= own | {name: t for name, t in preset_tables(section).items() if name not in own}
     names = [item for item in wanted if isinstance(item, str)]
     if unknown := [name for name in names if name not in known]:

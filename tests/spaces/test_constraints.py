@@ -101,7 +101,7 @@ def test_monotone_needs_two_classes():
 def test_monotone_keeps_the_classifiers_that_can_and_is_stored_with_the_space():
     data = check_dataset(X, y)
     space = for_table(load_space("default"), data, X, {"debt": 1}, named=False)
-    assert list(space.classifiers) == ["lightgbm", "additive", "extra_trees", "random_forest"]
+    assert list(space.classifiers) == ["lightgbm", "additive", "extra_trees"]
     assert parse_space(space.source, space.name) == space == for_table(space, data, X)
     assert space.classifiers["additive"].monotone == {"debt": 1}
 
