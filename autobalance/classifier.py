@@ -17,6 +17,7 @@ from autobalance.credentials import HidesPasswords
 from autobalance.data.dataset import check_dataset
 from autobalance.decision.goal import goal_for
 from autobalance.fitted import FittedMixin
+from autobalance.spaces.for_table import for_table
 from autobalance.spaces.parse import load_space
 from autobalance.spaces.subset import subset
 
@@ -35,11 +36,14 @@ class AutoBalanceClassifier(HidesPasswords, FittedMixin, ClassifierMixin, BaseEs
     Parameters
     ----------
     space : str, path or dict, default="default"
-        A preset's name (`default`, `fast`, `thorough`, `paper`), a TOML file, or its content.
+        A preset's name (see `autobalance spaces`), a TOML file, or its content.
     samplers : list of str or samplers, optional
         Search only these, beside no resampling: names from any preset, or objects to use as given.
     classifiers : list of str or estimators, optional
         Search only these: names from any preset, or estimators and pipelines to use as given.
+    monotone : dict, optional
+        Columns with 1 or -1. As such a column rises, the positive class's probability never falls
+        (1) or never rises (-1). Classifiers that cannot ensure this are left out.
     metric : str or callable, optional
         `f1`, `f2`, `recall`, `precision`, `roc_auc`, `average_precision`, `balanced_accuracy`,
         `gmean`, `mcc` or `cost`; the macro average for more than two classes. `f1_at_half` and
@@ -129,6 +133,7 @@ class AutoBalanceClassifier(HidesPasswords, FittedMixin, ClassifierMixin, BaseEs
         *,
         samplers: Sequence[Any] | None = None,
         classifiers: Sequence[Any] | None = None,
+        monotone: Mapping[Any, int] | None = None,
         metric: str | Callable[..., float] | None = None,
         min_precision: float | None = None,
         min_recall: float | None = None,
@@ -157,6 +162,7 @@ class AutoBalanceClassifier(HidesPasswords, FittedMixin, ClassifierMixin, BaseEs
         self.space = space
         self.samplers = samplers
         self.classifiers = classifiers
+        self.monotone = monotone
         self.metric = metric
         self.min_precision = min_precision
         self.min_recall = min_recall
@@ -234,6 +240,7 @@ class AutoBalanceClassifier(HidesPasswords, FittedMixin, ClassifierMixin, BaseEs
         roles = {"groups": groups, "times": times, "sample_weight": sample_weight}
         data = check_dataset(X, y, pos_label=given.pop("pos_label"), **roles)
         data, goal = goal_for(data, **{name: given.pop(name) for name in _GOAL})
+        space = for_table(space, data, X, given.pop("monotone"), self.classifiers is not None)
         settings = started_from(check_settings(space, goal, **given), self.start_from, data)
         place = settings.destination
         source: dict[str, Any] = {"name": place.output_dir.name if place.output_dir else "table"}

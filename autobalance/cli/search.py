@@ -7,6 +7,9 @@ from typing import Annotated
 import typer
 
 from autobalance.cli import options
+from autobalance.errors import InputError
+
+_WAYS = {"up": 1, "down": -1}
 
 
 def search(
@@ -19,6 +22,9 @@ def search(
     space: options.Space = "default",
     samplers: options.Samplers = None,
     classifiers: options.Classifiers = None,
+    monotone: Annotated[
+        str | None, typer.Option(help="How the risk must follow columns: debt:up,income:down.")
+    ] = None,
     cv: Annotated[int | None, typer.Option(help="Folds; by default chosen to suit.")] = None,
     ensemble_size: Annotated[int, typer.Option(help="1 gives the single best pipeline.")] = 12,
     compact: Annotated[
@@ -58,6 +64,7 @@ def search(
     from autobalance.run import run_search
     from autobalance.search.resume import started_from
     from autobalance.search.settings import check_settings
+    from autobalance.spaces.for_table import for_table
     from autobalance.spaces.parse import load_space
     from autobalance.spaces.subset import subset
 
@@ -75,10 +82,10 @@ def search(
         max_flagged=max_flagged,
         confidence=confidence,
     )
+    names = map(options.parse_names, (samplers, classifiers))
+    searched = subset(load_space(space), *names, baseline=True)
     settings = check_settings(
-        subset(
-            load_space(space), *map(options.parse_names, (samplers, classifiers)), baseline=True
-        ),
+        for_table(searched, data, monotone=_directions(monotone), named=classifiers is not None),
         goal,
         n_trials=trials,
         time_budget=time_budget,
@@ -106,3 +113,13 @@ def search(
     if summary.interrupted:
         output.note("interrupted, so this is the best model so far. The same command continues")
         raise typer.Exit(130)
+
+
+def _directions(text: str | None) -> dict[str, int]:
+    directions: dict[str, int] = {}
+    for item in options.parse_names(text) or ():
+        name, _, way = map(str.strip, item.rpartition(":"))
+        if way not in _WAYS or name in directions:
+            raise InputError(f"--monotone needs COLUMN:up or COLUMN:down, once each; got {item!r}")
+        directions[name] = _WAYS[way]
+    return directions

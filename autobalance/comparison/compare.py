@@ -3,6 +3,7 @@
 import os
 import warnings
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from numbers import Integral
 from typing import Any
 
@@ -79,6 +80,7 @@ def compare(
         random_state=random_state,
         verbose=verbose,
     )
-    summary = run_comparison(datasets, settings, repeats, lambda t: warnings.warn(t, stacklevel=4))
+    raw = {str(name): table[0] for name, table in named.items()}
+    summary = run_comparison(datasets, settings, repeats, partial(warnings.warn, stacklevel=3), raw)
     frames = {name: pd.DataFrame(getattr(summary, name)) for name in TABLES}
     return Comparison(summary.verdict, friedman_p=summary.friedman_p, **frames)

@@ -34,9 +34,10 @@ Played = Mapping[str, np.ndarray]
 
 @dataclass(frozen=True)
 class Arena:
-    """A table with the outer folds that all samplers share in one repeat."""
+    """A table with the outer folds that all samplers share in one repeat, and its space."""
 
     data: Dataset
+    space: Space
     splits: list[Split]
     repeat: int
 
@@ -72,12 +73,12 @@ def _seed_of(repeat: int, seed: int | None) -> int:
     return ((seed or 0) + repeat) % 2**32
 
 
-def make_arena(data: Dataset, task: Task, repeat: int) -> Arena:
+def make_arena(data: Dataset, space: Space, task: Task, repeat: int) -> Arena:
     seed = _seed_of(repeat, task.seed)
     splits, _ = make_splits(data, np.arange(len(data.y)), task.cv, seed)
     for train, _ in splits:  # refuse now what would otherwise fail for every sampler
         make_splits(data, train, _inner_folds(data.take(train)), seed)
-    return Arena(data, splits, repeat)
+    return Arena(data, space, splits, repeat)
 
 
 def _alone(space: Space, sampler: str) -> Space:
@@ -93,7 +94,7 @@ def run_contest(shared: tuple[Arenas, Task, Limits], contest: Contest) -> Played
     arena = arenas[contest.table][contest.repeat]
     train, test = arena.splits[contest.fold]
     data, seed = arena.data.take(train), _seed_of(contest.repeat, task.seed)
-    task = replace(task, space=_alone(task.space, contest.sampler), seed=seed)
+    task = replace(task, space=_alone(arena.space, contest.sampler), seed=seed)
     portions = plan_portions(data, seed)
     folds = make_folds(data, portions, _inner_folds(data), seed)
     with one_thread, quiet_optuna:

@@ -23,6 +23,7 @@ from autobalance.process_state import without_autolog
 from autobalance.search.progress import progress_bar
 from autobalance.search.resume import resumed_space
 from autobalance.search.settings import Settings, Task
+from autobalance.spaces.for_table import for_table
 from autobalance.store import folder as files
 from autobalance.store.comparison_summary import ComparisonFacts, ComparisonSummary
 from autobalance.store.journal import check_same, new_id
@@ -51,7 +52,9 @@ def run_comparison(
     settings: Settings,
     repeats: int,
     on_warning: Callable[[str], None],
+    raw: Mapping[str, Any] | None = None,
 ) -> ComparisonSummary:
+    """`raw` has the tables as the user gave them, which a Pipeline among the classifiers needs."""
     destination = settings.destination
     folder, n_trials = destination.output_dir, settings.limits.n_trials or 1
     task = replace(
@@ -62,7 +65,7 @@ def run_comparison(
         raise InputError("a comparison needs a space with at least two samplers")
     if not isinstance(repeats, Integral) or repeats < 1:
         raise InputError(f"repeats must be a whole number of at least 1, got {repeats!r}")
-    arenas, cautions = _arenas(tables, task, repeats)
+    arenas, cautions = _arenas(tables, raw or {}, task, repeats)
     for caution in cautions:
         on_warning(caution)
     with ExitStack() as stack:
@@ -100,11 +103,14 @@ def run_comparison(
     return summary
 
 
-def _arenas(tables: Mapping[str, Dataset], task: Task, repeats: int) -> tuple[Arenas, list[str]]:
+def _arenas(
+    tables: Mapping[str, Dataset], raw: Mapping[str, Any], task: Task, repeats: int
+) -> tuple[Arenas, list[str]]:
     arenas, cautions = {}, []
     for name, data in tables.items():
         try:
-            arenas[name] = [make_arena(data, task, repeat) for repeat in range(repeats)]
+            space = for_table(task.space, data, raw.get(name))
+            arenas[name] = [make_arena(data, space, task, repeat) for repeat in range(repeats)]
         except InputError as error:
             raise InputError(f"{name}: {error}") from None
         sample = data.take(plan_portions(data, task.seed or 0).rows(0))

@@ -20,9 +20,9 @@ def recipe(summary: Summary) -> str:
     lines = [
         "from optuna.trial import FixedTrial",
         "from autobalance import suggest_pipeline",
-        *["from autobalance.spaces.boosting import CategoryBooster"] * (RAW in switches),
+        *["from autobalance.spaces.build import with_raw_categories"] * (RAW in switches),
         "",
-        f"sampler = {_literal(_sampler(summary))}",
+        _sampler_line(summary),
         _classifier_line(summary),
         f"space = {{'samplers': {{{best.sampler!r}: sampler}}, "
         f"'classifiers': {{{best.classifier!r}: classifier}}}}",
@@ -35,7 +35,7 @@ def recipe(summary: Summary) -> str:
             f"pipeline.set_params(encoder__feature_groups={switches!r})  # derived columns"
         )
     if RAW in switches:
-        lines.append("pipeline.set_params(classifier=CategoryBooster(**pipeline[-1].get_params()))")
+        lines.append("pipeline.set_params(classifier=with_raw_categories(pipeline[-1], y))")
     return "\n".join([*lines, "pipeline.fit(X, y)"])
 
 
@@ -43,28 +43,36 @@ def _prefixed(params: dict[str, Any], prefix: str) -> dict[str, Any]:
     return {k.removeprefix(prefix): v for k, v in params.items() if k.startswith(prefix)}
 
 
-def _sampler(summary: Summary) -> dict[str, Any]:
+def _sampler_line(summary: Summary) -> str:
     params = summary.findings.best_params
     entry = summary.about.search.space_source["samplers"][params["sampler"]]
+    if "estimator" in entry:
+        return _given_line("sampler", "your_sampler", entry)
     own = {k: v for k, v in params.items() if "." not in k and k not in ("sampler", "classifier")}
-    return _fixed_at(entry, own)
+    return f"sampler = {_literal(_fixed_at(entry, own))}"
 
 
 def _classifier_line(summary: Summary) -> str:
     best = summary.findings.best_trial
     entry = summary.about.search.space_source["classifiers"][best.classifier]
     if "estimator" in entry:
-        given = " ".join(str(entry["estimator"]).split())
-        return f"classifier = {{'estimator': estimator}}  # the one that you gave: {given}"
+        return _given_line("classifier", "estimator", entry)
     values = _prefixed(summary.findings.best_params, _OF_THE_CLASSIFIER)
     if rounds := best.selection_scores.get("rounds"):
         values["n_estimators"] = int(rounds)
     return f"classifier = {_literal(_fixed_at(entry, values))}"
 
 
+def _given_line(role: str, variable: str, entry: dict[str, Any]) -> str:
+    given = " ".join(str(entry["estimator"]).split())
+    monotone = f", 'monotone': {entry['monotone']!r}" if "monotone" in entry else ""
+    return f"{role} = {{'estimator': {variable}{monotone}}}  # the one that you gave: {given}"
+
+
 def _fixed_at(entry: dict[str, Any], values: dict[str, Any]) -> dict[str, Any]:
     """A space's entry with nothing left to search, as `summary.json` would hold it."""
     parts = {"class": entry.get("class"), "fixed": {**entry.get("fixed", {}), **values}}
+    parts |= {key: entry.get(key) for key in ("monotone", "interactions")}
     return json.loads(json_text({name: part for name, part in parts.items() if part}))
 
 

@@ -50,14 +50,6 @@ class Examples:
         return self.take(np.flatnonzero(self.weights))
 
 
-@dataclass(frozen=True)
-class Watch:
-    """A booster stops when it no longer gains on these real `rows`, or at the `deadline`."""
-
-    rows: Examples
-    deadline: float
-
-
 def encoded(candidate: Candidate, data: Dataset, blocks: Blocks) -> tuple[Any, Any]:
     """The candidate's encoder, fitted on `data`, and its matrix. `blocks` are those of `data`."""
     if encoder := own_encoder(candidate.classifier.entry):
@@ -95,7 +87,6 @@ def fit_classifier(
     rows: Examples,
     seed: int,
     *,
-    watch: Watch | None = None,
     watched: Examples | None = None,
     deadline: float = math.inf,
     rounds: float | None = None,
@@ -106,8 +97,6 @@ def fit_classifier(
     A booster of the space stops when it no longer gains on the real rows `watched`, at the
     `deadline` (of `time.perf_counter`), or after `rounds` trees.
     """
-    if watch is not None:
-        watched, deadline = watch.rows, watch.deadline
     entry, is_sparse = candidate.classifier.entry, sparse.issparse(rows.X)
     weights = row_weights(rows.y, rows.weights, weights_for_rows(candidate, rows.classes))
     steps = classifier_steps(candidate, rows.classes, seed, rows.X.shape[1] if is_sparse else 0)

@@ -15,14 +15,15 @@ from autobalance.samplers.diagnostics import describe
 from autobalance.samplers.resampler import NotApplicable
 from autobalance.search.fitting import (
     Examples,
-    Watch,
     check_size,
     fit_classifier,
+    fold_matrices,
     resample,
     rounds_kept,
 )
 from autobalance.search.trial import COMPLETE, FAIL, PRUNED, SKIPPED
-from autobalance.spaces.boosting import is_lightgbm, stops_early
+from autobalance.spaces.boosting import stops_early
+from autobalance.spaces.own_pipeline import own_encoder
 from autobalance.spaces.space import Candidate
 
 TOO_SLOW = "too slow for the time that it could have"
@@ -100,7 +101,7 @@ class FoldRunner:
     def _fill(self, result: FoldResult, job: FoldJob) -> None:
         candidate, before = job.candidate, time.perf_counter()
         fold = self._fold(job)
-        X, X_valid = fold.matrices(candidate.switched_on)
+        X, X_valid = fold_matrices(candidate, fold)
         started = time.perf_counter()
         result.encoding_seconds = started - before
 
@@ -115,14 +116,16 @@ class FoldRunner:
         if rows.sampler is not None:
             result.notes += rows.sampler.notes_
             if job.index == 0:
-                result.diagnostics = _diagnostics(fold, real, rows, candidate)
+                result.diagnostics = _diagnostics(fold, real, rows, X_valid, candidate)
 
         check_size(candidate.classifier.entry, rows.X)
         if job.index == 0:
             _check_speed(job, rows)
-        watch = Watch(watched, started + job.boosting_seconds) if watched else None
-        fitted = fit_classifier(candidate, rows, job.seed, watch=watch)
-        result.rounds = rounds_kept(fitted) if watched else None
+        can_stop = stops_early(candidate.classifier.entry)
+        deadline = started + job.boosting_seconds if can_stop else math.inf
+        fitted = fit_classifier(candidate, rows, job.seed, watched=watched, deadline=deadline)
+        if watched or time.perf_counter() > deadline:
+            result.rounds = rounds_kept(fitted)
         result.scores, result.slots = raw_scores(fitted, X_valid), fold.slots
         if not np.isfinite(result.scores).all():
             raise ValueError(f"{candidate.classifier.name} gave scores that are not finite")
@@ -144,8 +147,8 @@ class FoldRunner:
 
 def _check_speed(job: FoldJob, rows: Examples) -> None:
     """Raise if a fit on a sample shows that the whole would take too long."""
-    is_booster = is_lightgbm(job.candidate.classifier.entry)
-    if job.seconds == math.inf or is_booster or len(rows.y) < _TIMED_FROM_ROWS:
+    stops_in_time = stops_early(job.candidate.classifier.entry)
+    if job.seconds == math.inf or stops_in_time or len(rows.y) < _TIMED_FROM_ROWS:
         return
     stride = len(rows.y) // _TIMED_SAMPLE_ROWS
     sample = rows.take(np.argsort(rows.y, kind="stable")[::stride])
@@ -159,11 +162,11 @@ def _check_speed(job: FoldJob, rows: Examples) -> None:
 
 
 def _diagnostics(
-    fold: Fold, real: Examples, rows: Examples, candidate: Candidate
+    fold: Fold, real: Examples, rows: Examples, X_valid: np.ndarray, candidate: Candidate
 ) -> dict[str, float]:
-    """What the new rows are like in the basic columns."""
-    width = fold.X.shape[1]
-    sets = (real.X, real.y), (rows.X, rows.y), (fold.X_valid, fold.y_valid)
+    """What the new rows are like in the basic columns, or in those of the user's own Pipeline."""
+    width = (real.X if own_encoder(candidate.classifier.entry) else fold.X).shape[1]
+    sets = (real.X, real.y), (rows.X, rows.y), (X_valid, fold.y_valid)
     given, made, held = ((bare(X)[:, :width], y) for X, y in sets)
     found = describe(given, made, held, candidate.sampler.arguments.get("r", 2))
     assert rows.sampler is not None

@@ -151,7 +151,14 @@ def build_pipeline(
         last.set_params(n_estimators=int(rounds))
     if is_wrapped:
         last = AsSearched(last, labels, weights, entry.monotone, entry.interactions)
-    elif has_codes:
-        last = CategoryBooster(**last.get_params())
+    if has_codes:
+        last = with_raw_categories(last, labels)
     encoder = own_encoder(entry) or Encoder(schema, candidate.switched_on)
     return Pipeline([("encoder", encoder), ("sampler", sampler), *steps, ("classifier", last)])
+
+
+def with_raw_categories(booster: Any, y: Any) -> Any:
+    """A pipeline's last step, made to find the raw categories among the encoded columns."""
+    if library_of(booster) == "lightgbm":
+        return CategoryBooster(**booster.get_params())
+    return booster if isinstance(booster, AsSearched) else AsSearched(booster, sorted(set(y)))

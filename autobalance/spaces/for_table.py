@@ -37,8 +37,10 @@ _ON_RAW_VALUES = {"FunctionTransformer", "OneHotEncoder", "OrdinalEncoder", "Tar
 _USE_A_PIPELINE = "Give a Pipeline that starts with a ColumnTransformer, or leave it out"
 
 
-def for_table(space: Space, data: Any, X: Any, monotone: Any = None, named: bool = True) -> Space:
-    """The space for the `Dataset` of the raw table `X`.
+def for_table(
+    space: Space, data: Any, X: Any = None, monotone: Any = None, named: bool = True
+) -> Space:
+    """The space for the `Dataset` of the raw table `X`, which only a user's Pipeline needs.
 
     With `monotone`, a classifier that cannot honour it is refused if the user `named` the
     classifiers, and is otherwise left out.

@@ -7,7 +7,8 @@ from typing import Any
 import pandas as pd
 
 from autobalance.encoding.table import FEATURE_GROUPS, RAW, current_name
-from autobalance.spaces.boosting import is_lightgbm
+from autobalance.spaces.boosting import is_booster
+from autobalance.spaces.own_pipeline import own_encoder
 from autobalance.spaces.space import ENCODING, Candidate, Choice, Entry, Range, Space
 
 Pick = Callable[[str, Range], Any]
@@ -60,7 +61,9 @@ def suggest_candidate(
 
 
 def _usable(feature_groups: Sequence[str], classifier: Entry) -> list[str]:
-    return [name for name in feature_groups if name != RAW or is_lightgbm(classifier)]
+    if own_encoder(classifier):
+        return []
+    return [name for name in feature_groups if name != RAW or is_booster(classifier)]
 
 
 def candidate_count(space: Space, balance: int, feature_groups: Sequence[str]) -> float:
