@@ -9,7 +9,6 @@ from typing import Any
 import typer
 from typer.core import TyperGroup
 
-from autobalance import memory
 from autobalance.cli import (
     compare,
     evaluate,
@@ -64,21 +63,17 @@ def _print_version(asked: bool) -> None:
 
 @app.callback()
 def _root(
-    context: typer.Context,
     version: bool = typer.Option(
         False, "--version", callback=_print_version, is_eager=True, help="Print the version."
     ),
 ) -> None:
-    if context.invoked_subcommand != "spaces" and "--help" not in sys.argv:
-        memory.check_room_to_start(context.invoked_subcommand in ("search", "compare"))
+    """Typer needs a callback for options that come before the command."""
 
 
 def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
-    if memory.has_ulimit():  # Arrow's own allocator reserves a gigabyte that counts against it
-        os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     # Matplotlib would keep a font cache in the home folder; its own fonts are quick to list.
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as cache:
         os.environ.setdefault("MPLCONFIGDIR", cache)
@@ -88,17 +83,14 @@ def main() -> None:
         except InputError as error:
             print(f"error: {error}", file=sys.stderr)
             sys.exit(2)
-        except Exception as error:
-            # At a limit, memory runs out as any error: a library or a thread that cannot start.
-            if isinstance(error, MemoryError) or memory.is_near_ulimit():
+        except (MemoryError, OSError) as error:
+            if isinstance(error, MemoryError):
                 cause = f" ({error})" if str(error) else ""
                 problem = (
                     f"out of memory{cause}. Finished work is kept: run again with more memory, "
                     "fewer jobs or a smaller table"
                 )
-            elif isinstance(error, OSError):
-                problem = f"{error}. Finished work is kept: mend this and run again"
             else:
-                raise
+                problem = f"{error}. Finished work is kept: mend this and run again"
             print(f"error: {problem}", file=sys.stderr)
             sys.exit(1)

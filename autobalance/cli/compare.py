@@ -33,6 +33,7 @@ def compare(
     decimal: options.Decimal = None,
     date_format: options.DateFormat = None,
     sheet: options.Sheet = None,
+    no_header: options.NoHeader = False,
     jobs: options.Jobs = 1,
     scheduler: options.Scheduler = None,
     tracking_uri: options.TrackingUri = None,
@@ -49,7 +50,8 @@ def compare(
     names = map(options.parse_names, (samplers, classifiers))
     searched = subset(load_space(space), *names, baseline=True)
     roles = training.Roles(target, positive, group, time_column, drop or [], categorical or [])
-    reading = {"encoding": encoding, "decimal": decimal, "date_format": date_format, "sheet": sheet}
+    formats = {"decimal": decimal, "date_format": date_format}
+    reading = {"encoding": encoding, "sheet": sheet, "no_header": no_header, **formats}
     datasets = {}
     for path in tables:
         if (name := training.table_name(path)) in datasets:

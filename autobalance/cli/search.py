@@ -50,6 +50,7 @@ def search(
     decimal: options.Decimal = None,
     date_format: options.DateFormat = None,
     sheet: options.Sheet = None,
+    no_header: options.NoHeader = False,
     jobs: options.Jobs = 1,
     scheduler: options.Scheduler = None,
     storage: options.Storage = None,
@@ -72,7 +73,8 @@ def search(
         target, positive, group, time_column, drop or [], categorical or [], weight
     )
     formats = {"decimal": decimal, "date_format": date_format}
-    data = training.read_training(table, roles, {"encoding": encoding, "sheet": sheet, **formats})
+    reading = {"encoding": encoding, "sheet": sheet, "no_header": no_header, **formats}
+    data = training.read_training(table, roles, reading)
     data, goal = goal_for(
         data,
         metric,

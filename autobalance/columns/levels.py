@@ -33,15 +33,15 @@ class Speller:
     """Gives a text the spelling that its level had in training; other texts stay as they are."""
 
     def __init__(self, levels: Iterable[str], sealed: Iterable[str] = ()) -> None:
-        self.known = set(levels)
+        self._known = set(levels)
         self._alike = _by_key(levels)
         self._sealed = {entry[: 2 * _DIGEST_BYTES]: entry[2 * _DIGEST_BYTES :] for entry in sealed}
 
     def __contains__(self, text: str) -> bool:
-        return text in self.known or text in self._spellings(text)
+        return text in self._known or text in self._spellings(text)
 
     def __call__(self, text: str) -> str:
-        if text in self.known:
+        if text in self._known:
             return text
         spellings = self._spellings(text) or [composed(text)]
         return text if text in spellings else spellings[0]
@@ -55,7 +55,7 @@ class Speller:
             return self._alike.get(key, [])
         spellings = _masked(bytes.fromhex(masked), key).decode().rstrip().split("\0")
         spellings = spellings if masked else [key]
-        self.known.update(spellings)
+        self._known.update(spellings)
         return spellings
 
 

@@ -46,10 +46,7 @@ class Schema:
         """
         table = view(X, self._is_numeric)
         raw = dict(zip(self.kinds, map(table.column, self._positions(table)), strict=True))
-        return list(self._read(raw, table.source, check).values())
-
-    def _read(self, raw: Mapping[str, Any], source: Source, check: bool) -> dict[str, Values]:
-        context = context_of(raw, source, self._readings)
+        context = context_of(raw, table.source, self._readings)
         columns, problems, changes = {}, {}, {}
         for name, cells in raw.items():
             written: list[str] = []
@@ -66,8 +63,8 @@ class Schema:
         if check and changes:
             listing = "; ".join(f"{name!r} {change}" for name, change in changes.items())
             message = f"The new rows differ from the training rows: {listing}."
-            warnings.warn(message, UserWarning, stacklevel=3)
-        return columns
+            warnings.warn(message, UserWarning, stacklevel=2)
+        return list(columns.values())
 
     def positions(self, X: Any) -> list[int]:
         """Where each of the model's columns is in `X`."""
