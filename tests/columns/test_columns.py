@@ -207,8 +207,8 @@ def test_missingness_stays_visible():
 
 
 def test_a_code_is_the_same_level_as_integer_float_or_text():
-    X = pd.DataFrame({"ward": pd.Categorical([1, 2, 3] * 4)})
-    encoder = encoder_for(X, [0, 1] * 6)
+    X = pd.DataFrame({"ward": pd.Categorical([1, 2, 3] * 20)})
+    encoder = encoder_for(X, [0, 1] * 30)
     for same in (2, 2.0, " 2"):
         assert encoder.transform(pd.DataFrame({"ward": [same]})).tolist() == [[0, 1, 0]]
 
