@@ -14,7 +14,6 @@ _MAX_RATIOS = 2
 _MIN_CORRELATION = 0.5
 _MAX_DEVIATIONS = 8
 _MIN_EXPLAINED = 0.05
-_MIN_MEDIAN_ROWS = 3  # the median of fewer would give their values away
 
 
 @dataclass(frozen=True)
@@ -119,7 +118,10 @@ def _explained(rows: Rows, pairs: list[tuple[Amount, str]]) -> np.ndarray:
 
 
 def _learn_deviation(training: TrainingRows, amount: Amount, column: str) -> Learned:
-    """A training row is set against other rows of its level, as a new row is."""
+    """A training row is set against other rows of its level, as a new row is.
+
+    A level of one row has no median, which would be that row's value.
+    """
     values = amount.logarithms(training.rows)
     keys, positions = training.rows.distinct(column)
     known = np.flatnonzero(~np.isnan(values))
@@ -129,7 +131,7 @@ def _learn_deviation(training: TrainingRows, amount: Amount, column: str) -> Lea
         counts = np.bincount(positions[rows], minlength=len(keys) + 1)
         starts, ordered = np.cumsum(counts) - counts, np.append(values[rows], np.nan)
         middle = ordered[starts + (counts - 1) // 2] + ordered[starts + counts // 2]
-        return np.where(counts >= _MIN_MEDIAN_ROWS, middle / 2, np.nan).astype(np.float32)
+        return np.where(counts > 1, middle / 2, np.nan).astype(np.float32)
 
     typical = np.empty(len(values), dtype=np.float32)
     for others, held in training.usual_folds:

@@ -15,21 +15,23 @@ from autobalance.encoding.residuals import FirstFit, first_fit
 from autobalance.encoding.rows import Learned, Rows, TrainingRows
 
 _OPERATORS = {"-": np.subtract, "/": np.divide, "+": np.add, "*": np.multiply}
-_SAMPLE_ROWS = 2_048
+_MAX_ROWS = 2_048
+_SCREENED_CELLS = 48_000
 _BINS = 16
 _MAX_COLUMNS = 70
 _EXTENDED_PAIRS = 12
 _SHORTLIST = 400
 _MAX_KEPT = 16
-# Chance gives a gain of about `_BINS` on average, and the best of thousands gets twice that.
-_MIN_FIRST_GAIN = 35
-_MIN_LATER_GAIN = 20
+# A formula of no use gains up to about `_BINS`. One that is surely of use makes others likelier.
+_MIN_FIRST_GAIN = 25
+_MIN_LATER_GAIN = 18
 _STEP = 0.5
 _BATCH = 128
 _KNOTS = 64
 _GAP = -2.0
 
 Formula = tuple[str, ...]  # columns and operators in turn, applied from left to right
+Sample = dict[str, np.ndarray]
 
 
 @dataclass(frozen=True)
@@ -63,9 +65,14 @@ def learn_arithmetic(
 ) -> Iterator[Learned]:
     if len(columns) < 2:
         return
-    fit = first_fit(training, basic, _SAMPLE_ROWS)
-    sample = {name: training.rows.values(name)[fit.rows] for name in columns}
-    for formula in _select(_shortlist(sample, fit), sample, fit):
+
+    def sampled(n_rows: int) -> tuple[Sample, FirstFit]:
+        fit = first_fit(training, basic, min(n_rows, _MAX_ROWS))
+        return {name: training.rows.values(name)[fit.rows] for name in columns}, fit
+
+    # More columns are screened on fewer rows, so that the time grows no faster than the columns.
+    shortlist = _shortlist(*sampled(_SCREENED_CELLS // min(len(columns), _MAX_COLUMNS)))
+    for formula in _select(shortlist, *sampled(_MAX_ROWS)):
         values = _evaluate(formula, training.rows.values)
         if len(finite := values[np.isfinite(values)]):
             shares = np.linspace(0, 1, _KNOTS)
@@ -83,7 +90,7 @@ def _evaluate(formula: Formula, values_of: Callable[[str], np.ndarray]) -> np.nd
     return values
 
 
-def _shortlist(sample: dict[str, np.ndarray], fit: FirstFit) -> list[Formula]:
+def _shortlist(sample: Sample, fit: FirstFit) -> list[Formula]:
     """The best of all pairs of columns, and of the best pairs with a third column."""
     gains: dict[Formula, float] = {}
 
@@ -102,7 +109,7 @@ def _shortlist(sample: dict[str, np.ndarray], fit: FirstFit) -> list[Formula]:
     return pairs[:_SHORTLIST] + triples[: _SHORTLIST // 2]
 
 
-def _select(formulas: list[Formula], sample: dict[str, np.ndarray], fit: FirstFit) -> list[Formula]:
+def _select(formulas: list[Formula], sample: Sample, fit: FirstFit) -> list[Formula]:
     """Take the best formula, correct the model by it, and repeat: near copies then gain little."""
     orders, kept = _orders(formulas, sample), []
     bins = np.searchsorted(_bin_starts(len(fit.rows)), np.arange(len(fit.rows)), "right") - 1
@@ -119,7 +126,7 @@ def _select(formulas: list[Formula], sample: dict[str, np.ndarray], fit: FirstFi
     return [formulas[index] for index in kept]
 
 
-def _orders(formulas: list[Formula], sample: dict[str, np.ndarray]) -> np.ndarray:
+def _orders(formulas: list[Formula], sample: Sample) -> np.ndarray:
     """For each formula, the rows from its lowest value to its highest.
 
     Sorting integers that hold the value's bits and then the row's number is several times quicker

@@ -11,31 +11,32 @@ from zlib import crc32
 import numpy as np
 import pandas as pd
 
-from autobalance.encoding.residuals import FirstFit, first_fit
-from autobalance.encoding.rows import TrainingRows
+from autobalance.encoding.residuals import FirstFit
+from autobalance.encoding.rows import Rows
 
-_SAMPLE_ROWS = 30_000
 _MAX_COLUMNS = 14
 _MAX_WIDTH = 3
 _MAX_KEPT = 8
 _MIN_Z = 4.5
 _MAX_PAIRS = 24
-_MIN_PAIR_Z = 2.5
+_MIN_WEAK_Z = 3.0
 _PRIOR = 1.0
 _MANY_ROWS = 5
 
 Cross = tuple[str, ...]
 
 
-def choose_crosses(
-    training: TrainingRows, basic: np.ndarray, columns: list[str], large: list[str]
-) -> list[Cross]:
+def acts_as_category(rows: Rows, fit: FirstFit, column: str) -> bool:
+    """Whether a number's exact value tells more than its size, as the number of a shop does."""
+    return _correction(_levels(rows, fit, column), fit)[0] > _MIN_WEAK_Z
+
+
+def choose_crosses(rows: Rows, fit: FirstFit, columns: list[str], large: list[str]) -> list[Cross]:
     """Take the cross that best predicts a first model's errors, correct the model, and repeat.
 
     Pairs of `large` categories need less evidence, since trees cannot find those by themselves.
     """
-    fit = first_fit(training, basic, _SAMPLE_ROWS)
-    codes = {name: pd.factorize(training.rows.keys(name)[fit.rows])[0] for name in columns}
+    codes = {name: _levels(rows, fit, name) for name in columns}
     # Of columns with the same levels, such as a title and its code, one is enough.
     distinct = {crc32(own.data): name for name, own in codes.items()}.values()
 
@@ -48,7 +49,7 @@ def choose_crosses(
     scores |= {pair: correction(pair)[0] for pair in combinations(columns, 2)}
     pairs = [pair for pair in combinations(columns, 2) if not set(pair).isdisjoint(large)]
     pairs = nlargest(_MAX_PAIRS, pairs, scores.__getitem__)
-    pairs = [pair for pair in pairs if scores[pair] > _MIN_PAIR_Z]
+    pairs = [pair for pair in pairs if scores[pair] > _MIN_WEAK_Z]
 
     kept: list[Cross] = []
     while len(kept) < _MAX_KEPT and max(scores.values(), default=0) >= _MIN_Z:
@@ -63,6 +64,10 @@ def choose_crosses(
             scores[best] = 0
             fit = replace(fit, log_odds=fit.log_odds + steps)
     return list(dict.fromkeys([*kept, *pairs]))
+
+
+def _levels(rows: Rows, fit: FirstFit, column: str) -> np.ndarray:
+    return pd.factorize(rows.keys(column)[fit.rows])[0]
 
 
 def _correction(levels: np.ndarray, fit: FirstFit) -> tuple[float, np.ndarray]:

@@ -14,7 +14,7 @@ from autobalance.encoding.layout import Origin
 
 MIN_ROWS = 5  # what fewer rows have in common may be one person's, and is not stored
 DIGEST_MARK = "\x01"  # a text that starts with this holds a level's digest in place of the level
-_INNER_FOLDS = 5
+_INNER_FOLDS = 10
 _PARTS_TO_WATCH_ONE = 10
 _MIX = np.uint64(0x9E3779B97F4A7C15)
 

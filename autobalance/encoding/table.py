@@ -9,7 +9,7 @@ import numpy as np
 from autobalance.columns.schema import Schema
 from autobalance.encoding.amounts import learn_deviations
 from autobalance.encoding.arithmetic import learn_arithmetic
-from autobalance.encoding.crosses import choose_crosses
+from autobalance.encoding.crosses import acts_as_category, choose_crosses
 from autobalance.encoding.encoding import Encoding, joined, stack
 from autobalance.encoding.layout import named
 from autobalance.encoding.levels import (
@@ -21,6 +21,7 @@ from autobalance.encoding.levels import (
     learn_rates,
 )
 from autobalance.encoding.numbers import DATE_ASPECTS, learn_number
+from autobalance.encoding.residuals import FirstFit, first_fit
 from autobalance.encoding.rows import Learned, TrainingRows
 from autobalance.encoding.sparse import SPARSE, SparseEncoding, SparseSchema
 from autobalance.encoding.words import learn_words
@@ -29,6 +30,7 @@ BASIC = "basic"
 RAW = "raw"
 WORDS = "words"
 _MAX_KEYS = 30
+_ROWS_FOR_CROSSES = 30_000
 _MAX_AMOUNTS = 4
 _MIN_ROWS_FOR_CODES = 1_000
 
@@ -100,7 +102,7 @@ def _basic(blocks: "Blocks") -> Iterator[Learned]:
 
 
 def _counts(blocks: "Blocks") -> Iterator[Learned]:
-    for name in blocks.survey.large_keys:
+    for name in blocks.large_categories:
         if not blocks.survey.is_category(name):
             yield learn_rates(blocks.training, [name], "code_rate")
         yield learn_counts(blocks.training, [name], "count")
@@ -108,9 +110,9 @@ def _counts(blocks: "Blocks") -> Iterator[Learned]:
 
 def _crosses(blocks: "Blocks") -> Iterator[Learned]:
     training, survey = blocks.training, blocks.survey
-    basic = blocks.block(BASIC)[1]
-    for cross in choose_crosses(training, basic, survey.crossable, survey.large_keys):
-        if len(cross) > 1 or cross[0] not in survey.keys:
+    large = blocks.large_categories
+    for cross in choose_crosses(training.rows, blocks.first_fit, survey.crossable, large):
+        if len(cross) > 1 or not (survey.is_category(cross[0]) or cross[0] in large):
             yield learn_rates(training, list(cross), "cross_rate")
             yield learn_counts(training, list(cross), "cross_count")
 
@@ -161,6 +163,20 @@ class Blocks:
     def survey(self) -> Survey:
         is_sparse = isinstance(self._schema, SparseSchema)
         return Survey(self.training, {} if is_sparse else self._schema.kinds)
+
+    @cached_property
+    def first_fit(self) -> FirstFit:
+        return first_fit(self.training, self.block(BASIC)[1], _ROWS_FOR_CROSSES)
+
+    @cached_property
+    def large_categories(self) -> list[str]:
+        """The keys of many levels, less the whole numbers that the labels show to be amounts."""
+        rows, survey = self.training.rows, self.survey
+        return [
+            name
+            for name in survey.large_keys
+            if survey.is_category(name) or acts_as_category(rows, self.first_fit, name)
+        ]
 
     def block(self, name: str) -> tuple[Any, Any]:
         """The block's encoding, and its matrix of the training rows."""

@@ -22,6 +22,7 @@ _MAX_TERMS = 20_000
 _MAX_SHOWN = 200
 _ROWS_PER_SHOWN = 20
 _SCORE_C = 5.0
+_SCORE_FOLDS = 5
 
 
 def _terms(text: str, any_script: bool = True) -> list[str]:
@@ -109,7 +110,7 @@ def learn_words(training: TrainingRows, column: str) -> Learned:
 
     part = Words(column, common, shown, weights(np.arange(len(positions))), any_script=True)
     outputs = part.outputs(texts, positions, at)
-    for others, held in training.usual_folds:
+    for others, held in training.inner_folds(_SCORE_FOLDS):
         for index, own in enumerate(weights(others)):
             outputs[index][held] = matrix[held] @ own
     return Learned(part, outputs)
