@@ -27,6 +27,7 @@ class FittedMixin:
 
     metric: Any
     register: str | None
+    get_params: Callable[..., dict[str, Any]]
     _outputs: tuple[Path | None, str | None, str | None]
 
     @classmethod
@@ -118,12 +119,14 @@ class FittedMixin:
         """
         predictor, assessment = self._fitted().predictor, self._result.summary.assessment
         check_aligned(X, y=y, by=by, sample_weight=sample_weight)
-        frame, trained = predictor.schema.conform(X), _trained_rows(self._result, X)
+        frame = predictor.schema.conform(X)
+        trained = was_trained_on(self._result.evidence, frame)
         if isinstance(against, str | os.PathLike):
             against = load_all_there_is(Path(against).expanduser())
         other, goal = getattr(against, "_result", against), None
         if isinstance(other, Result):
-            trained = trained | _trained_rows(other, X)
+            its_frame = other.predictor.schema.conform(X, check=False)
+            trained = trained | was_trained_on(other.evidence, its_frame)
             other, goal = other.predictor, other.summary.assessment.goal
         scores = evaluate(
             predictor,
@@ -140,11 +143,62 @@ class FittedMixin:
             from autobalance.store.destination import Destination
             from autobalance.tracking.republish import log_evaluation
 
-            for caution in log_evaluation(
-                self._result.summary, scores, Destination(*self._outputs)
-            ):
+            destination = Destination(*self._outputs)
+            for caution in log_evaluation(self._result.summary, scores, destination):
                 warnings.warn(caution, UserWarning, stacklevel=2)
         return scores
+
+    def refit(
+        self,
+        X: Any,
+        y: Any,
+        groups: Any = None,
+        *,
+        times: Any = None,
+        sample_weight: Any = None,
+        output_dir: str | os.PathLike[str] | None = None,
+        register: str | None = None,
+    ) -> Self:
+        """A new estimator with the same members, weights and limits, trained on these rows.
+
+        Its calibration, threshold and estimate come from cross-validation on them. There is no
+        search, and neither this estimator nor its folder changes.
+
+        Parameters
+        ----------
+        X, y, groups, times, sample_weight : as for `fit`, with the same columns and classes
+        output_dir : path, optional
+            A new folder for the new model.
+        register : str, optional
+            A name in MLflow's model registry; by default the search's.
+        """
+        from autobalance import retrain
+        from autobalance.store.destination import Destination
+
+        roles = {"groups": groups, "times": times, "sample_weight": sample_weight}
+        source: dict[str, Any] = {
+            "roles": {n: "" for n, given in roles.items() if given is not None}
+        }
+        params = self.get_params(deep=False) | {"output_dir": output_dir}
+        given = {name: params[name] for name in ("output_dir", "n_jobs", "scheduler", "verbose")}
+        if hasattr(params["cv"], "split"):  # a list of splits is for the search's rows alone
+            given["cv"] = params["cv"]
+        old = self._fitted()
+        earlier = Destination(
+            *self._outputs, register=self.register if any(self._outputs[:2]) else None
+        )
+        result, study, place = retrain.refit(
+            old, X, y, roles, source, earlier, _warn, self._own_metric(), register=register, **given
+        )
+        model = type(self)(**params | {"register": place.register})
+        model._keep(result)
+        model._study, model._outputs = (
+            study,
+            (place.output_dir, place.tracking_uri, place.experiment),
+        )
+        if result.summary.interrupted:
+            raise KeyboardInterrupt
+        return model
 
     def operating_points(self) -> pd.DataFrame:
         """What each threshold gives on the validation rows. It changes nothing.
@@ -203,7 +257,5 @@ class FittedMixin:
         return self
 
 
-def _trained_rows(result: Result, X: Any) -> np.ndarray:
-    frame = result.predictor.schema.conform(X, check=False)
-    trained = was_trained_on(result.evidence, frame)
-    return np.zeros(len(frame), dtype=bool) if trained is None else trained
+def _warn(message: str) -> None:
+    warnings.warn(message, UserWarning, stacklevel=5)

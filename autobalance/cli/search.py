@@ -107,7 +107,9 @@ def search(
     )
     settings = started_from(settings, start_from, data)
     output.say("\n".join(training.describe(table.name, data, roles)))
+    named = {"groups": group, "times": time_column, "sample_weight": weight, "drop": drop}
     source = {"name": training.table_name(table), "formats": formats, "target": target}
+    source["roles"] = {role: columns for role, columns in named.items() if columns}
     summary = run_search(data, settings, started, source, output.warn)[0].summary
     for text in summary.notes:
         output.note(text)

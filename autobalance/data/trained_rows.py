@@ -18,6 +18,7 @@ _POSSIBLE_ROWS_PER_DIGEST = 5
 _MAX_DIGESTS_PER_ROW = 1_000_000
 _MAX_COPIES = 5  # a row that comes more often than this recurs by nature, even among copies
 _STANDARD_ERRORS = 4
+_HIDDEN_BY_CHANCE = 0.5
 _MIX = np.uint64(1_000_003)
 
 
@@ -37,13 +38,13 @@ def remember_rows(data: Dataset) -> dict[str, np.ndarray]:
     return {"digests": digests, "digest_range": np.array(size), "digest_chance": np.array(chance)}
 
 
-def was_trained_on(remembered: Mapping[str, Any], frame: pd.DataFrame) -> np.ndarray | None:
-    """Which conformed rows are training rows; None for a model that kept no digests.
+def was_trained_on(remembered: Mapping[str, Any], frame: pd.DataFrame) -> np.ndarray:
+    """Which conformed rows are known to be training rows. An earlier release kept no digests.
 
     Where chance explains the matches, the rows recur by nature, and none is a training row.
     """
     if "digests" not in remembered:
-        return None
+        return np.zeros(len(frame), dtype=bool)
     known, chance = pd.Series(remembered["digests"]), float(remembered["digest_chance"])
     digests = pd.Series(_digests(_cell_keys(frame), int(remembered["digest_range"])))
     trained = digests.map(known.value_counts()).fillna(0)
@@ -53,6 +54,13 @@ def was_trained_on(remembered: Mapping[str, Any], frame: pd.DataFrame) -> np.nda
         return np.zeros(len(frame), dtype=bool)
     # Of a row that recurs, no more can be training rows than training had.
     return ((trained == 1) | (digests.groupby(digests).cumcount() < trained)).to_numpy()
+
+
+def share_trained_on(remembered: Mapping[str, Any], frame: pd.DataFrame, n_trained: int) -> float:
+    """The share of training rows among these; as many as can be, if they cannot be told apart."""
+    if remembered.get("digest_chance", 1) > _HIDDEN_BY_CHANCE:
+        return min(n_trained / len(frame), 1)
+    return float(was_trained_on(remembered, frame).mean())
 
 
 def _cell_keys(frame: pd.DataFrame) -> list[np.ndarray]:

@@ -12,7 +12,7 @@ from autobalance.decision.constraint_warnings import unmet_floor
 from autobalance.decision.curves import class_curves, point_of, tradeoff
 from autobalance.decision.estimate import estimate, measure_model, with_all_rows
 from autobalance.decision.evidence import Evidence, Validation, replay
-from autobalance.decision.goal import METRICS, PLAIN_METRICS, Goal, check_goal
+from autobalance.decision.goal import METRICS, PLAIN_METRICS, Goal, check_goal, costs_as_given
 from autobalance.decision.guarantee import floor_chance, row_weights
 from autobalance.decision.rule import Rule
 from autobalance.decision.threshold import choose_rule
@@ -144,10 +144,7 @@ def _completed(point: dict[str, Any], earlier: Assessment) -> dict[str, Any]:
             "give either a threshold, or min_precision, min_recall, costs, max_flagged or "
             "confidence"
         )
-    before = dict(earlier.goal)
-    if before["costs"] and before.get("cost_columns"):
-        pairs = zip(before["cost_columns"], before["costs"], strict=True)
-        before["costs"] = [name or amount for name, amount in pairs]
+    before = earlier.goal | {"costs": costs_as_given(earlier.goal)}
     kept: tuple[str, ...] = ()
     if "confidence" in point and not point.keys() & {"min_precision", "min_recall"}:
         kept = "min_precision", "min_recall", "costs", "max_flagged"

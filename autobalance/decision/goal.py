@@ -1,7 +1,7 @@
 """What the user asked for: a metric and an operating point."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import InitVar, dataclass, replace
 from functools import cached_property
 from numbers import Real
@@ -116,6 +116,14 @@ class Goal:
     def costs_of(self, truth: Truth) -> RowCosts | None:
         """The two costs, each a number or one for each of the rows."""
         return self.costs and row_costs(self.costs, self.cost_columns, truth.columns)
+
+
+def costs_as_given(stored: Mapping[str, Any]) -> tuple[float | str, ...] | None:
+    """A stored goal's costs as the user gave them: each a number or a column's name."""
+    if not stored["costs"]:
+        return None
+    pairs = zip(stored.get("cost_columns") or (None, None), stored["costs"], strict=True)
+    return tuple(name or amount for name, amount in pairs)
 
 
 def check_goal(

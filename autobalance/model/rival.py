@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from autobalance.data.new_rows import class_codes
-from autobalance.decision.goal import Goal
+from autobalance.decision.goal import Goal, costs_as_given
 from autobalance.errors import InputError
 from autobalance.metrics.metrics import RANKING_METRICS
 from autobalance.metrics.names import metric_title
@@ -50,9 +50,8 @@ def rule_title(goal: Mapping[str, Any]) -> str:
         return limits[0]
     metric = "f1" if goal["metric"] in RANKING_METRICS else goal["metric"]
     aim = f"the best {metric_title(metric)}"
-    if goal["costs"]:
-        pairs = zip(goal.get("cost_columns") or (None, None), goal["costs"], strict=True)
-        aim = f"the least cost at costs={','.join(name or f'{cost:g}' for name, cost in pairs)}"
+    if costs := costs_as_given(goal):
+        aim = f"the least cost at costs={costs}"
     return f"{aim} with {' and '.join(limits)}" if limits else aim
 
 

@@ -14,7 +14,8 @@ import pandas as pd
 from autobalance.decision.assessment import Evidence, reassess, yardstick_of
 from autobalance.decision.curves import on_final_scale, point_of, tradeoff
 from autobalance.decision.evidence import stored_truth
-from autobalance.decision.goal import Goal
+from autobalance.decision.goal import Goal, costs_as_given
+from autobalance.decision.optimism import less_optimism
 from autobalance.errors import InputError
 from autobalance.model.compact_format import is_compact, is_ours, model_text
 from autobalance.model.loading import COMPACT, load
@@ -52,17 +53,20 @@ class Result:
     def at(self, **point: Any) -> "Result":
         """The same model at another threshold, or at the best one for floors or costs."""
         rule, assessment = reassess(self.evidence, self.summary.assessment, **point)
-        summary = replace(self.summary, assessment=assessment, moved=True)
+        optimism = dict(self.summary.optimism)
+        if yardstick_of(assessment).costs != yardstick_of(self.summary.assessment).costs:
+            optimism.pop("cost", None)  # it was measured in other money
+        assessment = less_optimism(assessment, optimism)
+        summary = replace(self.summary, assessment=assessment, optimism=optimism, moved=True)
         return replace(self, predictor=replace(self.predictor, rule=rule), summary=summary)
 
     def arguments(self) -> dict[str, Any]:
         """The estimator's arguments for this space and seed, and for the rule as it is now."""
         about, goal = self.summary.about, self.summary.assessment.goal
-        columns = goal.get("cost_columns") or (None, None)
-        costs = goal["costs"] and tuple(n or c for n, c in zip(columns, goal["costs"], strict=True))
         return {name: goal.get(name) for name in _OF_GOAL} | {
             "space": about.search.space_source,
-            "costs": costs,
+            "costs": costs_as_given(goal),
+            "cv": about.search.cv,
             "pos_label": about.table.positive,
             "ensemble_size": about.search.ensemble_size,
             "compact": is_compact(self.predictor),

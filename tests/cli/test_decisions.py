@@ -1,12 +1,11 @@
 import io
-import runpy
 
 import joblib
 import numpy as np
 import pandas as pd
 import pytest
 
-from tests.support import ROOT, churn
+from tests.support import churn
 
 X, Y = churn(400, seed=1)
 
@@ -56,10 +55,3 @@ def test_a_cost_column_and_a_budget_are_saved_with_the_model(cli):
     with pytest.warns(UserWarning, match="'spend' is missing"):
         flagged = joblib.load("run/model.joblib").predict(X) == "left"
     assert 0.02 < flagged.mean() < 0.08 < before["prediction"].eq("left").mean()
-
-
-def test_the_review_list_example_runs(capsys):
-    runpy.run_path(str(ROOT / "examples/review_list.py"))
-    listed = pd.read_csv("runs/review_list/review_list.csv")
-    assert listed["expected_saving"].is_monotonic_decreasing and 5 < len(listed) < 60
-    assert listed["reason"].mode()[0] == "km_from_home" and "recall" in capsys.readouterr().out

@@ -1,0 +1,219 @@
+"""Refit a search's model on new rows: the same members and weights, with no search."""
+
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import optuna
+
+from autobalance.columns.schema import Schema
+from autobalance.columns.tables import Table, as_frame, view
+from autobalance.data.alignment import check_aligned
+from autobalance.data.dataset import Dataset, check_dataset
+from autobalance.data.labels import per_row
+from autobalance.data.new_rows import class_codes
+from autobalance.data.trained_rows import share_trained_on
+from autobalance.decision.assessment import cautions
+from autobalance.decision.goal import METRICS, costs_as_given, goal_for
+from autobalance.decision.optimism import less_optimism, selection_optimism
+from autobalance.errors import InputError
+from autobalance.run import run_search
+from autobalance.search.settings import check_settings
+from autobalance.spaces.parse import parse_space
+from autobalance.spaces.space import Space
+from autobalance.spaces.suggest import stored_candidate
+from autobalance.store import folder as files
+from autobalance.store.destination import Destination
+from autobalance.store.overwriting import check_apart
+from autobalance.store.result import Result
+from autobalance.tracking.republish import logged_to
+
+_LIMITS = "threshold", "min_precision", "min_recall", "max_flagged", "confidence"
+_FLAGS = {"groups": "--group", "times": "--time", "sample_weight": "--weight"}
+_OF_THE_SEARCH = "verdict", "sampler_ranking", "effects", "good_ranges"
+
+
+def refit(
+    old: Result,
+    X: Any,
+    y: Any,
+    roles: Mapping[str, Any],
+    source: dict[str, Any],
+    earlier: Destination,
+    on_warning: Callable[[str], None],
+    function: Callable[..., float] | None = None,
+    **given: Any,
+) -> tuple[Result, optuna.Study, Destination]:
+    """`roles` has the groups, times and weights, and `given` arguments as the estimator has them.
+
+    `earlier` is where `old` went, and `function` its metric if that is the user's own.
+    """
+    started, about = time.monotonic(), old.summary.about
+    link = old.summary.model_uri or about.search.id
+    given = {name: value for name, value in given.items() if value is not None}
+    if "output_dir" in given:
+        _check_folder(Path(given["output_dir"]).expanduser().resolve(), earlier.output_dir, link)
+    logged = logged_to(earlier)
+    arguments = old.arguments() | {
+        "tracking_uri": logged.tracking_uri,
+        "experiment": logged.experiment,
+    }
+    arguments |= given
+    if arguments.get("output_dir") or arguments["tracking_uri"]:
+        arguments.setdefault("register", logged.register)
+
+    frame = old.predictor.schema.conform(X, check=False)
+    data = _same_table(old, X, y, roles)
+    data, goal = goal_for(data, **_searched_goal(old, function))
+    space = _space_of(old)
+    arguments = {name: value for name, value in arguments.items() if name != "space"}
+    settings = check_settings(space, goal, **arguments)
+    members = [
+        (stored_candidate(member, space, about.search.balance), member["weight"])
+        for member in old.summary.findings.ensemble
+    ]
+    settings = replace(settings, task=replace(settings.task, members=members))
+    share = share_trained_on(old.evidence, frame, about.table.rows)
+    adjust = partial(_with_the_searchs_findings, old, share, function, on_warning)
+    source = {"name": about.table.name, "target": about.table.target} | source
+    result, study = run_search(data, settings, started, source, on_warning, adjust, link)
+    return result, study, settings.destination
+
+
+def _check_folder(folder: Path, old_folder: Path | None, link: str) -> None:
+    """Only a refit of the same model may be in it, which then runs again."""
+    is_taken = (folder / files.STUDY / files.IDENTITY).exists()
+    if (folder / files.SUMMARY).exists():
+        is_taken = files.read_search_summary(folder).about.search.refit_of != link
+    if is_taken or (old_folder and folder.is_relative_to(old_folder)):
+        raise InputError(
+            f"a refit never changes a search's folder, as {folder} would. Give a new one"
+        )
+    check_apart(folder)
+
+
+def _same_table(old: Result, X: Any, y: Any, roles: Mapping[str, Any]) -> Dataset:
+    """The new rows, which must have the columns, classes and roles that the search's had."""
+    check_aligned(X, y=y, **roles)
+    for role in _roles_of(old):
+        if roles[role] is None:
+            raise InputError(f"the search had {role} ({_FLAGS[role]}), so a refit needs them too")
+    labels = old.predictor.labels
+    codes = class_codes(per_row(np.ravel(y), "the target", np.shape(y)[0]), labels)
+    if absent := [label for code, label in enumerate(labels) if code not in codes]:
+        raise InputError(
+            f"the new rows have no class {absent[0]!r}. A refit keeps the classes "
+            f"{', '.join(map(repr, labels))}; for others, run a new search"
+        )
+    y = np.array(labels, dtype=old.predictor.classes_.dtype)[codes]
+    positive = None if old.predictor.positive is None else labels[1]
+    schema = old.predictor.schema
+    data = check_dataset(_same_columns(schema, X), y, pos_label=positive, **roles)
+    return replace(data, schema=replace(data.schema, numbered=schema.numbered))
+
+
+def _roles_of(old: Result) -> list[str]:
+    about = old.summary.about
+    if about.table.roles is not None:
+        return [role for role in _FLAGS if role in about.table.roles]
+    # Formats 1 and 2 tell only how they validated.
+    words = {"groups": "grouped", "times": "forward"}
+    return [role for role, word in words.items() if word in about.search.validation]
+
+
+def _same_columns(schema: Schema, X: Any) -> Any:
+    """`X` under the search's names and in its order, with its categories as categories."""
+    if not schema.named:
+        return X
+    frame, table = as_frame(X), view(X)
+    names = dict(zip(frame.columns[schema.positions(X)], schema.kinds, strict=True))
+    frame = frame.rename(columns=names) if table.named else frame.set_axis(schema.names, axis=1)
+    if added := [name for name in frame if name not in schema.names]:
+        raise InputError(
+            f"the search did not have the column(s) {', '.join(map(repr, added))}, and a refit "
+            "keeps the columns. Drop them (--drop), or use them in a new search with start_from"
+        )
+    categories = {name: "category" for name, kind in schema.kinds.items() if kind == "category"}
+    return Table(frame[[n for n in schema.names if n in frame]].astype(categories), table.source)
+
+
+def _limits(old: Result) -> dict[str, Any]:
+    goal = old.summary.assessment.goal
+    return {name: goal.get(name) for name in _LIMITS} | {"costs": costs_as_given(goal)}
+
+
+def _searched_goal(old: Result, function: Callable[..., float] | None) -> dict[str, Any]:
+    """The search's metric and limits. An operating point that was moved is moved again later."""
+    metric, assessment = old.summary.about.search.metric, old.summary.assessment
+    if metric not in METRICS and function is None:
+        raise InputError(
+            f"the search's metric {metric} is a function that the saved model does not hold. "
+            "In Python, call set_params(metric=...) before refit"
+        )
+    limits = _limits(old)
+    if metric in ("recall", "precision"):  # these need the floor that they were last given
+        metric = assessment.goal["metric"]
+    elif old.summary.moved:
+        limits = {"costs": costs_as_given(assessment.yardstick or assessment.goal)}
+    return {"metric": metric if metric in METRICS else function, **limits}
+
+
+def _space_of(old: Result) -> Space:
+    """A folder has only the text of a classifier that the user gave, so its member stands in."""
+    search, members = old.summary.about.search, old.summary.findings.ensemble
+    source = dict(search.space_source)
+    fitted = (
+        {}
+        if old.summary.findings.compact
+        else {
+            row["classifier"]: member.estimator
+            for row, member in zip(members, old.predictor.members, strict=False)
+        }
+    )
+    used = {row[role] for row in members for role in ("sampler", "classifier")}
+    for section in ("samplers", "classifiers"):
+        source[section] = entries = dict(source[section])
+        for name in [n for n, entry in entries.items() if isinstance(entry.get("estimator"), str)]:
+            if name in fitted:
+                entries[name] = entries[name] | {"estimator": fitted[name]}
+            elif name not in used:
+                del entries[name]
+    return parse_space(source, search.space)
+
+
+def _with_the_searchs_findings(
+    old: Result,
+    share: float,
+    function: Callable[..., float] | None,
+    on_warning: Callable[[str], None],
+    new: Result,
+) -> Result:
+    """The members look too good on the `share` of the rows that they were selected on."""
+    optimism, notes = old.summary.optimism, list(new.summary.notes)
+    if share and old.summary.about.search.refit_of is None:
+        labels = old.predictor.labels
+        optimism = selection_optimism(old.evidence, old.summary.assessment, function, labels)
+    optimism = {name: share * amount for name, amount in optimism.items() if share}
+    if optimism:
+        notes.append(
+            f"the members were selected on up to {share:.0%} of these rows, which the estimate "
+            "allows for"
+        )
+    findings = {name: getattr(old.summary.findings, name) for name in _OF_THE_SEARCH}
+    summary = replace(
+        new.summary,
+        findings=replace(new.summary.findings, compared_trials=[], **findings),
+        assessment=less_optimism(new.summary.assessment, optimism),
+        optimism=optimism,
+        notes=notes,
+    )
+    new = replace(new, summary=summary)
+    if old.summary.moved:
+        new = new.at(function=function, labels=new.predictor.labels, **_limits(old))
+        for caution in cautions(new.summary.assessment):
+            on_warning(caution)
+    return new
