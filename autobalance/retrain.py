@@ -23,6 +23,7 @@ from autobalance.decision.optimism import less_optimism, selection_optimism
 from autobalance.errors import InputError
 from autobalance.run import run_search
 from autobalance.search.settings import check_settings
+from autobalance.search.trial import COMPLETE
 from autobalance.spaces.parse import parse_space
 from autobalance.spaces.space import Space
 from autobalance.spaces.suggest import stored_candidate
@@ -58,11 +59,9 @@ def refit(
     if "output_dir" in given:
         _check_folder(Path(given["output_dir"]).expanduser().resolve(), earlier.output_dir, link)
     logged = logged_to(earlier)
-    arguments = old.arguments() | {
-        "tracking_uri": logged.tracking_uri,
-        "experiment": logged.experiment,
-    }
-    arguments |= given
+    place = {"tracking_uri": logged.tracking_uri, "experiment": logged.experiment}
+    arguments = {name: value for name, value in old.arguments().items() if name != "space"}
+    arguments |= place | given
     if arguments.get("output_dir") or arguments["tracking_uri"]:
         arguments.setdefault("register", logged.register)
 
@@ -70,7 +69,6 @@ def refit(
     data = _same_table(old, X, y, roles)
     data, goal = goal_for(data, **_searched_goal(old, function))
     space = _space_of(old)
-    arguments = {name: value for name, value in arguments.items() if name != "space"}
     settings = check_settings(space, goal, **arguments)
     members = [
         (stored_candidate(member, space, about.search.balance), member["weight"])
@@ -81,6 +79,8 @@ def refit(
     adjust = partial(_with_the_searchs_findings, old, share, function, on_warning)
     source = {"name": about.table.name, "target": about.table.target} | source
     result, study = run_search(data, settings, started, source, on_warning, adjust, link)
+    for trial in result.leaderboard[result.leaderboard["state"] != COMPLETE].itertuples():
+        on_warning(f"a member ({trial.classifier}, {trial.sampler}) is left out: {trial.reason}")
     return result, study, settings.destination
 
 
@@ -120,9 +120,14 @@ def _roles_of(old: Result) -> list[str]:
     about = old.summary.about
     if about.table.roles is not None:
         return [role for role in _FLAGS if role in about.table.roles]
-    # Formats 1 and 2 tell only how they validated.
-    words = {"groups": "grouped", "times": "forward"}
-    return [role for role, word in words.items() if word in about.search.validation]
+    # Formats 1 and 2 tell only how they validated. A large table's sample has weights of its own.
+    is_uneven = len(np.unique(old.evidence.get("weight", 1))) > 1
+    signs = {
+        "groups": "grouped" in about.search.validation,
+        "times": "forward" in about.search.validation,
+        "sample_weight": is_uneven and about.search.rows == about.table.rows,
+    }
+    return [role for role, was_given in signs.items() if was_given]
 
 
 def _same_columns(schema: Schema, X: Any) -> Any:
@@ -166,14 +171,10 @@ def _space_of(old: Result) -> Space:
     """A folder has only the text of a classifier that the user gave, so its member stands in."""
     search, members = old.summary.about.search, old.summary.findings.ensemble
     source = dict(search.space_source)
-    fitted = (
-        {}
-        if old.summary.findings.compact
-        else {
-            row["classifier"]: member.estimator
-            for row, member in zip(members, old.predictor.members, strict=False)
-        }
+    estimators = (
+        [] if old.summary.findings.compact else [m.estimator for m in old.predictor.members]
     )
+    fitted = dict(zip((row["classifier"] for row in members), estimators, strict=False))
     used = {row[role] for row in members for role in ("sampler", "classifier")}
     for section in ("samplers", "classifiers"):
         source[section] = entries = dict(source[section])
