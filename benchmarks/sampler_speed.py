@@ -1,75 +1,104 @@
-"""Time and memory of balancing 30 Gaussian columns with 2% minority, on one thread.
+"""Time and memory of the samplers, on one thread.
 
-    pip install imbalanced-learn-extra
-    python -m benchmarks.sampler_speed [--rows N] [--rounds N] [--all] [--skip-slow-peer]
+    python -m benchmarks.sampler_speed balance [--rows N] [--rounds N] [--all]
+    python -m benchmarks.sampler_speed teacher
+    python -m benchmarks.sampler_speed sparse [--search]
 
-Time is process CPU time, the best of interleaved rounds. Memory is the peak that `fit_resample`
+`balance` evens 30 Gaussian columns with 2% minority, beside imbalanced-learn's SMOTE. `teacher`
+sets TeacherSMOTE beside a default LightGBM fit. `sparse` runs on a wide matrix of word weights.
+
+Time is process CPU time, the best of the rounds. Memory is the peak that `fit_resample`
 allocates, output included, in one more, traced round; `--rounds 0` runs only that one.
 """
 
 import argparse
 import time
 import tracemalloc
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
 from imblearn.over_sampling import SMOTE
-from imblearn_extra.gsmote import GeometricSMOTE
+from lightgbm import LGBMClassifier
+from scipy import sparse
+from sklearn.datasets import make_classification
+from sklearn.feature_extraction.text import TfidfTransformer
 from threadpoolctl import threadpool_limits
 
-from autobalance import samplers
-
-PEER_SMOTE, PEER_GEOMETRIC = "imbalanced-learn SMOTE", "imbalanced-learn-extra GeometricSMOTE"
-RIVALS = {"SMOTE": PEER_SMOTE, "BDASMOTE": PEER_GEOMETRIC, "GeometricSMOTE": PEER_GEOMETRIC}
+from autobalance import AutoBalanceClassifier, samplers
 
 
-def seconds(sampler: Any, X: np.ndarray, y: np.ndarray) -> float:
-    start = time.process_time()
-    sampler.fit_resample(X, y)
-    return time.process_time() - start
+def measure(name: str, run: Callable[[], Any], rounds: int) -> None:
+    times = []
+    for number in range(rounds + 1):
+        if number == rounds:
+            tracemalloc.start()
+        start = time.process_time()
+        run()
+        times.append(time.process_time() - start)
+    print(f"| {name} | {min(times):.3f} | {tracemalloc.get_traced_memory()[1] / 1e6:.0f} |")
+    tracemalloc.stop()
 
 
-def seconds_and_peak(sampler: Any, X: np.ndarray, y: np.ndarray) -> tuple[float, str]:
-    if isinstance(sampler, GeometricSMOTE):  # tracing slows its row-by-row loop
-        return seconds(sampler, X, y), "not traced"
-    tracemalloc.start()
-    try:
-        return seconds(sampler, X, y), f"{tracemalloc.get_traced_memory()[1] / 1e6:.0f}"
-    finally:
-        tracemalloc.stop()
+def measure_sampler(name: str, sampler: Any, X: Any, y: np.ndarray, rounds: int) -> None:
+    measure(name, partial(sampler(random_state=0).fit_resample, X, y), rounds)
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--rows", type=int, default=100_000)
-    parser.add_argument("--rounds", type=int, default=3)
-    parser.add_argument("--all", action="store_true", help="every sampler, not only three")
-    parser.add_argument("--skip-slow-peer", action="store_true", help=f"no {PEER_GEOMETRIC}")
-    arguments = parser.parse_args()
+def balance(arguments: argparse.Namespace) -> None:
     X = np.random.default_rng(0).normal(size=(arguments.rows, 30))
     y = (np.arange(arguments.rows) % 50 == 0).astype(int)
     X[y == 1] += 0.5
+    measure_sampler("imbalanced-learn SMOTE", SMOTE, X, y, arguments.rounds)
+    usual = ["SMOTE", "MGS", "GeometricSMOTE", "BDASMOTE"]
+    for name in samplers.__all__ if arguments.all else usual:
+        if name != "SMOTEIPF" or arguments.rows <= 10_000:  # its trees would take minutes
+            measure_sampler(name, getattr(samplers, name), X, y, arguments.rounds)
 
-    classes = {PEER_SMOTE: SMOTE, PEER_GEOMETRIC: GeometricSMOTE}
-    classes |= {n: getattr(samplers, n) for n in (samplers.__all__ if arguments.all else RIVALS)}
-    if arguments.skip_slow_peer:
-        del classes[PEER_GEOMETRIC]
-    if arguments.rows > 10_000:
-        classes.pop("SMOTEIPF", None)  # its trees would take minutes
-    entrants = {name: cls(random_state=0) for name, cls in classes.items()}
-    best = dict.fromkeys(entrants, np.inf)
+
+def teacher(arguments: argparse.Namespace) -> None:
+    for rows in (600, 10_000, 100_000):
+        X, y = make_classification(rows, n_informative=10, weights=[0.95], random_state=0)
+        fit = partial(LGBMClassifier(n_jobs=1, verbose=-1).fit, X, y)
+        measure(f"LightGBM, {rows:,} x 20", fit, arguments.rounds)
+        measure_sampler(
+            f"TeacherSMOTE, {rows:,} x 20", samplers.TeacherSMOTE, X, y, arguments.rounds
+        )
+
+
+def word_weights(rows: int = 20_000, words: int = 50_000) -> tuple[Any, np.ndarray]:
+    """TF-IDF of texts of 100 words under Zipf's law. The 2% rare texts favour 200 of the words."""
+    rng = np.random.default_rng(0)
+    y = (np.arange(rows) % 50 == 0).astype(int)
+    chances = 1 / np.arange(1, words + 1)
+    texts = rng.choice(words, (rows, 100), p=chances / chances.sum())
+    texts[y == 1, :5] = rng.integers(1_000, 1_200, (y.sum(), 5))
+    cells = np.repeat(np.arange(rows), 100), texts.ravel()
+    counts = sparse.csr_matrix((np.ones(texts.size), cells), shape=(rows, words))
+    return TfidfTransformer().fit_transform(counts), y
+
+
+def wide(arguments: argparse.Namespace) -> None:
+    X, y = word_weights()
+    if arguments.search:
+        measure("Ten trials", partial(AutoBalanceClassifier(n_trials=10).fit, X, y), 0)
+        return
+    for sampler in (samplers.SMOTE, samplers.BDASMOTE, samplers.TeacherSMOTE):
+        measure_sampler(sampler.__name__, sampler, X, y, arguments.rounds)
+
+
+def main() -> None:
+    parts = {"balance": balance, "teacher": teacher, "sparse": wide}
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("part", choices=parts)
+    parser.add_argument("--rows", type=int, default=100_000)
+    parser.add_argument("--rounds", type=int, default=2)
+    parser.add_argument("--all", action="store_true", help="every sampler, not only four")
+    parser.add_argument("--search", action="store_true", help="time a search of ten trials")
+    arguments = parser.parse_args()
+    print("| | Seconds | Peak MB |\n|---|---|---|")
     with threadpool_limits(1):
-        for _ in range(arguments.rounds):
-            for name, sampler in entrants.items():
-                best[name] = min(best[name], seconds(sampler, X, y))
-        peaks = {}
-        for name, sampler in entrants.items():
-            last, peaks[name] = seconds_and_peak(sampler, X, y)
-            best[name] = min(best[name], last)
-    print("| | Seconds | Share of the peer's time | Peak MB |\n|---|---|---|---|")
-    for name in entrants:
-        share = f"{best[name] / best[RIVALS[name]]:.2f}" if RIVALS.get(name) in best else ""
-        print(f"| {name} | {best[name]:.3f} | {share} | {peaks[name]} |")
+        parts[arguments.part](arguments)
 
 
 if __name__ == "__main__":

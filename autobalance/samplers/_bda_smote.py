@@ -29,7 +29,7 @@ _WEIGHT = np.array([0.1, 0.5, 1.0, 1.0])
 _INNER = np.array([0.0, 0.0, 0.0, 0.5])
 _OUTER = np.array([0.25, 0.75, 1.0, 1.0])
 # A table is mostly zeros below this share of filled cells: in its numbers, or in all columns.
-_SPARSE_NUMBERS = 0.5
+_SPARSE_NUMBERS = 0.25
 _SPARSE_TABLE = 0.02
 
 
@@ -114,7 +114,7 @@ def _filled_patches(rows: Any, offsets: Any, seeds: np.ndarray) -> Patches:
     """Only the columns that a seed or its target fills: noise in all would leave no zero."""
     for seed, count in zip(*np.unique(seeds, return_counts=True), strict=True):
         both = np.vstack([dense(rows[seed : seed + 1]), dense(offsets[seed : seed + 1])])
-        columns = np.flatnonzero(both.any(axis=0))
+        columns = np.union1d(*(np.flatnonzero(row != 0) for row in both))
         origins, own_offsets = np.repeat(both[:, None, columns], count, axis=1)
         yield np.full(count, seed), columns, origins, own_offsets
 
@@ -191,7 +191,7 @@ class BDASMOTE(OverSampler):
     --------
     >>> from sklearn.datasets import make_classification
     >>> from autobalance.samplers import BDASMOTE
-    >>> X, y = make_classification(200, weights=[0.9], flip_y=0, random_state=0)
+    >>> X, y = make_classification(200, weights=[0.9, 0.1], flip_y=0, random_state=0)
     >>> X_new, y_new = BDASMOTE(N=250, alpha_enh=0.3, random_state=0).fit_resample(X, y)
     >>> int(y.sum()), int(y_new.sum())
     (20, 70)

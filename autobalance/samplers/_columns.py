@@ -58,6 +58,21 @@ def _at_most_two(X: np.ndarray) -> np.ndarray:
     return ((X.min(axis=0) == X) | (X.max(axis=0) == X)).all(axis=0)
 
 
+def flag_groups(X: np.ndarray) -> list[slice]:
+    """Runs of 0/1 columns with exactly one 1 in each row, and the other 0/1 columns singly."""
+    is_flag = ((X == 0) | (X == 1)).all(axis=0)
+    groups, start = [], 0
+    while start < X.shape[1]:
+        stop, total = start + 1, X[:, start]
+        if is_flag[start]:
+            while total.min() < 1 >= total.max() and stop < X.shape[1] and is_flag[stop]:
+                stop, total = stop + 1, total + X[:, stop]
+            stop = stop if (total == 1).all() else start + 1
+            groups.append(slice(start, stop))
+        start = stop
+    return groups
+
+
 def restore_rows(X: Any, matrix: np.ndarray, sources: np.ndarray, frozen: np.ndarray) -> Any:
     """`matrix` in the container of `X`; `sources` are the rows of `X` that give the categories."""
     if is_polars(X):

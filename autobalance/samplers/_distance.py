@@ -17,7 +17,7 @@ from ._matrices import stored_width
 _TILE_QUERIES = 256
 _TILE_POINTS = 4096
 _GROUPS_PER_NEIGHBOR = 16
-_SPARSE_TILE_PAIRS = 2**16
+_SPARSE_TILE_PAIRS = 2**18
 # Below this share of the two rows' sizes, a distance found by subtraction has lost digits.
 _CANCELLED = 1e-4
 _BLOCK_VALUES = 2**15  # a few float64 temporaries of this size fit the processor's cache

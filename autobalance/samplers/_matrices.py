@@ -37,13 +37,14 @@ def distinct_rows(rows: Any) -> np.ndarray:
 
 
 def copy_columns(rows: Any, donors: Any, mask: np.ndarray) -> Any:
-    """`rows`, which it may overwrite, with the masked columns of `donors`."""
+    """`rows` with the masked columns of `donors`. It may overwrite both."""
     if not sparse.issparse(donors):
         rows[:, mask] = donors[:, mask]
         return rows
     rows = sparse.csr_array(rows)
     rows.data[mask[rows.indices]] = 0
-    return rows + donors * mask
+    donors.data[~mask[donors.indices]] = 0
+    return rows + donors
 
 
 def stacked(X: Any, batches: Iterable[Any], n_new: int) -> Any:

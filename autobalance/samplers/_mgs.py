@@ -75,7 +75,7 @@ class MGS(OverSampler):
     --------
     >>> from sklearn.datasets import make_classification
     >>> from autobalance.samplers import MGS
-    >>> X, y = make_classification(200, weights=[0.9], flip_y=0, random_state=0)
+    >>> X, y = make_classification(200, weights=[0.9, 0.1], flip_y=0, random_state=0)
     >>> X_new, y_new = MGS(N=250, random_state=0).fit_resample(X, y)
     >>> int(y.sum()), int(y_new.sum())
     (20, 70)

@@ -10,13 +10,14 @@ from scipy import sparse
 from sklearn.utils._param_validation import HasMethods, Interval, StrOptions
 
 from ._base import Sampler
-from ._columns import restore_labels, restore_rows, two_valued
-from ._matrices import copy_columns, stacked
-from ._mixing import mixed, parent_pool, seed_chances
-from ._neighbors import neighbors_within, remembered
-from ._teachers import NAMES, Teacher, fit_teacher
+from ._columns import flag_groups, restore_labels, restore_rows, two_valued
+from ._matrices import stacked
+from ._mixing import NUMBERS, mixed_rows
+from ._neighbors import remembered
+from ._teachers import NAMED, Teacher, fit_teacher
 
-_BATCH_ROWS = 8_192
+_DEFAULT_PERCENT = 400
+_DEFAULT_MAX_ROWS = 50_000
 
 
 class TeacherSMOTE(Sampler):
@@ -30,14 +31,16 @@ class TeacherSMOTE(Sampler):
     ----------
     k : int, default=20
         Neighbours, of any class, with which a row is mixed.
-    N : float, default=400
-        New rows of all classes together, as a percentage of all the given rows.
+    N : float, default=None
+        New rows of all classes together, as a percentage of all the given rows. None is 400, but
+        at most 50,000 rows.
     r : float, default=2
         Minkowski order of the distance, from 1 to infinity.
-    teacher : {"blend", "linear", "kernel", "trees"} or classifier, default="blend"
-        "blend" is the mean probability of the other three. Beyond 500 columns every name means
-        a logistic regression. A classifier is cloned.
-    rare_bias : float in [0, 1], default=0.5
+    teacher : {"blend", "kernel", "trees", "linear"} or classifier, default="blend"
+        "kernel" is a logistic regression on RBF features, "trees" a small forest and a booster,
+        and "blend" the mean probability of these three. Beyond 500 columns every name means
+        "linear", a logistic regression. A classifier is cloned.
+    rare_bias : float in [0, 1], default=0.6
         The labelling rule. A new row gets the class with the highest probability / share **
         rare_bias: at 0 the most probable class, and at 1 as if all were equally common.
     random_state : int or RandomState, default=None
@@ -60,7 +63,7 @@ class TeacherSMOTE(Sampler):
     --------
     >>> from sklearn.datasets import make_classification
     >>> from autobalance.samplers import TeacherSMOTE
-    >>> X, y = make_classification(200, weights=[0.9], flip_y=0, random_state=0)
+    >>> X, y = make_classification(200, weights=[0.9, 0.1], flip_y=0, random_state=0)
     >>> X_new, y_new = TeacherSMOTE(N=300, random_state=0).fit_resample(X, y)
     >>> X_new.shape
     (800, 20)
@@ -69,8 +72,7 @@ class TeacherSMOTE(Sampler):
     _keeps_sparse = True
     _parameter_constraints: ClassVar[dict] = {
         **Sampler._parameter_constraints,
-        "N": [Interval(Real, 0, None, closed="neither")],
-        "teacher": [StrOptions(set(NAMES)), HasMethods(["fit", "predict"])],
+        "teacher": [StrOptions(set(NAMED)), HasMethods(["fit", "predict"])],
         "rare_bias": [Interval(Real, 0, 1, closed="both")],
     }
 
@@ -78,10 +80,10 @@ class TeacherSMOTE(Sampler):
         self,
         *,
         k: int = 20,
-        N: float = 400,
+        N: float | None = None,
         r: float = 2,
         teacher: Any = "blend",
-        rare_bias: float = 0.5,
+        rare_bias: float = 0.6,
         random_state: Any = None,
     ) -> None:
         super().__init__(k=k, N=N, r=r, random_state=random_state)
@@ -100,13 +102,15 @@ class TeacherSMOTE(Sampler):
         weights = _checked_weights(sample_weight, codes)
         filled, rng = _with_gaps_filled(matrix), self._generator()
         teacher, frozen = self._teacher(filled, codes, weights, rng), two_valued(filled)
-        n_new = max(1, self._rows_for_percentage(self.N, len(codes)))
+        n_new, groups = self.rows_wanted(len(codes)), np.where(frozen, 0, NUMBERS)
+        if isinstance(X, np.ndarray):  # a frame's categories are restored from a single row
+            _number_one_hot_groups(groups, filled)
         self.k_ = dict.fromkeys(classes.tolist(), min(self.k, len(codes) - 1))
         donors, parents = [np.arange(len(codes))], [np.arange(len(codes))]
         handicap = np.bincount(codes, weights) ** self.rare_bias
 
         def batches() -> Iterator[Any]:
-            for rows, near in self._mix(filled, codes, frozen, n_new, rng):
+            for rows, near in mixed_rows(filled, codes, groups, n_new, self.k, self.r, rng):
                 taught = (teacher(rows) / handicap).argmax(axis=1)
                 donors.append(near[:, 0])
                 parents.append(_first_of_class(near, taught, codes, rng))
@@ -119,6 +123,13 @@ class TeacherSMOTE(Sampler):
         rows = restore_rows(X, result, np.concatenate(donors), frozen)
         return rows, restore_labels(y, self.parents_)
 
+    def rows_wanted(self, n_rows: int) -> int:
+        """How many rows it adds to a table of `n_rows`."""
+        self._validate_params()
+        if self.N is None:
+            return min(self._rows_for_percentage(_DEFAULT_PERCENT, n_rows), _DEFAULT_MAX_ROWS)
+        return max(1, self._rows_for_percentage(self.N, n_rows))
+
     def _teacher(self, X: Any, y: np.ndarray, weights: Any, rng: np.random.Generator) -> Teacher:
         seed = int(rng.integers(2**31))
         return remembered(
@@ -126,20 +137,6 @@ class TeacherSMOTE(Sampler):
             [X, y] if weights is None else [X, y, weights],
             lambda: fit_teacher(self.teacher, X, y, weights, seed),
         )
-
-    def _mix(
-        self, X: Any, y: np.ndarray, frozen: np.ndarray, n_new: int, rng: np.random.Generator
-    ) -> Iterator[tuple[Any, np.ndarray]]:
-        """Batches of rows, each with the positions of its seed and of the seed's neighbours."""
-        pool = parent_pool(y, rng)
-        k = min(self.k, len(pool) - 1)
-        near = np.column_stack([pool, pool[neighbors_within(X[pool], k, self.r).indices]])
-        chances = seed_chances(y[pool])
-        for start in range(0, n_new, _BATCH_ROWS):
-            size = min(_BATCH_ROWS, n_new - start)
-            drawn = near[rng.choice(len(pool), size, p=chances)]
-            own, other = X[drawn[:, 0]], X[drawn[np.arange(size), rng.integers(1, k + 1, size)]]
-            yield copy_columns(mixed(own, other, rng), own, frozen), drawn
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -159,6 +156,13 @@ def _checked_weights(given: Any, y: np.ndarray) -> np.ndarray | None:
             "and some weight in every class."
         )
     return weights / weights.mean()
+
+
+def _number_one_hot_groups(groups: np.ndarray, X: np.ndarray) -> None:
+    """Whole one-hot groups can be swapped. Lone flags may belong together, so stay the seed's."""
+    for number, columns in enumerate(flag_groups(X), start=1):
+        if columns.stop - columns.start > 1:
+            groups[columns] = number
 
 
 def _with_gaps_filled(X: Any) -> Any:

@@ -16,9 +16,9 @@ from scipy import sparse
 from sklearn.base import BaseEstimator
 from sklearn.neighbors import KNeighborsClassifier, NearestNeighbors
 
-from autobalance.encoding.layout import kinds_of, named
+from autobalance.encoding.layout import kinds_of, layout_of, named
 from autobalance.samplers._base import Sampler
-from autobalance.samplers._columns import is_polars
+from autobalance.samplers._columns import flag_groups, is_polars
 from autobalance.samplers._matrices import stored_width
 from autobalance.samplers._smote import ClassicSMOTE
 from autobalance.samplers._teacher_smote import TeacherSMOTE
@@ -39,24 +39,9 @@ class NotApplicable(ValueError):
     """A sampler or classifier cannot run on these rows, or would change nothing."""
 
 
-def _flag_groups(X: np.ndarray) -> list[slice]:
-    """Runs of 0/1 columns with exactly one 1 in each row, and the other 0/1 columns singly."""
-    is_flag = ((X == 0) | (X == 1)).all(axis=0)
-    groups, start = [], 0
-    while start < X.shape[1]:
-        stop, total = start + 1, X[:, start]
-        if is_flag[start]:
-            while total.min() < 1 >= total.max() and stop < X.shape[1] and is_flag[stop]:
-                stop, total = stop + 1, total + X[:, stop]
-            stop = stop if (total == 1).all() else start + 1
-            groups.append(slice(start, stop))
-        start = stop
-    return groups
-
-
 def _restore_flags(X: np.ndarray, resampled: np.ndarray) -> np.ndarray:
     """Move interpolated flags and one-hot groups to the nearest valid level."""
-    for group in _flag_groups(X):
+    for group in flag_groups(X):
         block = resampled[:, group]
         if block.shape[1] == 1:
             block[:] = block >= 0.5
@@ -106,10 +91,10 @@ class Resampler(BaseEstimator):
     def fit_resample(self, X: Any, y: Any) -> tuple[Any, np.ndarray]:
         rows, labels, _ = self.traced(X, y, always=False)
         if isinstance(X, pd.DataFrame):
-            return pd.DataFrame(np.asarray(rows), columns=X.columns), labels
-        if is_polars(X):
-            return type(X)(np.asarray(rows), schema=X.columns, orient="row"), labels
-        return rows, labels
+            rows = pd.DataFrame(np.asarray(rows), columns=X.columns)
+        elif is_polars(X):
+            rows = type(X)(np.asarray(rows), schema=X.columns, orient="row")
+        return named(rows, layout_of(X)), labels
 
     def traced(
         self, X: Any, y: Any, always: bool, weights: Any = None
@@ -120,13 +105,13 @@ class Resampler(BaseEstimator):
         seen = rows if is_seen.all() else np.ascontiguousarray(rows[:, is_seen])
         new_rows, new_labels = self._run(seen, labels, weights)
         if not always and not is_derived.any():
-            return new_rows, new_labels, None
+            return named(new_rows, layout_of(X)), new_labels, None
         lineage = trace(seen, labels, new_rows, new_labels, self.sampler_)
         if is_derived.any():
             whole = rows[lineage.parents]
             whole[:, ~is_derived] = new_rows[:, ~is_derived[is_seen]]
-            new_rows = named(whole, list(X.columns))
-        return new_rows, new_labels, lineage
+            new_rows = whole
+        return named(new_rows, layout_of(X)), new_labels, lineage
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         numbered = [f"x{position}" for position in range(self.n_features_in_)]
@@ -169,17 +154,16 @@ class Resampler(BaseEstimator):
 
     def _configure(self, counts: dict[Any, int], width: int) -> Any:
         if not isinstance(self.sampler, type):
-            return self._copy_of_given()
+            return self.copy_of_given()
         cls, arguments = self.sampler, dict(self.arguments)
         accepted = parameters_of(cls)
         if "random_state" in accepted:
             arguments.setdefault("random_state", self.random_state)
         N = arguments.pop("N", None)
         if issubclass(cls, TeacherSMOTE):  # its N and k count the rows of all classes
-            size = sum(counts.values())
-            wanted = accepted["N"].default if N is None else N
-            allowed = self._rows_allowed(int(size * wanted / 100), width)
-            return cls(**arguments, N=100 * allowed / size if self.notes_ else wanted)
+            sampler, size = cls(**arguments, N=N), sum(counts.values())
+            allowed = self._rows_allowed(sampler.rows_wanted(size), width)
+            return sampler.set_params(N=100 * allowed / size) if self.notes_ else sampler
         if issubclass(cls, BaseUnderSampler):
             arguments.setdefault("sampling_strategy", shrunk_counts(counts, N))
         elif "sampling_strategy" in accepted and not issubclass(cls, BaseCleaningSampler):
@@ -196,7 +180,7 @@ class Resampler(BaseEstimator):
             self._translate_neighbours(arguments, accepted)
         return cls(**arguments)
 
-    def _copy_of_given(self) -> Any:
+    def copy_of_given(self) -> Any:
         sampler = deepcopy(self.sampler)
         if isinstance(sampler, BaseEstimator) and getattr(sampler, "random_state", 0) is None:
             sampler.set_params(random_state=self.random_state)

@@ -8,6 +8,7 @@ from imblearn.under_sampling import (
     OneSidedSelection,
     RandomUnderSampler,
 )
+from sklearn.base import clone
 
 from autobalance import samplers
 from autobalance.data.dataset import check_dataset
@@ -99,3 +100,46 @@ def test_a_polars_frame_comes_back_as_one(sampler):
     X, y = blobs(100, 20)
     made, _ = sampler.fit_resample(pl.DataFrame(X, schema=["a", "b", "c"]), y)
     assert isinstance(made, pl.DataFrame) and made.columns == ["a", "b", "c"] and len(made) == 200
+
+
+@pytest.mark.parametrize("sampler", [samplers.SMOTE, samplers.BDASMOTE, samplers.MGS, SMOTE])
+@pytest.mark.parametrize("N", [35, 199, 479])
+def test_the_percentage_that_was_drawn_is_added(sampler, N):
+    _, y = Resampler(sampler, {"N": N}, 0).fit_resample(*blobs(700, 100))
+    assert y.sum() == 100 + N
+
+
+def test_a_pickle_from_when_smote_rounded_makes_the_rows_that_it_made():
+    stored = Resampler.__new__(Resampler)
+    state = {"sampler_class": samplers.SMOTE, "arguments": {"N": 479}, "random_state": 0}
+    stored.__setstate__(state)
+    expected, _ = samplers.SMOTE(N=479, random_state=0).fit_resample(*blobs(700, 100))
+    assert np.array_equal(clone(stored).fit_resample(*blobs(700, 100))[0], expected)
+
+
+class Doubler:
+    """Shaped like a sampler of smote-variants: it has `sample`, and `clone` fails on it."""
+
+    def __init__(self, shift):
+        self.shift, self.calls = [shift], 0
+
+    def get_params(self, deep=False):
+        return {"shift": self.shift, "class_name": "Doubler"}
+
+    def sample(self, X, y):
+        self.calls += 1
+        return np.vstack([X, X[y == 1] + self.shift]), np.r_[y, y[y == 1]]
+
+
+def test_an_object_that_cannot_be_cloned_is_copied():
+    (X, y), given = blobs(100, 20), Doubler(0.5)
+    made, _ = clone(Resampler(given, {}, 0)).fit_resample(X, y)
+    assert np.array_equal(made[120:], X[100:] + 0.5) and given.calls == 0
+
+
+@pytest.mark.parametrize(("own_seed", "seed_used"), [(3, 3), (None, 0)])
+def test_an_object_keeps_its_settings(own_seed, seed_used):
+    given = SMOTE(k_neighbors=2, sampling_strategy=0.5, random_state=own_seed)
+    made, _ = Resampler(given, {}, 0).fit_resample(*blobs(100, 20))
+    expected, _ = clone(given).set_params(random_state=seed_used).fit_resample(*blobs(100, 20))
+    assert np.array_equal(made, expected) and given.random_state == own_seed

@@ -1,0 +1,151 @@
+"""Resampling of raw tables: encode them, resample the numbers, and decode the new rows."""
+
+from collections.abc import Mapping
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from imblearn.over_sampling import SMOTEN, SMOTENC
+from pandas.api.types import is_float_dtype, is_integer_dtype, is_timedelta64_dtype
+from scipy import sparse
+from sklearn.base import BaseEstimator, clone
+
+from autobalance.columns.reading import stored_numbers
+from autobalance.columns.schema import Schema
+from autobalance.encoding.levels import Lookup
+from autobalance.encoding.numbers import Number
+from autobalance.encoding.rows import Rows, TrainingRows
+from autobalance.encoding.table import BASIC, Blocks
+from autobalance.samplers._columns import is_polars, restore_labels
+from autobalance.samplers.lineage import Lineage
+from autobalance.samplers.resampler import Resampler
+
+
+class TableResampler(BaseEstimator):
+    """A pipeline step that lets `resampler` take a raw table, and gives back the same columns.
+
+    Text, categories, booleans, dates and gaps all count in distances, and every column keeps its
+    type: a new row has real levels, whole numbers stay whole, and dates and gaps are those of a
+    nearby real row of its class. Sparse matrices, and arrays and frames of finite floats, reach
+    the sampler as they are, as does an array of integers.
+
+    After `fit_resample`, `resampler_` is the fitted copy of `resampler`.
+    """
+
+    def __init__(self, resampler: Resampler) -> None:
+        self.resampler = resampler
+
+    def fit(self, X: Any, y: Any) -> Self:
+        self.fit_resample(X, y)
+        return self
+
+    def fit_resample(self, X: Any, y: Any) -> tuple[Any, Any]:
+        self.resampler_ = clone(self.resampler)
+        if _is_numeric(X):
+            return self.resampler_.fit_resample(X, y)
+        if isinstance(self.resampler.sampler, SMOTENC | SMOTEN):  # they read the columns themselves
+            return self.resampler_.copy_of_given().fit_resample(X, y)
+        given = X.to_pandas() if is_polars(X) else pd.DataFrame(X)
+        conformed, schema = _read_by_type(given)
+        places = {name: int(name) for name in schema.kinds}
+        table, lineage = resample_table(
+            self.resampler_, given, np.asarray(y), conformed, schema, places
+        )
+        labels = restore_labels(y, lineage.parents)
+        if is_polars(X):
+            return type(X)(table).cast(X.schema), labels
+        return table if isinstance(X, pd.DataFrame) else table.to_numpy(), labels
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        return self.resampler_.get_feature_names_out(input_features)
+
+
+def _is_numeric(X: Any) -> bool:
+    if sparse.issparse(X):
+        return True
+    if is_polars(X) or isinstance(X, pd.DataFrame):
+        types = X.to_pandas().dtypes if is_polars(X) else X.dtypes
+        if not all(isinstance(each, np.dtype) and each.kind == "f" for each in types):
+            return False
+    values = np.asarray(X)
+    return values.dtype.kind in "fiub" and bool(np.isfinite(values).all())
+
+
+def _read_by_type(given: pd.DataFrame) -> tuple[pd.DataFrame, Schema]:
+    """Columns named by position. Text is never parsed, since it has to go back as text."""
+    columns: dict[str, Any] = {}
+    kinds = {}
+    for position, (_, column) in enumerate(given.infer_objects().items()):
+        name = str(position)
+        if column.dtype.kind == "M":
+            kinds[name], columns[name] = "date", pd.DatetimeIndex(column).tz_localize(None)
+        elif column.dtype.kind in "fium":
+            kinds[name], columns[name] = "number", stored_numbers(column)
+        else:
+            kinds[name], columns[name] = "category", pd.Categorical(column.astype("string"))
+    return pd.DataFrame(columns), Schema(tuple(kinds), kinds, named=False)
+
+
+def resample_table(
+    resampler: Resampler,
+    given: pd.DataFrame,
+    y: np.ndarray,
+    conformed: pd.DataFrame,
+    schema: Schema,
+    places: Mapping[str, int],
+) -> tuple[pd.DataFrame, Lineage]:
+    """The resampled rows in the columns of `given`, and where they came from.
+
+    `conformed` is `given` as `schema` reads it, and `places` has each of its columns' position in
+    `given`. What cannot be decoded, a new row keeps from its parent.
+    """
+    encoding, matrix = Blocks(TrainingRows(Rows(conformed), y), schema).block(BASIC)
+    resampled, _, lineage = resampler.traced(matrix, y, always=True)
+    assert lineage is not None
+    table, start = given.iloc[lineage.parents].reset_index(drop=True), 0
+    for part in encoding.parts:
+        outputs = slice(start, start := start + len(part.names))
+        real, made = np.asarray(matrix[:, outputs]), np.asarray(resampled[:, outputs])
+        if isinstance(part, Lookup) and part.is_one_hot:
+            place = places[part.columns[0]]
+            table.isetitem(place, _levels(given.iloc[:, place], real, made, lineage))
+        elif isinstance(part, Number) and not part.aspect and part.scale.spread > 0:
+            place, values = places[part.column], conformed[part.column].to_numpy()
+            if np.isin(real[:, -1], (0, 1)).all():
+                table.isetitem(place, _levels(given.iloc[:, place], real, made, lineage))
+            else:
+                # A value that did not move stays exact.
+                moved = lineage.is_new & (made[:, -1] != real[lineage.parents, -1])
+                decoded = made[:, -1].astype(float) * part.scale.spread + part.scale.centre
+                numbers = _numbers(table.iloc[:, place], values[lineage.parents], decoded, moved)
+                table.isetitem(place, numbers)
+    return table, lineage
+
+
+def _levels(given: pd.Series, real: np.ndarray, made: np.ndarray, lineage: Lineage) -> Any:
+    """For a new row, the cell of a real row that is encoded alike: its parent, or the first."""
+    powers = 2.0 ** np.arange(real.shape[1])
+    real, made = real @ powers, made @ powers
+    patterns, first = np.unique(real, return_index=True)
+    found = pd.Index(patterns).get_indexer(made)
+    has_changed = lineage.is_new & (found >= 0) & (made != real[lineage.parents])
+    return given.iloc[np.where(has_changed, first[found], lineage.parents)].reset_index(drop=True)
+
+
+def _numbers(cells: pd.Series, values: np.ndarray, decoded: np.ndarray, moved: np.ndarray) -> Any:
+    """The parents' `cells`, whose numbers are `values`, with `decoded` where a row has moved."""
+    is_known = np.isfinite(values)
+    moved, known = moved & is_known, values[is_known]  # a gap stays a gap
+    if (known % 1 == 0).all():
+        decoded = decoded.round()
+    if is_integer_dtype(cells):
+        new = pd.Series(decoded[moved].clip(known.min(), known.max())).astype(cells.dtype)
+    elif is_timedelta64_dtype(cells):
+        new = pd.Series(pd.to_timedelta(decoded[moved], unit="s")).astype(cells.dtype)
+    elif is_float_dtype(cells) or cells.infer_objects().dtype.kind in "fiu":
+        new = pd.Series(decoded[moved]).astype(cells.dtype)
+    else:  # numbers written as text
+        return np.where(moved, decoded, values)
+    cells = cells.copy()
+    cells[moved] = new.array
+    return cells
