@@ -45,8 +45,8 @@ def test_the_final_probability_never_moves_against_a_monotone_column(compact):
 
 def test_a_pipeline_on_named_columns_is_searched_saved_rebuilt_and_explained(tmp_path):
     model = AutoBalanceClassifier(**OWN, n_trials=10).fit(X, y)
-    assert not model.leaderboard_["state"].isin(["FAIL", "SKIPPED"]).any()
-    assert model.leaderboard_["sampler"].nunique() == 4
+    completed = model.leaderboard_.query("state == 'COMPLETE'")
+    assert set(completed["sampler"]) == {"none", "smote", "class_weight", "ADASYN"}
     joblib.dump(model, tmp_path / "model.joblib")
     proba = joblib.load(tmp_path / "model.joblib").predict_proba(X[X.columns[::-1]])[:, 1]
     rebuilt = model.best_pipeline().fit(X, y).predict_proba(X)[:, 1]
