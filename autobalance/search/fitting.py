@@ -77,6 +77,8 @@ def resample(choice: Choice, real: Examples, seed: int) -> Examples:
         return real
     if sparse.issparse(real.X) and not takes_sparse(sampler.sampler_class):
         raise NotApplicable(f"{choice.name} would make the sparse matrix dense")
+    if not layout_of(real.X) and not np.isfinite(real.X.sum()):
+        raise NotApplicable(f"{choice.name} takes no missing values. Give the Pipeline an imputer")
     X, y, lineage = sampler.traced(real.X, real.y, real.weights is not None, real.weights)
     weights = None if real.weights is None or not lineage else real.weights[lineage.parents]
     return Examples(named(X, layout_of(real.X)), y, weights, real.labels, sampler)

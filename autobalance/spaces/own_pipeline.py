@@ -1,6 +1,6 @@
 """A user's Pipeline that picks columns. Its transformers take the place of our encoding."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any, Self
 
 import numpy as np
@@ -11,6 +11,7 @@ from sklearn.pipeline import Pipeline
 
 from autobalance.columns.schema import Schema
 from autobalance.columns.tables import as_frame
+from autobalance.encoding.rows import DIGEST_MARK, text_keys
 from autobalance.spaces.space import Entry
 
 # Most samplers need a dense matrix.
@@ -23,6 +24,10 @@ class OwnEncoder(TransformerMixin, BaseEstimator):
     Numbers and dates reach them as the `schema` reads them, and a column that it leaves out is
     constant. `dtypes` has the user's type for each column of text or that was left out, and `flags`
     the user's values for 0 and 1.
+
+    Reasons are measured against made-up rows, which have gaps for rare levels and digests for the
+    levels of large categories. So a digest becomes the text that the transformers know it by, and
+    a gap in a category that had none in training becomes its commonest level.
     """
 
     def __init__(
@@ -53,6 +58,8 @@ class OwnEncoder(TransformerMixin, BaseEstimator):
 
     def learn(self, frame: pd.DataFrame, y: Any) -> Any:
         """`fit_transform` for rows that the schema has already conformed."""
+        whole = frame.select_dtypes("category").dropna(axis="columns")
+        self.commonest_ = {name: _digest(column.mode()[0]) for name, column in whole.items()}
         self.transformers_ = clone(self.transformers)
         return _matrix(self.transformers_.fit_transform(self._as_given(frame), y))
 
@@ -61,10 +68,35 @@ class OwnEncoder(TransformerMixin, BaseEstimator):
 
     def _as_given(self, frame: pd.DataFrame) -> Any:
         given = frame.reindex(columns=list(self.schema.names), fill_value=0)
+        for name, column in given.select_dtypes("category").items():
+            given[name] = self._known_texts(column.astype(object), self.commonest_.get(name))
         for name, values in self.flags.items():
             given[name] = given[name].map(values)
         given = given.astype(dict(self.dtypes))
         return given if self.schema.named else given.to_numpy()
+
+    def _known_texts(self, column: pd.Series, for_gaps: str | None) -> pd.Series:
+        column = column.where(column.notna(), for_gaps or np.nan)
+        digests = [text for text in column.dropna().unique() if text.startswith(DIGEST_MARK)]
+        if not digests:
+            return column
+        known = {_digest(text): text for text in _stored_texts(self.transformers_)}
+        return column.replace({digest: known.get(digest, "") for digest in digests})
+
+
+def _digest(text: str) -> str:
+    return DIGEST_MARK + text_keys([text]).tobytes().hex()
+
+
+def _stored_texts(part: Any) -> Iterator[str]:
+    """Every text in a fitted transformer's attributes, such as an encoder's categories."""
+    if isinstance(part, str):
+        yield part
+    elif isinstance(part, BaseEstimator):
+        yield from _stored_texts(list(vars(part).values()))
+    elif isinstance(part, list | tuple) or getattr(part, "dtype", None) == np.dtype(object):
+        for inner in part:
+            yield from _stored_texts(inner)
 
 
 def _matrix(output: Any) -> Any:

@@ -11,6 +11,7 @@ from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, OrdinalEnc
 
 from autobalance import InputError
 from autobalance.model.predictor import log_odds
+from autobalance.samplers.resampler import NotApplicable
 from autobalance.spaces.build import build_pipeline
 from tests.spaces.tables import candidate_for, loans, scorer
 
@@ -56,3 +57,9 @@ def test_a_pipeline_that_picks_columns_gives_what_it_gives_alone(table, pipeline
 def test_a_column_transformer_inside_another_estimator_is_refused():
     with pytest.raises(InputError, match="first step of an outer Pipeline"):
         candidate_for(X, y, CalibratedClassifierCV(make_pipeline(BY_NAME, LOGISTIC)))
+
+
+def test_gaps_that_a_pipeline_lets_through_stop_a_sampler_with_the_fix():
+    pipeline = make_pipeline(make_column_transformer(("passthrough", ["debt"])), LOGISTIC)
+    with pytest.raises(NotApplicable, match="Give the Pipeline an imputer"):
+        scorer(*candidate_for(X, y, pipeline, "smote"))

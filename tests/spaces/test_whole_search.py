@@ -17,10 +17,11 @@ from tests.spaces.tables import loans, steps_along
 
 pytestmark = pytest.mark.filterwarnings("ignore:The new rows differ")
 X, y = loans()
+X["shop"] = [f"shop {row % 30}" for row in range(len(X))]
 PIPELINE = make_pipeline(
     make_column_transformer(
         (make_pipeline(SimpleImputer(), StandardScaler()), ["debt", "income"]),
-        (OneHotEncoder(), ["region"]),
+        (OneHotEncoder(), ["region", "shop"]),
     ),
     LogisticRegression(),
 )
@@ -52,7 +53,7 @@ def test_a_pipeline_on_named_columns_is_searched_saved_rebuilt_and_explained(tmp
     rebuilt = model.best_pipeline().fit(X, y).predict_proba(X)[:, 1]
     assert roc_auc_score(y, proba) > 0.65 and np.corrcoef(proba, rebuilt)[0, 1] > 0.9
     moved = model.explain(X[:20]).abs().max()
-    assert moved["income"] > 0.01 and moved["age"] < 1e-6
+    assert moved[["income", "shop"]].min() > 0.01 and moved["age"] < 1e-6
 
 
 def test_a_pipeline_on_named_columns_is_compared_and_serves_an_objective():
