@@ -1,6 +1,7 @@
 """From a candidate to unfitted estimators."""
 
 from collections.abc import Mapping, Sequence
+from copy import copy
 from dataclasses import dataclass
 from typing import Any
 
@@ -62,7 +63,11 @@ def build_sampler(choice: Choice, classes: Classes, seed: int | None) -> Resampl
     arguments = choice.arguments
     if "sampling_strategy" in arguments:
         arguments["sampling_strategy"] = classes.rekeyed(arguments["sampling_strategy"])
-    return Resampler(prototype(choice.entry), arguments, seed)
+    sampler = prototype(choice.entry)
+    if isinstance(getattr(sampler, "sampling_strategy", None), Mapping):
+        sampler = copy(sampler)
+        sampler.sampling_strategy = classes.rekeyed(sampler.sampling_strategy)
+    return Resampler(sampler, arguments, seed)
 
 
 def classifier_steps(

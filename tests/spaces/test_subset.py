@@ -1,6 +1,8 @@
 import sys
 
+import numpy as np
 import pytest
+from imblearn.over_sampling import SMOTE
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.kernel_approximation import Nystroem
 from sklearn.linear_model import LogisticRegression
@@ -8,10 +10,12 @@ from sklearn.pipeline import make_pipeline
 from sklearn.svm import SVC
 
 from autobalance import InputError
+from autobalance.search.fitting import resample
 from autobalance.spaces.estimators import keeps_rows
 from autobalance.spaces.parse import load_space, parse_space
 from autobalance.spaces.presets import preset_names
 from autobalance.spaces.subset import subset, with_stopping_ranges
+from tests.spaces.tables import candidate_for, examples, loans
 
 
 @pytest.mark.parametrize("preset", preset_names())
@@ -59,3 +63,12 @@ def test_a_booster_gets_more_trees_only_where_it_stops_early():
     trees = [each.classifiers["lightgbm"].search["n_estimators"] for each in (space, wider)]
     assert [span.values[1] for span in trees] == [800, 3000]
     assert parse_space(wider.source, wider.name) == wider == with_stopping_ranges(wider)
+
+
+def test_a_sampler_objects_class_sizes_go_by_the_users_labels():
+    X, y = loans()
+    given = SMOTE(sampling_strategy={0: 123})
+    candidate, data = candidate_for(X, 1 - y, "logistic", given)
+    rows = resample(candidate.sampler, examples(candidate, data)[1], 0)
+    assert np.bincount(rows.y).tolist() == [320, 123]
+    assert given.sampling_strategy == {0: 123}
