@@ -16,13 +16,18 @@ if TYPE_CHECKING:
     from autobalance.comparison.compare import compare
     from autobalance.comparison.tables import Comparison
     from autobalance.errors import InputError
-    from autobalance.plugin import Objective, suggest_pipeline, suggest_sampler
+    from autobalance.plugin.objective import Objective
+    from autobalance.plugin.sampler import AutoBalanceSampler
+    from autobalance.plugin.scoring import score_trial
+    from autobalance.plugin.suggest import suggest_pipeline, suggest_sampler
+    from autobalance.plugin.summary import summarize
     from autobalance.samplers.diagnostics import diagnose
     from autobalance.saved import load
     from autobalance.tracking.logger import MLflowLogger
 
 __all__ = [
     "AutoBalanceClassifier",
+    "AutoBalanceSampler",
     "Comparison",
     "InputError",
     "MLflowLogger",
@@ -31,21 +36,26 @@ __all__ = [
     "diagnose",
     "load",
     "samplers",
+    "score_trial",
     "suggest_pipeline",
     "suggest_sampler",
+    "summarize",
 ]
 
 _HOMES = {
     "AutoBalanceClassifier": "classifier",
+    "AutoBalanceSampler": "plugin.sampler",
     "Comparison": "comparison.tables",
     "InputError": "errors",
     "MLflowLogger": "tracking.logger",
-    "Objective": "plugin",
+    "Objective": "plugin.objective",
     "compare": "comparison.compare",
     "diagnose": "samplers.diagnostics",
     "load": "saved",
-    "suggest_pipeline": "plugin",
-    "suggest_sampler": "plugin",
+    "score_trial": "plugin.scoring",
+    "suggest_pipeline": "plugin.suggest",
+    "suggest_sampler": "plugin.suggest",
+    "summarize": "plugin.summary",
 }
 
 old_paths.install()

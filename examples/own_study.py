@@ -1,19 +1,21 @@
+"""An Optuna and XGBoost script, upgraded in three lines. It needs the `xgboost` extra."""
+
 import optuna
 from imblearn.pipeline import make_pipeline
 from sklearn.datasets import make_classification
-from sklearn.model_selection import cross_val_score
-from sklearn.svm import SVC
+from xgboost import XGBClassifier
 
-from autobalance import MLflowLogger, suggest_sampler
+from autobalance import MLflowLogger, score_trial, suggest_sampler, summarize
 
 X, y = make_classification(600, weights=[0.92], random_state=0)
 
 
 def objective(trial):
-    model = make_pipeline(suggest_sampler(trial, y), SVC(C=trial.suggest_float("C", 0.1, 10)))
-    return cross_val_score(model, X, y, scoring="f1").mean()
+    booster = XGBClassifier(n_estimators=30, max_depth=trial.suggest_int("max_depth", 2, 6))
+    pipeline = make_pipeline(suggest_sampler(trial, y), booster)  # 1
+    return score_trial(trial, pipeline, X, y, metric="roc_auc")  # 2, was: cross_val_score
 
 
-study = optuna.create_study(direction="maximize")
-study.optimize(objective, n_trials=15, callbacks=[MLflowLogger("runs/own_study")])
-print(study.best_params)
+study = optuna.create_study(direction="maximize", sampler=optuna.samplers.TPESampler(seed=0))
+study.optimize(objective, n_trials=15, callbacks=[MLflowLogger("runs/own_study")])  # 3
+print(summarize(study, "runs/own_study").verdict)

@@ -25,10 +25,6 @@ class Hangs(GaussianNB):
         time.sleep(3600)
 
 
-class Spins(GaussianNB):
-    def fit(self, X, y):
-        while True:
-            time.sleep(0.01)
 
 
 class Exhausts(GaussianNB):

@@ -1,7 +1,6 @@
 """What each value of a sampler's parameter does, and which values are as good as the best."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -17,45 +16,41 @@ RANGE_COLUMNS = "sampler", "parameter", "best", "low", "high", "trials"
 _REACH = float(stats.norm.isf((1 - LEVEL) / 2))
 
 
-@dataclass(frozen=True)
-class Setting:
-    """A sampler's values, and the place of each in its range."""
-
-    settings: Mapping[str, Any]
-    places: Mapping[str, float]
-
-
 def effects(
-    trials: Sequence[TrialScores], baseline: TrialScores | None, best: Setting, sign: int
+    trials: Sequence[TrialScores],
+    baseline: TrialScores | None,
+    best: Mapping[str, Any],
+    best_places: Mapping[str, float],
+    sign: int,
 ) -> tuple[Rows, Rows]:
     """One sampler's effects and good ranges. Effects need a `baseline` without resampling.
 
     One parameter takes each value that was tried, while the others stay at their `best` values.
     An interval joins the luck of the rows with the scatter of the trials about the model.
     """
-    names = [name for name in best.places if any(name in trial.places for trial in trials)]
+    names = [name for name in best_places if any(name in trial.places for trial in trials)]
     if not names:
         return [], []
     # The first column is on all rows, and the others are on the bootstrap draws.
     gains = np.array([_all_scores(trial) for trial in trials])
     gains -= _all_scores(baseline) if baseline else 0
-    places = {n: np.array([t.places.get(n, best.places[n]) for t in trials]) for n in names}
+    places = {n: np.array([t.places.get(n, best_places[n]) for t in trials]) for n in names}
     model = AdditiveModel(places, gains[:, 0])
     curves: Rows = []
     ranges: Rows = []
-    for name in (name for name in names if name in best.settings):
+    for name in (name for name in names if name in best):
         tried = {t.places[name]: t.settings[name] for t in trials if name in t.places}
-        tried = dict(sorted((tried | {best.places[name]: best.settings[name]}).items()))
+        tried = dict(sorted((tried | {best_places[name]: best[name]}).items()))
         values = list(tried.values())
-        points = {other: np.full(len(tried), best.places[other]) for other in names}
+        points = {other: np.full(len(tried), best_places[other]) for other in names}
         weights = model.weights(points | {name: np.array(list(tried))})
         about = {"sampler": trials[0].sampler, "parameter": name}
         if baseline and len(values) > 1:
             curves += [about | row for row in _curve(values, weights, gains, model.noise)]
         is_good = _are_good(weights, sign * gains, model.noise, trials[0].metric.resolution)
-        is_good[list(tried).index(best.places[name])] = True
+        is_good[list(tried).index(best_places[name])] = True
         low, high = np.flatnonzero(is_good)[[0, -1]]
-        ends = {"best": best.settings[name], "low": values[low], "high": values[high]}
+        ends = {"best": best[name], "low": values[low], "high": values[high]}
         is_any = bool(is_good[0] and is_good[-1])
         ranges.append(about | ends | {"trials": len(trials), "is_any": is_any})
     return curves, ranges

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
-from autobalance.comparison.effects import Setting, effects
+from autobalance.comparison.effects import effects
 from autobalance.comparison.ranking import (
     BETTER,
     BETTER_IN_AUC,
@@ -63,7 +63,7 @@ def gather_findings(
         row |= setting_columns(choice.values, choice.entry.fixed)
         row |= {"classifier": base.classifier.name, "trial": trial.number}
         own = [each for each in scores if each.sampler == row["sampler"]]
-        curve, good = effects(own, baseline, Setting(choice.values, choice.places), goal.sign)
+        curve, good = effects(own, baseline, choice.values, choice.places, goal.sign)
         curves += curve
         ranges += good
     for name, own_trials in by_sampler(task.space, trials, base).items():

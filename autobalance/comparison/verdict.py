@@ -5,6 +5,7 @@ from typing import Any
 
 from autobalance.comparison.ranking import BETTER, BETTER_IN_AUC, THRESHOLD_ONLY
 from autobalance.metrics.names import metric_title, title
+from autobalance.spaces.space import NONE
 
 
 def best_sampler(ranking: Sequence[Mapping[str, Any]]) -> Mapping[str, Any] | None:
@@ -29,8 +30,14 @@ def verdict(ranking: Sequence[Mapping[str, Any]], metric: str) -> str:
         sentence = f"{name} beats no resampling at ordering the rows ({gain}), "
         sentence += f"but not clearly in {metric_title(metric)}"
     else:
+        ranking_order = [row["sampler"] for row in ranking]
         standing = "tied with" if best["outcome"] == "tied" else "worse than"
-        sentence = f"No sampler helped: the best, {name}, is {standing} no resampling ({figures})"
+        helped = (
+            "helped"
+            if ranking_order.index(NONE) < ranking_order.index(best["sampler"])
+            else "clearly helped"
+        )
+        sentence = f"No sampler {helped}: the best, {name}, is {standing} no resampling ({figures})"
     for row in ranking:
         if row["sampler"] == THRESHOLD_ONLY and row["difference"] is not None:
             sentence += f", and moving the threshold instead gives {row['difference']:+.3f}"

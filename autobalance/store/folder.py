@@ -29,6 +29,10 @@ REBUILD = "Copy it again, or run the search again to rebuild it"
 START_OVER = "Copy it again, or use another output folder"
 
 
+class FolderTaken(InputError):
+    """The output folder holds another search, finished or running."""
+
+
 @contextmanager
 def reading(path: Path, fix: str) -> Iterator[None]:
     """Name the file in whatever a library raises about it; a cut file can raise almost anything."""
@@ -116,7 +120,7 @@ def locked(folder: Path | None, record: str, outputs: tuple[str, ...]) -> Iterat
         folder.mkdir(parents=True, exist_ok=True)
         lock = FileLock(folder / _LOCK).acquire(timeout=0)
     except Timeout:
-        raise InputError(
+        raise FolderTaken(
             f"another search is already running in {folder}. Wait for it, or use another folder"
         ) from None
     except (FileExistsError, NotADirectoryError, PermissionError) as error:

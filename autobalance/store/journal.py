@@ -59,7 +59,7 @@ def _differences(stored: dict[str, Any], wanted: dict[str, Any]) -> dict[str, st
 def check_same(stored: dict[str, Any], wanted: dict[str, Any], folder: Path) -> None:
     """Refuse to mix work that was done under other terms, naming those that differ."""
     if changed := _differences(stored, wanted):
-        raise InputError(
+        raise files.FolderTaken(
             f"{folder} holds a search that differs in: {', '.join(changed.values())}. Give the "
             "earlier values to continue it, or use another folder"
         )

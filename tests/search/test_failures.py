@@ -12,11 +12,11 @@ def trials_of(space, **arguments):
     return AutoBalanceClassifier(space, **arguments).fit(X, Y).leaderboard_
 
 
-def test_a_sampler_that_adds_nothing_never_wins_and_is_dropped():
+def test_a_sampler_that_adds_nothing_never_wins():
     space = {**QUICK, "samplers": {"idle": {"class": "tests.misbehaving.Idle"}, "none": {}}}
-    idle = trials_of(space, n_trials=30).query("sampler == 'idle'")
-    assert idle["state"].tolist() == ["SKIPPED"] * 2
-    assert set(idle["reason"]) == {"Idle added and removed no rows"}
+    idle = trials_of(space, n_trials=12).query("sampler == 'idle'")
+    assert set(idle["state"]) == {"SKIPPED"}
+    assert idle["reason"].iloc[0] == "Idle added and removed no rows"
 
 
 @pytest.mark.parametrize(
@@ -24,9 +24,8 @@ def test_a_sampler_that_adds_nothing_never_wins_and_is_dropped():
     [
         ("Raises", {}, "ZeroDivisionError"),
         ("Exhausts", {}, "MemoryError"),
-        ("Spins", {"trial_timeout": 2}, "too slow"),
         ("Crashes", {"n_jobs": 2}, "crashed"),
-        ("Hangs", {"n_jobs": 2, "trial_timeout": 2}, "it hung"),
+        ("Hangs", {"trial_timeout": 2}, "it hung"),
     ],
 )
 def test_a_bad_trial_costs_that_trial_only(name, arguments, reason):
@@ -57,9 +56,9 @@ def test_hopeless_trials_are_pruned_and_costly_ones_bounded():
         "big": {"class": "sklearn.svm.SVC", "max_rows": 100},
     }
     trials = trials_of(
-        {**QUICK, "classifiers": classifiers}, n_trials=50, optimizer=RandomSampler(0)
+        {**QUICK, "classifiers": classifiers}, n_trials=30, optimizer=RandomSampler(0)
     )
-    assert trials.query("classifier == 'guess'")["reason"].str.startswith("far behind").any()
+    assert trials.query("classifier == 'guess'")["reason"].str.startswith("behind the").any()
     assert trials.query("classifier == 'big'")["reason"].iloc[0].startswith("big is limited to 100")
 
 

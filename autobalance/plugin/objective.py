@@ -1,6 +1,5 @@
-"""autobalance inside someone else's Optuna study."""
+"""`Objective`: a search's own space and evaluation, for the user's `study.optimize`."""
 
-import os
 import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -9,7 +8,6 @@ from typing import Any
 
 import numpy as np
 import optuna
-from imblearn import FunctionSampler
 from imblearn.pipeline import Pipeline
 
 from autobalance.data.dataset import Dataset, check_dataset
@@ -19,65 +17,19 @@ from autobalance.decision.goal import Goal, goal_for
 from autobalance.decision.scoring import score_trial
 from autobalance.errors import InputError
 from autobalance.metrics.own_metric import Function, OwnMetric
+from autobalance.plugin.record import record_sampler, record_scores
+from autobalance.plugin.suggest import SpaceLike
 from autobalance.process_state import one_thread, without_autolog
-from autobalance.samplers.amounts import count_classes
-from autobalance.samplers.resampler import NotApplicable
 from autobalance.search.evaluate import Evaluation, Job, evaluate
 from autobalance.search.portfolio import feature_groups
-from autobalance.spaces.build import Classes, build_pipeline, build_sampler
+from autobalance.spaces.build import build_pipeline
+from autobalance.spaces.for_table import for_table
 from autobalance.spaces.parse import load_space
-from autobalance.spaces.space import CLASS_WEIGHT, Candidate
+from autobalance.spaces.space import Candidate
 from autobalance.spaces.subset import subset
-from autobalance.spaces.suggest import balancing_percent, suggest_candidate, suggest_choice
+from autobalance.spaces.suggest import suggest_candidate
 
-SpaceLike = str | os.PathLike[str] | Mapping[str, Any]
 Metric = str | Function
-
-
-def suggest_sampler(
-    trial: optuna.trial.BaseTrial,
-    y: Any,
-    *,
-    space: SpaceLike = "fast",
-    samplers: Sequence[str] | None = None,
-    random_state: int = 0,
-) -> Any:
-    """A sampler with its parameters, for an imbalanced-learn Pipeline over numeric rows.
-
-    It may be one that changes nothing. Class weights are no sampler, and are left out. The
-    samplers of `fast` run on any imbalanced table; some in other spaces raise `ValueError` on
-    some tables, so give those `study.optimize(..., catch=ValueError)`. Pass `study.best_trial`
-    to get the winner back. `samplers` names the only ones to choose from.
-    """
-    entries = subset(load_space(space), samplers).samplers
-    names = [name for name in entries if name != CLASS_WEIGHT]
-    if not names:
-        raise InputError("class weights are no sampler. Name another, or use suggest_pipeline")
-    name, counts = trial.suggest_categorical("sampler", names), count_classes(y)
-    balance = balancing_percent(counts.values())
-    choice = suggest_choice(trial, entries[name], balance, {"sampler": name})
-    sampler = build_sampler(choice, Classes(counts, list(counts)), random_state)
-    return sampler or FunctionSampler(validate=False)
-
-
-def suggest_pipeline(
-    trial: optuna.trial.BaseTrial,
-    X: Any,
-    y: Any,
-    *,
-    space: SpaceLike = "fast",
-    random_state: int = 0,
-) -> Pipeline:
-    """An unfitted encoder, sampler and classifier for the raw table `X`.
-
-    Class weights with a classifier that takes none raise `optuna.TrialPruned`.
-    """
-    data = check_dataset(X, y)
-    candidate = suggest_candidate(trial, load_space(space), balancing_percent(data.counts.values()))
-    try:
-        return build_pipeline(candidate, data.schema, data.counts, random_state)
-    except NotApplicable as error:
-        raise optuna.TrialPruned(str(error)) from None
 
 
 class Objective:
@@ -93,13 +45,14 @@ class Objective:
     its `fit`.
     """
 
+    @without_autolog
     def __init__(
         self,
         X: Any,
         y: Any,
         *,
         space: SpaceLike = "default",
-        samplers: Sequence[str] | None = None,
+        samplers: Sequence[Any] | None = None,
         classifiers: Sequence[Any] | None = None,
         metric: Metric | Sequence[Metric] = "f1",
         min_precision: float | None = None,
@@ -112,9 +65,10 @@ class Objective:
         sample_weight: Any = None,
         random_state: int = 0,
     ) -> None:
-        self._space, self._seed = subset(load_space(space), samplers, classifiers), random_state
         roles = {"groups": groups, "times": times, "sample_weight": sample_weight}
         data = check_dataset(X, y, pos_label=pos_label, **roles)
+        self._space = for_table(subset(load_space(space), samplers, classifiers), data, X)
+        self._seed = random_state
         self._returns_tuple = isinstance(metric, list | tuple)
         metrics = list(metric) if isinstance(metric, list | tuple) else [metric]
         if not metrics:
@@ -148,6 +102,7 @@ class Objective:
             self._deciding,
             self._seed,
         )
+        record_sampler(trial, job.candidate.sampler)
         with one_thread:
             outcome = evaluate(self._folds, job, referee)
         attributes: dict[str, Any] = dict(outcome.metrics)
@@ -157,6 +112,7 @@ class Objective:
             attributes["reason"] = outcome.reason
         else:
             truth = self._folds.truth
+            record_scores(trial, outcome.scored, truth, self._deciding, self._folds.fingerprint)
             for goal in self._goals:
                 if goal.metric not in attributes:
                     attributes[goal.metric] = float(

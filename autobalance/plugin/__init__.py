@@ -1,0 +1,1 @@
+"""autobalance inside the user's own pipeline and Optuna study."""
