@@ -34,6 +34,7 @@ from autobalance.search.resume import resumed_task
 from autobalance.search.settings import Settings, Task
 from autobalance.search.study import Study, quiet_optuna
 from autobalance.search.trial import Trial, best_first, leaderboard
+from autobalance.spaces.own_pipeline import own_encoder
 from autobalance.spaces.space import Space
 from autobalance.spaces.subset import with_classifiers, with_stopping_ranges
 from autobalance.store import folder as files
@@ -68,7 +69,7 @@ def run_search(
     folder = settings.destination.output_dir
     task = resumed_task(settings.task, folder)
     if task.compact:
-        _check_compact(data, folder)
+        _check_compact(data, task.space, folder)
     with ExitStack() as stack:
         stack.enter_context(one_thread)
         stack.enter_context(quiet_optuna)
@@ -158,7 +159,9 @@ def _outputs(folder: Path | None) -> tuple[str, ...]:
     return (*_OUTPUTS, COMPACT) if folder and is_ours(folder / COMPACT) else _OUTPUTS
 
 
-def _check_compact(data: Dataset, folder: Path | None) -> None:
+def _check_compact(data: Dataset, space: Space, folder: Path | None) -> None:
+    if any(map(own_encoder, space.classifiers.values())):
+        raise InputError("a compact model cannot learn from a Pipeline that picks columns")
     if data.is_sparse:
         raise InputError("a compact model needs a dense table. Pass X.toarray(), or no `compact`")
     if data.classes.dtype == object and not all(isinstance(c, str | int) for c in data.classes):

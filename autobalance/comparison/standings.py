@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 from scipy import stats
+from scipy.special import expit, logit
 
 from autobalance.comparison.contest import Arena, Contest, Played, contests_of, winner_of
 from autobalance.comparison.ranking import COLUMNS, rank_samplers
@@ -81,12 +82,14 @@ def _draw_count(truth: Truth, goal: Goal) -> int:
 
 def _scored(parts: Sequence[Played], truth: Truth) -> Scored:
     proba, decisions = (np.hstack([part[key] for part in parts]) for key in ("risk", "decisions"))
-    return Scored(proba, np.empty(0), decisions, row_losses("log_loss", proba, truth))
+    as_they_are = np.tile([1.0, 0.0], (len(proba), 1))
+    scores = logit(proba.astype(float).clip(1e-12, 1 - 1e-12))
+    return Scored(scores, as_they_are, decisions, row_losses("log_loss", proba, truth))
 
 
 def _measured(scored: Scored, truth: Truth, goal: Goal) -> dict[str, float]:
     names = reported_metrics(goal)
-    found = measure(names, scored.scores, scored.decisions, truth, truth.weight, goal.costs)
+    found = measure(names, expit(scored.scores), scored.decisions, truth, truth.weight, goal.costs)
     return {metric: float(value) for metric, value in found.items()}
 
 

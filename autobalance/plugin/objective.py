@@ -27,7 +27,7 @@ from autobalance.spaces.for_table import for_table
 from autobalance.spaces.parse import load_space
 from autobalance.spaces.space import Candidate
 from autobalance.spaces.subset import subset
-from autobalance.spaces.suggest import suggest_candidate
+from autobalance.spaces.suggest import suggest_candidate, usable_groups
 
 Metric = str | Function
 
@@ -134,7 +134,8 @@ class Objective:
 
     def _candidate(self, trial: Any) -> Candidate:
         candidate = suggest_candidate(trial, self._space, self._balance)
-        return replace(candidate, switches=self._switches)
+        usable = usable_groups(list(self._switches), candidate.classifier.entry)
+        return replace(candidate, switches={name: self._switches[name] for name in usable})
 
     def _fits_its_study(self, trial: optuna.Trial) -> bool:
         """Only a warning, as the caller may turn the values round or add others."""

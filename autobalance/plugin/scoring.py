@@ -10,17 +10,17 @@ import pandas as pd
 from imblearn.pipeline import Pipeline
 from scipy import sparse
 from sklearn.base import clone
-from sklearn.utils import _safe_indexing
-
 from sklearn.compose import make_column_transformer
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
+from sklearn.utils import _safe_indexing
+
 from autobalance.columns.tables import as_frame
-from autobalance.encoding.levels import MAX_ONE_HOT
 from autobalance.data.dataset import Dataset, check_dataset
 from autobalance.data.splits import Split, digest_of, make_splits
 from autobalance.data.truth import truth_of
 from autobalance.decision import scoring
 from autobalance.decision.goal import goal_for
+from autobalance.encoding.levels import MAX_ONE_HOT
 from autobalance.errors import InputError
 from autobalance.metrics.own_metric import Function
 from autobalance.model.predictor import log_odds
@@ -137,6 +137,8 @@ def _as_numbers(*tables: Any) -> list[np.ndarray]:
     others = [position for position in frames[0] if position not in numbers]
     levels = OneHotEncoder(handle_unknown="ignore", max_categories=MAX_ONE_HOT, sparse_output=False)
     encoder = make_column_transformer((StandardScaler(), numbers), (levels, others))
-    typed = [frame.astype(dict.fromkeys(numbers, float) | dict.fromkeys(others, str)) for frame in frames]
+    typed = [
+        frame.astype(dict.fromkeys(numbers, float) | dict.fromkeys(others, str)) for frame in frames
+    ]
     encoder.fit(typed[0])
     return [np.nan_to_num(encoder.transform(frame)) for frame in typed]

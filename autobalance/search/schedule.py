@@ -73,7 +73,7 @@ class Schedule:
         is_late = self._budget.share_spent() > _TIME_BEFORE_RANKING and len(trials) > 1
         may_rank = start is None or is_late or len(trials) >= _TRIALS_BEFORE_RANKING
         comparison = self._comparison(trials) if may_rank else None
-        return comparison or start or self._repeat(trials) or Plan(OPTIMIZER)
+        return self._repeat(trials) or comparison or start or Plan(OPTIMIZER)
 
     def _start(self, trials: Sequence[Trial]) -> Plan | None:
         """A start that does not name its derived columns gets those that have done best."""

@@ -158,11 +158,17 @@ class Candidate:
     @cached_property
     def host(self) -> tuple[Any, ...]:
         """All but the sampler. Trials with the same host show what their samplers do."""
-        return *self.classifier.keyed("classifier").items(), *sorted(self.switched_on)
+        search, values = self.classifier.entry.search, self.classifier.values
+        own = [(n, repr(v)) for n, v in values.items() if "sampler" not in search[n].when]
+        return self.classifier.name, *own, *sorted(self.switched_on)
 
     @cached_property
     def identity(self) -> tuple[Any, ...]:
-        return *self.sampler.keyed("sampler").items(), *self.host
+        return (
+            *self.sampler.keyed("sampler").items(),
+            *self.classifier.keyed("classifier").items(),
+            *sorted(self.switched_on),
+        )
 
     @property
     def params(self) -> dict[str, Any]:

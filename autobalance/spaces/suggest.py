@@ -55,12 +55,12 @@ def suggest_candidate(
     classifier = suggest_choice(trial, space.classifiers[names["classifier"]], balance, names)
     groups = {
         name: trial.suggest_categorical(ENCODING + name, [False, True])
-        for name in _usable(feature_groups, classifier.entry)
+        for name in usable_groups(feature_groups, classifier.entry)
     }
     return Candidate(sampler, classifier, groups)
 
 
-def _usable(feature_groups: Sequence[str], classifier: Entry) -> list[str]:
+def usable_groups(feature_groups: Sequence[str], classifier: Entry) -> list[str]:
     if own_encoder(classifier):
         return []
     return [name for name in feature_groups if name != RAW or is_booster(classifier)]
@@ -73,7 +73,9 @@ def candidate_count(space: Space, balance: int, feature_groups: Sequence[str]) -
         return math.prod(span.size(balance) for span in entry.search.values())
 
     classifiers = space.classifiers.values()
-    models = sum(settings(each) * 2 ** len(_usable(feature_groups, each)) for each in classifiers)
+    models = sum(
+        settings(each) * 2 ** len(usable_groups(feature_groups, each)) for each in classifiers
+    )
     return models * sum(map(settings, space.samplers.values()))
 
 

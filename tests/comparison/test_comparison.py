@@ -39,7 +39,7 @@ def test_a_comparison_is_written_logged_and_resumed(tmp_path):
 
 def test_one_table_gets_its_own_verdict_and_workers_give_the_same():
     serial, parallel = (compare(churn(), space=QUICK, n_trials=2, n_jobs=n) for n in (1, 2))
-    assert "no resampling: F1" in serial.verdict and serial.friedman_p is None
+    assert "no resampling (F1" in serial.verdict and serial.friedman_p is None
     pd.testing.assert_frame_equal(serial.scores, parallel.scores)
 
 

@@ -6,7 +6,6 @@ from sklearn.datasets import make_classification
 from sklearn.linear_model import LogisticRegression
 
 from autobalance import AutoBalanceClassifier
-from autobalance.comparison.across import across_tables
 from autobalance.comparison.additive import AdditiveModel
 from autobalance.comparison.ranking import rank_samplers
 from autobalance.comparison.scores import Bootstrapped, TrialScores
@@ -41,7 +40,8 @@ def test_the_parameter_that_has_the_effect_gets_it(effect, size):
 def test_noise_is_seldom_given_a_shape():
     rng, names = np.random.default_rng(0), "abcd"
     models = [
-        AdditiveModel({name: rng.random(8) for name in names}, rng.normal(size=8)) for _ in range(40)
+        AdditiveModel({name: rng.random(8) for name in names}, rng.normal(size=8))
+        for _ in range(40)
     ]
     assert np.mean([s.kind != "flat" for model in models for s in model.shapes.values()]) < 0.1
 
@@ -56,7 +56,9 @@ def test_two_effects_at_once_are_told_apart():
 def test_a_moved_threshold_is_shown_beside_the_samplers():
     X, y = make_classification(500, weights=[0.9], random_state=0)
     timid = [LogisticRegression(C=0.005)]
-    model = AutoBalanceClassifier(classifiers=timid, samplers=["smote"], metric="f1_at_half", n_trials=8)
+    model = AutoBalanceClassifier(
+        classifiers=timid, samplers=["smote"], metric="f1_at_half", n_trials=8
+    )
     gains = model.fit(X, y).sampler_ranking_.set_index("sampler")["difference"]
     assert gains["threshold_only"] > 0.3 and "moving the threshold" in model.verdict_
 

@@ -46,7 +46,9 @@ def test_a_frame_keeps_its_columns_and_types():
     frame, y = churn()
     frame = frame.drop(columns="joined").astype({"plan": "category"})
     booster = LGBMClassifier(n_estimators=3, verbose=-1, n_jobs=1)
-    rows, labels = AutoBalanceSampler(booster, samplers=["smote"], n_trials=3).fit_resample(frame, y)
+    rows, labels = AutoBalanceSampler(booster, samplers=["smote"], n_trials=3).fit_resample(
+        frame, y
+    )
     pd.testing.assert_series_equal(rows.dtypes, frame.dtypes)
     assert len(rows) == len(labels) > len(frame)
 

@@ -66,5 +66,5 @@ def test_shuffled_labels_and_identifiers_stay_at_chance():
     X["buyer"] = [f"b{n}" for n in rng.integers(0, 1500, 3000)]
     X["amount"] = rng.lognormal(size=3000)
     model = AutoBalanceClassifier("fast", n_trials=12).fit(X, rng.random(3000) < 0.1)
-    assert model.leaderboard_["encoding.pairs"].any()
+    assert model.leaderboard_["encoding.crosses"].any()
     assert model.leaderboard_["roc_auc"].dropna().between(0.43, 0.57).all()

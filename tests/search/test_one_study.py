@@ -30,7 +30,11 @@ class Spy(optuna.samplers.RandomSampler):
 def test_the_optimizer_draws_half_of_the_trials_and_is_told_every_result(classifiers, trials):
     model = AutoBalanceClassifier(classifiers=classifiers, optimizer=Spy(), n_trials=trials, cv=2)
     spy, board = model.fit(X, Y).study_.sampler, model.leaderboard_.set_index("number")
-    whole = [t for t in model.study_.trials if set(t.params) - {"classifier"} <= spy.drawn.get(t.number, set())]
+    whole = [
+        t
+        for t in model.study_.trials
+        if set(t.params) - {"classifier"} <= spy.drawn.get(t.number, set())
+    ]
     assert len(whole) == (board["origin"] == "optimizer").sum() >= trials / 2
     assert len(spy.told) == trials and "FAIL" not in {state for state, _ in spy.told.values()}
     assert spy.told[board.index[0]][1] == board["recall"].iloc[0]

@@ -7,7 +7,7 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import f1_score
 
-from autobalance import AutoBalanceClassifier, InputError, samplers
+from autobalance import AutoBalanceClassifier, InputError
 from tests.support import AMOUNT, LOGISTIC, QUICK, churn
 
 X, Y = churn()
@@ -74,8 +74,6 @@ def test_the_resample_command_writes_the_same_table(searched, cli, tmp_path):
     assert np.allclose(written["spend"], expected["spend"], equal_nan=True)
 
 
-
-
 def search_of(classifier, y=Y, sampler=None, **arguments):
     space = {"samplers": sampler or {"none": {}}, "classifiers": {"mine": classifier}}
     return AutoBalanceClassifier(space, **{"n_trials": 1, **arguments}).fit(X, y)
@@ -109,5 +107,3 @@ def test_the_best_pipeline_gives_frames_and_names(tuned):
     pipeline = tuned.best_pipeline().set_output(transform="pandas").fit(X, Y)
     names = pipeline[:-1].get_feature_names_out().tolist()
     assert names == pipeline[-1].feature_names_in_.tolist() and {"calls", "plan_pro"} < set(names)
-
-
