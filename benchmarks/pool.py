@@ -2,7 +2,7 @@
 
     python -m benchmarks.pool
 
-Each table takes about half a minute. Finished tables are kept, and several copies of the command
+Each table takes about ten seconds. Finished tables are kept, and several copies of the command
 can run at once.
 """
 
@@ -22,53 +22,60 @@ from autobalance.data.portions import plan_portions
 from autobalance.model.predictor import raw_scores
 from autobalance.process_state import collecting_warnings
 from autobalance.search.fitting import Examples, check_size, fit_classifier, resample
-from autobalance.spaces.build import takes_class_weight
 from autobalance.spaces.parse import load_space
-from autobalance.spaces.space import Candidate, Choice
-from autobalance.spaces.suggest import balancing_percent, suggest_choice
+from autobalance.spaces.space import Candidate, Choice, Entry
+from autobalance.spaces.suggest import suggest_choice
 from benchmarks import tables
 
 FOLDER = Path(__file__).parent / "tables" / "pool"
 SPACE = load_space("default")
+# How many configurations of each classifier are drawn without a sampler, and with TeacherSMOTE.
 SIZES = {
-    "lightgbm": 26,
-    "logistic": 18,
-    "extra_trees": 9,
-    "random_forest": 5,
-    "svm": 26,
-    "knn": 8,
-    "mlp": 20,
-    "qda": 10,
+    "lightgbm": (10, 4),
+    "logistic": (10, 0),
+    "fourier": (10, 0),
+    "additive": (3, 0),
+    "extra_trees": (3, 0),
+    "mlp": (6, 0),
+    "qda": (6, 0),
 }
-SAMPLERS = ["smote", "bda_smote", "class_weight", "undersample", "geometric_smote"]
+MOST_ROWS = 2_000
 
 
 def draw_pool() -> list[dict[str, Any]]:
-    """Cheap configurations, half of them with a sampler. `share` is N over the balancing N."""
+    """Cheap configurations, in the format of the portfolio."""
     study = optuna.create_study(sampler=optuna.samplers.RandomSampler(seed=0))
-    rng = np.random.default_rng(0)
+
+    def drawn(entry: Entry) -> dict[str, Any]:
+        values = suggest_choice(study.ask(), entry, 1, {}).values
+        return {k: float(f"{v:.2g}") if isinstance(v, float) else v for k, v in values.items()}
+
     pool: list[dict[str, Any]] = []
-    for name, size in SIZES.items():
-        entry, wanted = SPACE.classifiers[name], len(pool) + size
-        while len(pool) < wanted:
-            drawn = suggest_choice(study.ask(), entry, 1, {}).values
-            values = {k: float(f"{v:.2g}") if isinstance(v, float) else v for k, v in drawn.items()}
-            sampler = "none" if len(pool) % 2 else str(rng.choice(SAMPLERS))
-            trees, leaves = values.get("n_estimators", 0), values.get("num_leaves", 0)
-            costly = trees > (300 if leaves else 100) or trees * leaves > 4000
-            slow_learner = trees * values.get("learning_rate", 0) < 3 and leaves
-            unweighted = sampler == "class_weight" and not takes_class_weight(entry)
-            if not (costly or slow_learner or unweighted):
-                pool.append({"sampler": sampler, "classifier": name, "values": values})
-                if sampler != "none":
-                    pool[-1]["share"] = float(rng.choice([0.15, 0.4, 1.0]))
+    for name, (plain, taught) in SIZES.items():
+        for sampler in ["none"] * plain + ["teacher_smote"] * taught:
+            values = drawn(SPACE.classifiers[name])
+            while not _is_cheap(values):
+                values = drawn(SPACE.classifiers[name])
+            pool.append({"classifier": name, "values": values})
+            if sampler != "none":
+                pool[-1] |= {"sampler": sampler, "settings": drawn(SPACE.samplers[sampler])}
     return pool
 
 
-def candidate_of(config: dict[str, Any], balance: int) -> Candidate:
-    amount = {"N": max(25, int(config["share"] * balance))} if "share" in config else {}
+def _is_cheap(values: dict[str, Any]) -> bool:
+    trees = values.get("n_estimators", 0)
+    if "num_leaves" in values:
+        return (
+            trees <= 250
+            and trees * values["num_leaves"] <= 2500
+            and trees * values["learning_rate"] >= 4
+        )
+    return trees <= (400 if "learning_rate" in values else 70)
+
+
+def candidate_of(config: dict[str, Any]) -> Candidate:
     return Candidate(
-        Choice(SPACE.samplers[config["sampler"]], amount),
+        Choice(SPACE.samplers[config.get("sampler", "none")], config.get("settings", {})),
         Choice(SPACE.classifiers[config["classifier"]], config["values"]),
     )
 
@@ -92,6 +99,7 @@ def measure(suite: str, name: str, outer: int) -> dict[str, Any]:
     """Out-of-fold scores on two thirds of a table, and scores of the third that is left."""
     X, y = tables.load(suite, name)
     train, test = list(StratifiedKFold(3, shuffle=True, random_state=7).split(X, y))[outer]
+    train = np.random.default_rng(0).permutation(train)[:MOST_ROWS]
     table = check_dataset(X, y, pos_label=1)
     data = table.take(train)
     inner = list(StratifiedKFold(5, shuffle=True, random_state=0).split(data.y, data.y))
@@ -99,7 +107,7 @@ def measure(suite: str, name: str, outer: int) -> dict[str, Any]:
     whole = Fold(data, table.take(test), test)
     runs = {}
     for index, config in enumerate(draw_pool()):
-        candidate = candidate_of(config, balancing_percent(data.counts.values()))
+        candidate = candidate_of(config)
         try:
             with collecting_warnings([]):
                 runs[index] = _run(candidate, folds, whole)
@@ -111,7 +119,7 @@ def measure(suite: str, name: str, outer: int) -> dict[str, Any]:
 def main() -> None:
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     FOLDER.mkdir(parents=True, exist_ok=True)
-    for suite, outer in (("dev", 0), ("keel36", 0), ("dev", 1)):
+    for suite, outer in (("dev", 0), ("dev", 1), ("dev", 2)):
         for name in tables.names(suite):
             path = FOLDER / f"{name}.{outer}.joblib"
             if not path.exists():

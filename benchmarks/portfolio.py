@@ -25,7 +25,7 @@ from autobalance.search.settings import DEFAULT_ENSEMBLE_SIZE
 from autobalance.spaces.presets import FOLDER as PRESETS
 from benchmarks.pool import FOLDER, draw_pool
 
-SIZE = 18
+SIZE = 10
 
 
 @dataclass(frozen=True)
@@ -75,7 +75,7 @@ def load(size: int) -> Measurements:
 def learn(data: Measurements, classifiers: list[str]) -> list[int]:
     """Positions in the pool. The last places go to classifiers that have none yet."""
     sizes = Counter(data.families)
-    votes = np.array([sizes[parent_run] ** -0.5 for parent_run in data.families])
+    votes = np.array([sizes[family] ** -0.5 for family in data.families])
     cost = np.sqrt(data.seconds.mean(axis=0) + 0.1)
     chosen: list[int] = []
     current = 1.0
@@ -96,8 +96,8 @@ def learn(data: Measurements, classifiers: list[str]) -> list[int]:
 def check(data: Measurements, classifiers: list[str]) -> None:
     """Brier skill on test rows, and seconds, on tables whose family the portfolio never saw."""
     rng, rows = np.random.default_rng(0), []
-    for parent_run in sorted(set(data.families)):
-        own = data.families == parent_run
+    for family in sorted(set(data.families)):
+        own = data.families == family
         orders = [("learned", learn(data.of(~own), classifiers))]
         orders += [("random", rng.permutation(len(classifiers)).tolist()) for _ in range(30)]
         for (kind, order), length in product(orders, (4, 8, SIZE)):
@@ -120,7 +120,7 @@ def main() -> None:
         return
     path = PRESETS / "portfolio.json"
     lists = json.loads(path.read_text()) | {
-        "learned": [pool[index] for index in learn(data, classifiers)]
+        "small": [pool[index] for index in learn(data, classifiers)]
     }
     parts = [
         f' "{name}": [\n  ' + ",\n  ".join(map(json.dumps, configurations)) + "\n ]"
