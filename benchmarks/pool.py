@@ -104,7 +104,7 @@ def measure(suite: str, name: str, outer: int) -> dict[str, Any]:
     data = table.take(train)
     inner = list(StratifiedKFold(5, shuffle=True, random_state=0).split(data.y, data.y))
     folds = make_folds(data, plan_portions(data, 0), inner, 0).folds
-    whole = Fold(data, table.take(test), test)
+    whole = Fold(data, table.take(test), test, is_large=False)
     runs = {}
     for index, config in enumerate(draw_pool()):
         candidate = candidate_of(config)

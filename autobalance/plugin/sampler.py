@@ -9,6 +9,7 @@ import joblib
 import numpy as np
 from imblearn.base import BaseSampler
 from imblearn.utils import check_sampling_strategy, check_target_type
+from scipy import sparse
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import FunctionTransformer
 from sklearn.utils import check_array
@@ -28,6 +29,9 @@ from autobalance.store.folder import FolderTaken
 
 if TYPE_CHECKING:
     import optuna
+
+# A larger sparse matrix is searched as it is, with its columns scaled.
+_MOST_DENSE_CELLS = 1_000_000
 
 
 class AutoBalanceSampler(HidesPasswords, BaseSampler):
@@ -127,6 +131,8 @@ class AutoBalanceSampler(HidesPasswords, BaseSampler):
 
     def _searched(self, X: Any, y: Any) -> AutoBalanceClassifier:
         estimator = self.estimator
+        if sparse.issparse(X) and X.shape[0] * X.shape[1] <= _MOST_DENSE_CELLS:
+            X = X.toarray()
         if _is_numeric(X):  # it then meets the rows as the pipeline will give them, not encoded
             estimator = Pipeline([("as_given", FunctionTransformer()), ("classifier", estimator)])
         presets = load_space("default").source["samplers"]

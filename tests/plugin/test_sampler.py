@@ -45,8 +45,8 @@ def test_where_nothing_helps_the_rows_come_back_unchanged():
 def test_a_frame_keeps_its_columns_and_types():
     frame, y = churn()
     frame = frame.drop(columns="joined").astype({"plan": "category"})
-    booster = LGBMClassifier(n_estimators=3, verbose=-1, n_jobs=1)
-    rows, labels = AutoBalanceSampler(booster, samplers=["smote"], n_trials=3).fit_resample(
+    booster = LGBMClassifier(n_estimators=5, learning_rate=0.05, verbose=-1, n_jobs=1)
+    rows, labels = AutoBalanceSampler(booster, samplers=["smote"], n_trials=6).fit_resample(
         frame, y
     )
     pd.testing.assert_series_equal(rows.dtypes, frame.dtypes)
@@ -57,7 +57,7 @@ def test_parallel_fits_share_an_output_folder(tmp_path):
     model = make_pipeline(quick(output_dir=tmp_path), TIMID)
     grid = GridSearchCV(model, {}, scoring="f1", cv=2, n_jobs=2, refit=False, error_score="raise")
     assert np.all(grid.fit(X, Y).cv_results_["mean_test_score"] > 0.1)
-    assert len(list(tmp_path.rglob("summary.json"))) == 2
+    assert len(list(tmp_path.rglob("identity.json"))) == 2
 
 
 def test_a_wrong_estimator_is_named():
