@@ -21,7 +21,9 @@ from autobalance.data.folds import Fold, make_folds
 from autobalance.data.portions import plan_portions
 from autobalance.model.predictor import raw_scores
 from autobalance.process_state import collecting_warnings
-from autobalance.search.fitting import Examples, check_size, fit_classifier, resample
+from autobalance.samplers._neighbors import reuse_neighbors
+from autobalance.search.fitting import Examples, fit_classifier, resample
+from autobalance.search.portfolio import usual_groups
 from autobalance.spaces.parse import load_space
 from autobalance.spaces.space import Candidate, Choice, Entry
 from autobalance.spaces.suggest import suggest_choice
@@ -57,6 +59,8 @@ def draw_pool() -> list[dict[str, Any]]:
             while not _is_cheap(values):
                 values = drawn(SPACE.classifiers[name])
             pool.append({"classifier": name, "values": values})
+            if len(pool) % 3 == 0:
+                pool[-1]["basic_columns"] = True
             if sampler != "none":
                 pool[-1] |= {"sampler": sampler, "settings": drawn(SPACE.samplers[sampler])}
     return pool
@@ -73,25 +77,27 @@ def _is_cheap(values: dict[str, Any]) -> bool:
     return trees <= (400 if "learning_rate" in values else 70)
 
 
-def candidate_of(config: dict[str, Any]) -> Candidate:
+def candidate_of(config: dict[str, Any], groups: list[str]) -> Candidate:
     return Candidate(
         Choice(SPACE.samplers[config.get("sampler", "none")], config.get("settings", {})),
         Choice(SPACE.classifiers[config["classifier"]], config["values"]),
+        usual_groups(groups, config.get("basic_columns", False)),
     )
 
 
-def _fit(candidate: Candidate, X: np.ndarray, y: np.ndarray) -> Any:
-    rows = resample(candidate.sampler, Examples(X, y, None, [0, 1]), 0)
-    check_size(candidate.classifier.entry, rows.X)
-    return fit_classifier(candidate, rows, 0)
+def _scores(candidate: Candidate, fold: Fold) -> np.ndarray:
+    X, X_valid = fold.matrices(candidate.switched_on)
+    with reuse_neighbors(fold.neighbours):
+        rows = resample(candidate.sampler, Examples(X, fold.y, None, [0, 1]), 0)
+    return raw_scores(fit_classifier(candidate, rows, 0), X_valid)
 
 
 def _run(candidate: Candidate, folds: list[Fold], whole: Fold) -> dict[str, Any]:
     held, started = np.zeros((1, len(whole.y)), dtype=np.float32), time.process_time()
     for fold in folds:
-        held[:, fold.slots] = raw_scores(_fit(candidate, fold.X, fold.y), fold.X_valid)
+        held[:, fold.slots] = _scores(candidate, fold)
     seconds = time.process_time() - started
-    refitted = raw_scores(_fit(candidate, whole.X, whole.y), whole.X_valid)
+    refitted = _scores(candidate, whole)
     return {"held": held, "refitted": refitted, "seconds": seconds}
 
 
@@ -103,11 +109,14 @@ def measure(suite: str, name: str, outer: int) -> dict[str, Any]:
     table = check_dataset(X, y, pos_label=1)
     data = table.take(train)
     inner = list(StratifiedKFold(5, shuffle=True, random_state=0).split(data.y, data.y))
-    folds = make_folds(data, plan_portions(data, 0), inner, 0).folds
+    made = make_folds(data, plan_portions(data, 0), inner, 0)
+    folds, groups = made.folds, made.switches
     whole = Fold(data, table.take(test), test, is_large=False)
+    for fold in folds:  # so that no configuration is charged for the encoding
+        fold.matrices(groups)
     runs = {}
     for index, config in enumerate(draw_pool()):
-        candidate = candidate_of(config)
+        candidate = candidate_of(config, groups)
         try:
             with collecting_warnings([]):
                 runs[index] = _run(candidate, folds, whole)

@@ -20,7 +20,7 @@ from autobalance.data.portions import Portions
 from autobalance.data.truth import Truth
 from autobalance.decision.goal import Goal
 from autobalance.decision.scoring import Scored, score_trial
-from autobalance.encoding.table import RAW, Blocks
+from autobalance.encoding.table import Blocks
 from autobalance.ensemble.assemble import assemble
 from autobalance.ensemble.conclude import Conclusion
 from autobalance.ensemble.growth import allow_for_growth, measure_slopes
@@ -34,7 +34,7 @@ from autobalance.metrics.metrics import measure
 from autobalance.model.predictor import Member, raw_scores
 from autobalance.model.trees import Trees
 from autobalance.search.budget import Budget
-from autobalance.search.schedule import best_feature_groups
+from autobalance.search.portfolio import usual_groups
 from autobalance.search.settings import Task
 from autobalance.search.trial import Trial, best_first
 from autobalance.spaces.boosting import is_lightgbm
@@ -106,8 +106,7 @@ def conclude_compact(
         allowed = Allowance(budget.left_for_refit(ranked), ratio, encoding, threads)
         model = _best_booster(boosters[:_LIKELY_MEMBERS], data, portions, task, allowed)
     else:
-        settled = best_feature_groups(folds, trials)
-        switches = tuple(name for name, is_on in settled.items() if is_on and name != RAW)
+        switches = tuple(name for name, is_on in usual_groups(folds.switches).items() if is_on)
         config = DistillConfig(_voices(shortlist, truth, task), switches, task.seed or 0)
         first = data.take(portions.rows(0))
         model = _distilled(config, chosen.voices, first, folds, task.goal, budget, ranked)

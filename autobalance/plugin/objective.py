@@ -21,7 +21,7 @@ from autobalance.plugin.record import record_sampler, record_scores
 from autobalance.plugin.suggest import SpaceLike
 from autobalance.process_state import one_thread, without_autolog
 from autobalance.search.evaluate import Evaluation, Job, evaluate
-from autobalance.search.portfolio import feature_groups
+from autobalance.search.portfolio import usual_groups
 from autobalance.spaces.build import build_pipeline
 from autobalance.spaces.for_table import for_table
 from autobalance.spaces.parse import load_space
@@ -85,7 +85,7 @@ class Objective:
         self._folds = make_folds(data, portions, cv, random_state)
         self._balance, self._switches = (
             portions.balance,
-            feature_groups(self._folds, self._folds.is_large),
+            usual_groups(self._folds.switches, is_basic=not self._folds.is_large),
         )
 
     @property

@@ -85,7 +85,7 @@ class Loop:
         self._task, self._folds, self._study, self._budget = task, folds, study, budget
         self._workers, self._listeners = workers, listeners
         self._schedule = Schedule(task, folds, study.balance, budget, [*study.reruns, *task.starts])
-        self._space_size = candidate_count(task.space, study.balance, folds.switches)
+        self._space_size = candidate_count(task.space, study.balance, self._schedule.feature_groups)
         self._running: list[_Running] = []
         self._resumed_at = len(study.trials)
         if task.optimizer is not None:
@@ -147,7 +147,9 @@ class Loop:
             tpe = optuna.samplers.TPESampler(seed=seed, multivariate=True, group=True)
             self._study.optuna.sampler = tpe
         asked = self._study.ask(plan.params)
-        candidate = suggest_candidate(asked, task.space, self._study.balance, self._folds.switches)
+        candidate = suggest_candidate(
+            asked, task.space, self._study.balance, self._schedule.feature_groups
+        )
         trial = Trial(asked.number, candidate, plan.origin, Outcome(RUNNING), plan.repeat)
 
         limit, boosting = self._budget.trial_limit(finished), self._budget.boosting_limit(finished)

@@ -1,7 +1,7 @@
 """The first trials of a search: configurations that did well together on other tables."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from autobalance.data.folds import Folds
@@ -14,7 +14,7 @@ Params = dict[str, Any]
 _STARTS = 10
 
 
-def portfolio(space: Space, folds: Folds, balance: int) -> list[Params]:
+def portfolio(space: Space, folds: Folds, balance: int, groups: Sequence[str]) -> list[Params]:
     """Optuna's parameters of each start. Classifiers that the portfolio does not know go first."""
     lists = json.loads((FOLDER / "portfolio.json").read_text(encoding="utf-8"))
     configurations = (lists["large"] if folds.is_large else []) + lists["small"]
@@ -32,18 +32,17 @@ def portfolio(space: Space, folds: Folds, balance: int) -> list[Params]:
         params = {"sampler": sampler, "classifier": classifier.name}
         params |= {f"{sampler}.{name}": v for name, v in config.get("settings", {}).items()}
         params |= {f"{classifier.name}.{name}": v for name, v in config.get("values", {}).items()}
-        if "derived_columns" in config:
-            groups = feature_groups(folds, config["derived_columns"])
-            params |= {ENCODING + name: is_on for name, is_on in groups.items()}
+        used = usual_groups(groups, config.get("basic_columns", False))
+        params |= {ENCODING + name: is_on for name, is_on in used.items()}
         start = within(space, params, balance)
         if start and start not in starts:
             starts.append(start)
     return starts[: max(_STARTS, len(unknown))]
 
 
-def feature_groups(folds: Folds, is_on: bool) -> dict[str, bool]:
-    """All of the table's groups of derived columns, or none but the words of its texts."""
-    return {name: name == WORDS or (is_on and name != RAW) for name in folds.switches}
+def usual_groups(groups: Sequence[str], is_basic: bool = False) -> dict[str, bool]:
+    """Which feature groups a start uses: all but raw codes or, if `is_basic`, only words."""
+    return {name: name == WORDS or not (is_basic or name == RAW) for name in groups}
 
 
 def within(space: Space, params: Mapping[str, Any], balance: int) -> Params:

@@ -10,12 +10,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-import numpy as np
-
 from autobalance.data.folds import Folds
+from autobalance.encoding.table import WORDS
 from autobalance.search import equal_trials
 from autobalance.search.budget import Budget
-from autobalance.search.portfolio import feature_groups, portfolio, within
+from autobalance.search.portfolio import portfolio, within
 from autobalance.search.settings import DEFAULT_TRIALS, Task
 from autobalance.search.trial import (
     COMPARISON,
@@ -23,10 +22,9 @@ from autobalance.search.trial import (
     PORTFOLIO,
     REPEAT,
     Trial,
-    best_first,
     leaders,
 )
-from autobalance.spaces.space import ENCODING, NONE, Candidate
+from autobalance.spaces.space import NONE, Candidate
 
 # The base classifier is chosen after this many trials, or this share of a time budget.
 _TRIALS_BEFORE_RANKING = 6
@@ -34,8 +32,6 @@ _TIME_BEFORE_RANKING = 0.4
 _RANKING_TIME_SHARE = 0.15
 _REPEATED_LEADERS = 10
 _MOST_RUNS = 4
-# The gain in the objective that derived columns must show, times the root of the rare rows.
-_WORTHWHILE = 0.1
 
 
 @dataclass(frozen=True)
@@ -58,10 +54,11 @@ class Schedule:
         budget: Budget,
         first: Sequence[Mapping[str, Any]] = (),
     ) -> None:
-        self._task, self._folds, self._budget = task, folds, budget
+        self._task, self._budget = task, budget
+        self.feature_groups = _searched_groups(task, folds)
         given = [within(task.space, params, balance) for params in first]
         self._starts = [params for params in given if params]
-        self._starts += [p for p in portfolio(task.space, folds, balance) if p not in given]
+        self._starts += portfolio(task.space, folds, balance, self.feature_groups)
 
     def next(self, trials: Sequence[Trial]) -> Plan:
         """`trials` includes those that are running."""
@@ -76,12 +73,10 @@ class Schedule:
         return self._repeat(trials) or comparison or start or Plan(OPTIMIZER)
 
     def _start(self, trials: Sequence[Trial]) -> Plan | None:
-        """A start that does not name its derived columns gets those that have done best."""
         started = [trial.candidate.keyed for trial in trials if trial.origin == PORTFOLIO]
         for start in self._starts:
             if not any(_agree(start, params) for params in started):
-                groups = best_feature_groups(self._folds, trials)
-                return Plan(PORTFOLIO, {ENCODING + n: on for n, on in groups.items()} | start)
+                return Plan(PORTFOLIO, start)
         return None
 
     def _comparison(self, trials: Sequence[Trial]) -> Plan | None:
@@ -131,15 +126,10 @@ def _agree(start: Mapping[str, Any], params: Mapping[str, Any]) -> bool:
     return all(params.get(name, value) == value for name, value in start.items())
 
 
-def best_feature_groups(folds: Folds, trials: Sequence[Trial]) -> dict[str, bool]:
-    """Those of the best trial, where derived columns must earn their cost."""
-    basic, margin = feature_groups(folds, False), _WORTHWHILE / np.sqrt(folds.truth.rare_rows)
-
-    def groups(trial: Trial) -> dict[str, bool]:
-        return basic | dict(trial.candidate.switches)
-
-    def worth(trial: Trial) -> float:
-        return trial.objective - margin * (groups(trial) != basic)
-
-    best = max(best_first(trials), key=worth, default=None)
-    return feature_groups(folds, folds.is_large) if best is None else groups(best)
+def _searched_groups(task: Task, folds: Folds) -> list[str]:
+    """One pipeline with a fixed classifier is a search for its sampler, and gets no new columns."""
+    classifiers = list(task.space.classifiers.values())
+    is_sampler_search = task.picks == 1 and len(classifiers) == 1 and not classifiers[0].search
+    return [
+        name for name in folds.switches if name == WORDS or task.members or not is_sampler_search
+    ]
