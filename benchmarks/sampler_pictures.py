@@ -13,7 +13,7 @@ from PIL import Image
 from autobalance import samplers
 
 FOLDER = Path(__file__).parents[1] / "docs" / "images"
-ORDER = ["SMOTE", "BDASMOTE", "AdaNSMOTE", "GeometricSMOTE"]
+ORDER = ["SMOTE", "BDASMOTE", "AdaNSMOTE", "GeometricSMOTE", "TeacherSMOTE", "MGS"]
 ORDER += sorted(set(samplers.__all__) - set(ORDER))
 DRAWS = 20
 
@@ -38,9 +38,9 @@ def make_table(depth: Depth, strays: int, seed: int) -> tuple[np.ndarray, np.nda
 def resample(
     name: str, X: np.ndarray, y: np.ndarray, seed: int
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The rows and labels, and a mask of the new ones; SMOTE-IPF removes some of the old."""
+    """The rows and labels, and a mask of the new minority rows."""
     rows, labels = getattr(samplers, name)(random_state=seed).fit_resample(X, y)
-    return rows, labels, ~np.isin(rows[:, 0], X[:, 0])
+    return rows, labels, ~np.isin(rows[:, 0], X[:, 0]) & (labels == 1)
 
 
 def misplaced(name: str, depth: Depth, strays: int) -> float:
@@ -49,10 +49,11 @@ def misplaced(name: str, depth: Depth, strays: int) -> float:
 
 
 def draw(depth: Depth, strays: int, file: Path) -> None:
-    figure = Figure(figsize=(10, 8.3), layout="constrained")
+    figure = Figure(figsize=(12, 8), layout="constrained")
     grid = np.stack(np.meshgrid(*[np.linspace(-1, 1, 200)] * 2), axis=-1)
     heights = depth(grid.reshape(-1, 2)).reshape(200, 200)
-    for name, axes in zip(ORDER, figure.subplots(3, 4).flat, strict=True):
+    for place, name in enumerate(ORDER, start=1):
+        axes = figure.add_subplot(3, 5, place)
         rows, labels, new = resample(name, *make_table(depth, strays, 0), 0)
         axes.contour(grid[..., 0], grid[..., 1], heights, [0], colors="0.3", linewidths=0.7)
         axes.scatter(*rows[labels == 0].T, s=7, c="0.7", linewidths=0, label="majority")

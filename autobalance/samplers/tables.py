@@ -6,11 +6,11 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from imblearn.over_sampling import SMOTEN, SMOTENC
-from pandas.api.types import is_float_dtype, is_integer_dtype, is_timedelta64_dtype
+from pandas.api.types import is_integer_dtype, is_timedelta64_dtype
 from scipy import sparse
 from sklearn.base import BaseEstimator, clone
 
-from autobalance.columns.reading import stored_numbers
+from autobalance.columns.reading import SECONDS, Reading, stored_numbers
 from autobalance.columns.schema import Schema
 from autobalance.encoding.levels import Lookup
 from autobalance.encoding.numbers import Number
@@ -19,6 +19,8 @@ from autobalance.encoding.table import BASIC, Blocks
 from autobalance.samplers._columns import is_polars, restore_labels
 from autobalance.samplers.lineage import Lineage
 from autobalance.samplers.resampler import Resampler
+
+_DIGITS = 7  # an encoded value holds no more
 
 
 class TableResampler(BaseEstimator):
@@ -110,14 +112,15 @@ def resample_table(
             place = places[part.columns[0]]
             table.isetitem(place, _levels(given.iloc[:, place], real, made, lineage))
         elif isinstance(part, Number) and not part.aspect and part.scale.spread > 0:
-            place, values = places[part.column], conformed[part.column].to_numpy()
+            place, values = places[part.column], conformed[part.column].to_numpy()[lineage.parents]
             if np.isin(real[:, -1], (0, 1)).all():
                 table.isetitem(place, _levels(given.iloc[:, place], real, made, lineage))
             else:
                 # A value that did not move stays exact.
                 moved = lineage.is_new & (made[:, -1] != real[lineage.parents, -1])
                 decoded = made[:, -1].astype(float) * part.scale.spread + part.scale.centre
-                numbers = _numbers(table.iloc[:, place], values[lineage.parents], decoded, moved)
+                reading = (schema.readings or {}).get(part.column, Reading("number"))
+                numbers = _numbers(table.iloc[:, place], values, decoded, moved, reading)
                 table.isetitem(place, numbers)
     return table, lineage
 
@@ -132,20 +135,30 @@ def _levels(given: pd.Series, real: np.ndarray, made: np.ndarray, lineage: Linea
     return given.iloc[np.where(has_changed, first[found], lineage.parents)].reset_index(drop=True)
 
 
-def _numbers(cells: pd.Series, values: np.ndarray, decoded: np.ndarray, moved: np.ndarray) -> Any:
+def _numbers(
+    cells: pd.Series, values: np.ndarray, decoded: np.ndarray, moved: np.ndarray, reading: Reading
+) -> Any:
     """The parents' `cells`, whose numbers are `values`, with `decoded` where a row has moved."""
     is_known = np.isfinite(values)
     moved, known = moved & is_known, values[is_known]  # a gap stays a gap
     if (known % 1 == 0).all():
         decoded = decoded.round()
     if is_integer_dtype(cells):
-        new = pd.Series(decoded[moved].clip(known.min(), known.max())).astype(cells.dtype)
+        new = decoded[moved].clip(known.min(), known.max())
     elif is_timedelta64_dtype(cells):
-        new = pd.Series(pd.to_timedelta(decoded[moved], unit="s")).astype(cells.dtype)
-    elif is_float_dtype(cells) or cells.infer_objects().dtype.kind in "fiu":
-        new = pd.Series(decoded[moved]).astype(cells.dtype)
-    else:  # numbers written as text
-        return np.where(moved, decoded, values)
+        new = pd.to_timedelta(decoded[moved], unit="s")
+    elif cells.infer_objects().dtype.kind in "fiu":
+        new = decoded[moved]
+    else:
+        new = [_written(number, reading) for number in decoded[moved]]
     cells = cells.copy()
-    cells[moved] = new.array
+    cells[moved] = pd.Series(new).astype(cells.dtype).array
     return cells
+
+
+def _written(number: float, reading: Reading) -> str:
+    """A number as text, with the decimal mark and the unit of the other cells in its column."""
+    shown = 100 * number if reading.unit == "%" else number
+    digits = np.format_float_positional(shown, _DIGITS, fractional=False, trim="-")
+    unit = "" if reading.unit == SECONDS else reading.unit
+    return f"{digits.replace('.', reading.decimal or '.')} {unit}".strip()

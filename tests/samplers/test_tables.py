@@ -14,8 +14,9 @@ from sklearn.model_selection import cross_val_score
 from sklearn.preprocessing import OneHotEncoder
 
 from autobalance import samplers
+from autobalance.data.dataset import check_dataset
 from autobalance.samplers.resampler import Resampler
-from autobalance.samplers.tables import TableResampler
+from autobalance.samplers.tables import TableResampler, resample_table
 
 
 @pytest.fixture
@@ -96,6 +97,22 @@ def test_a_sampler_that_reads_categories_itself_gets_the_frame(raw):
     sampler = SMOTENC(["city"], random_state=0)
     made, _ = TableResampler(Resampler(sampler, {}, 0)).fit_resample(frame, labels)
     pd.testing.assert_frame_equal(made, sampler.fit_resample(frame, labels)[0])
+
+
+@pytest.mark.parametrize("spelling", ["{:.0f}", "{:.2f} %", "${:,.2f}", "{:.1f} kg"])
+@pytest.mark.parametrize("marks", [".,", ",."])
+def test_numbers_written_as_text_stay_as_given_and_new_ones_read_alike(
+    overlapping, spelling, marks
+):
+    X, y = overlapping
+    texts = [spelling.format(x).translate(str.maketrans(".,", marks)) for x in 9 * X[:, 0] + 1000]
+    given = pd.DataFrame({"amount": texts})
+    data = check_dataset(given, y)
+    sampler = Resampler(samplers.SMOTE, {}, 0)
+    made, _ = resample_table(sampler, given, y, data.frame, data.schema, {"amount": 0})
+    assert made["amount"][:150].tolist() == texts and not made["amount"].isin(texts).all()
+    new, rare = data.schema.conform(made)["amount"][150:], data.frame["amount"][y == 1]
+    assert new.between(rare.min() - 1e-3, rare.max() + 1e-3).all()
 
 
 def test_it_goes_before_a_column_transformer(raw):
