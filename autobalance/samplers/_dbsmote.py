@@ -61,15 +61,8 @@ class DBSMOTE(OverSampler):
     ----------
     k : int, default=5
         A core row has k other rows within eps (MinPts).
-    N : float, default=None
-        New rows as a percentage of the size of each class but the largest. Overrides
-        `sampling_strategy`.
-    r : float, default=2
-        Minkowski order of the distance, from 1 to infinity.
-    sampling_strategy : str, float, dict or callable, default="auto"
-        As in imbalanced-learn. A dict gives the final size of each class.
-    random_state : int or RandomState, default=None
-        Seed of the draws.
+    N, r, sampling_strategy, random_state
+        As in `SMOTE`, but N is not rounded.
     core_share : float in (0, 1], default=0.75
         eps is set so that this share of the class's distinct rows are core rows.
 

@@ -18,15 +18,8 @@ class KernelADASYN(OverSampler):
     ----------
     k : int, default=5
         A row's weight is the share of other classes among its k nearest rows.
-    N : float, default=None
-        New rows as a percentage of the size of each class but the largest. Overrides
-        `sampling_strategy`.
-    r : float, default=2
-        Minkowski order of the distance, from 1 to infinity.
-    sampling_strategy : str, float, dict or callable, default="auto"
-        As in imbalanced-learn. A dict gives the final size of each class.
-    random_state : int or RandomState, default=None
-        Seed of the draws.
+    N, r, sampling_strategy, random_state
+        As in `SMOTE`, but N is not rounded.
     bandwidth : float, default=1.0
         Width of the kernel, as a multiple of Scott's rule for each column.
 

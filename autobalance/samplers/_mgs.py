@@ -56,7 +56,9 @@ class MGS(OverSampler):
 
     Parameters
     ----------
-    k, N, r, sampling_strategy, random_state
+    k : int, default=5
+        Neighbours that give a row's Gaussian.
+    N, r, sampling_strategy, random_state
         As in `SMOTE`, but N is not rounded.
     covariance_factor : float, default=1.0
         Multiplies each local covariance.

@@ -47,15 +47,8 @@ class MWMOTE(OverSampler):
     ----------
     k : int, default=5
         A minority row with no other among its k nearest rows is noise, and no seed (k1).
-    N : float, default=None
-        New rows as a percentage of the size of each class but the largest. Overrides
-        `sampling_strategy`.
-    r : float, default=2
-        Minkowski order of the distance, from 1 to infinity.
-    sampling_strategy : str, float, dict or callable, default="auto"
-        As in imbalanced-learn. A dict gives the final size of each class.
-    random_state : int or RandomState, default=None
-        Seed of the draws.
+    N, r, sampling_strategy, random_state
+        As in `SMOTE`, but N is not rounded.
     cluster_scale : float, default=3.0
         Clusters merge up to this multiple of the mean distance between nearest rows (Cp).
 

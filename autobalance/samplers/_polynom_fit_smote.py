@@ -46,15 +46,8 @@ class PolynomFitSMOTE(OverSampler):
     ----------
     k : int, default=5
         Has no effect here, and nor has `r`; every sampler accepts them.
-    N : float, default=None
-        New rows as a percentage of the size of each class but the largest. Overrides
-        `sampling_strategy`.
-    r : float, default=2
-        Minkowski order of the distance, from 1 to infinity.
-    sampling_strategy : str, float, dict or callable, default="auto"
-        As in imbalanced-learn. A dict gives the final size of each class.
-    random_state : int or RandomState, default=None
-        Seed of the draws.
+    N, r, sampling_strategy, random_state
+        As in `SMOTE`, but N is not rounded.
     topology : {"star", "bus", "mesh"}, default="star"
         Lines from each row to the class's mean, to the next row of the table, or to any row.
 

@@ -32,15 +32,8 @@ class ProWSyn(OverSampler):
     ----------
     k : int, default=5
         Minority rows that each majority row claims for a level.
-    N : float, default=None
-        New rows as a percentage of the size of each class but the largest. Overrides
-        `sampling_strategy`.
-    r : float, default=2
-        Minkowski order of the distance, from 1 to infinity.
-    sampling_strategy : str, float, dict or callable, default="auto"
-        As in imbalanced-learn. A dict gives the final size of each class.
-    random_state : int or RandomState, default=None
-        Seed of the draws.
+    N, r, sampling_strategy, random_state
+        As in `SMOTE`, but N is not rounded.
     n_levels : int, default=5
         The most levels (L).
     decay : float, default=1.0

@@ -56,8 +56,7 @@ class TeacherSMOTE(Sampler):
 
     References
     ----------
-    Fakoor, Mueller, Erickson, Chaudhari and Smola, "Fast, Accurate, and Simple Models for Tabular
-    Data via Augmented Distillation", 2020, is the same idea with other rows and soft labels.
+    Fakoor et al., 2020 (FAST-DAD), also distil a teacher on synthetic rows.
 
     Examples
     --------

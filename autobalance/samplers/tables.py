@@ -43,8 +43,15 @@ class TableResampler(BaseEstimator):
 
     def fit_resample(self, X: Any, y: Any) -> tuple[Any, Any]:
         self.resampler_ = clone(self.resampler)
+        if isinstance(X, pd.DataFrame) and (packed := _sparse_types(X)):
+            unpacked = X.astype({name: dtype.subtype for name, dtype in packed.items()})
+            table, labels = self.fit_resample(unpacked, y)
+            return table.astype(packed), labels
         if _is_numeric(X):
-            return self.resampler_.fit_resample(X, y)
+            rows, labels = self.resampler_.fit_resample(X, y)
+            if isinstance(X, pd.DataFrame) and X.dtypes.nunique() > 1:
+                rows = rows.astype(X.dtypes)
+            return rows, _labels_like(y, labels)
         if isinstance(self.resampler.sampler, SMOTENC | SMOTEN):  # they read the columns themselves
             return self.resampler_.copy_of_given().fit_resample(X, y)
         given = X.to_pandas() if is_polars(X) else pd.DataFrame(X)
@@ -60,6 +67,16 @@ class TableResampler(BaseEstimator):
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         return self.resampler_.get_feature_names_out(input_features)
+
+
+def _sparse_types(frame: pd.DataFrame) -> dict[Any, pd.SparseDtype]:
+    return {name: each for name, each in frame.dtypes.items() if isinstance(each, pd.SparseDtype)}
+
+
+def _labels_like(y: Any, labels: np.ndarray) -> Any:
+    """The labels in the container and type of `y`."""
+    classes, first = np.unique(np.asarray(y), return_index=True)
+    return restore_labels(y, first[np.searchsorted(classes, labels)])
 
 
 def _is_numeric(X: Any) -> bool:

@@ -92,6 +92,19 @@ def test_an_array_with_gaps_and_a_polars_frame_keep_their_containers(raw):
     assert sampler.fit_resample(given, labels)[0].schema == given.schema
 
 
+@pytest.mark.parametrize("types", [pd.SparseDtype(float, 0), {0: "Sparse[float]"}, {0: "f4"}])
+def test_float_columns_and_labels_keep_their_types(overlapping, types):
+    frame, labels = (
+        pd.DataFrame(overlapping[0]).astype(types),
+        pd.Series(overlapping[1], dtype="i1"),
+    )
+    made, kinds = TableResampler(Resampler(ADASYN, {}, 0)).fit_resample(frame, labels)
+    pd.testing.assert_series_equal(made.dtypes, frame.dtypes)
+    pd.testing.assert_frame_equal(made[:150], frame)
+    pd.testing.assert_series_equal(kinds[:150], labels)
+    assert (kinds[150:] == 1).all()
+
+
 def test_a_sampler_that_reads_categories_itself_gets_the_frame(raw):
     frame, labels = raw[0][["city", "size"]], raw[1]
     sampler = SMOTENC(["city"], random_state=0)
