@@ -22,13 +22,13 @@ _MAX_COLUMNS = 70
 _EXTENDED_PAIRS = 12
 _SHORTLIST = 400
 _MAX_KEPT = 16
-# A formula of no use gains up to about `_BINS`. One that is surely of use makes others likelier.
-_MIN_FIRST_GAIN = 25
-_MIN_LATER_GAIN = 18
-_STEP = 0.5
+# As multiples of what a formula gains by chance. One that is surely of use makes others likelier.
+_MIN_FIRST_GAIN = 2.3
+_MIN_LATER_GAIN = 1.8
+_LEARNING_RATE = 0.5
 _BATCH = 128
 _KNOTS = 64
-_GAP = -2.0
+_RANK_OF_A_GAP = -2.0
 
 Formula = tuple[str, ...]  # columns and operators in turn, applied from left to right
 Sample = dict[str, np.ndarray]
@@ -43,13 +43,8 @@ class Arithmetic:
     ranks: np.ndarray
 
     @property
-    def title(self) -> str:
-        pair = " ".join(self.formula[:3])
-        return pair if len(self.formula) == 3 else " ".join([f"({pair})", *self.formula[3:]])
-
-    @property
     def names(self) -> list[str]:
-        return [f"arithmetic__{self.title}"]
+        return [f"arithmetic__({''.join(self.formula[:3])}){''.join(self.formula[3:])}"]
 
     @property
     def origins(self) -> list[Origin]:
@@ -57,7 +52,8 @@ class Arithmetic:
 
     def apply(self, rows: Rows) -> list[np.ndarray]:
         values = _evaluate(self.formula, rows.values)
-        return [np.where(np.isnan(values), _GAP, np.interp(values, self.knots, self.ranks))]
+        ranks = np.interp(values, self.knots, self.ranks)
+        return [np.where(np.isnan(values), _RANK_OF_A_GAP, ranks)]
 
 
 def learn_arithmetic(
@@ -101,11 +97,9 @@ def _shortlist(sample: Sample, fit: FirstFit) -> list[Formula]:
         return sorted(formulas, key=gains.__getitem__, reverse=True)
 
     columns = [name for (name,) in ranked([(name,) for name in sample])[:_MAX_COLUMNS]]
-    pairs = ranked(
-        [(a, operator, b) for a, b in combinations(columns, 2) for operator in _OPERATORS]
-    )
+    pairs = ranked([(a, sign, b) for a, b in combinations(columns, 2) for sign in _OPERATORS])
     extended = product(pairs[:_EXTENDED_PAIRS], _OPERATORS, columns)
-    triples = ranked([(*pair, operator, c) for pair, operator, c in extended if c not in pair[::2]])
+    triples = ranked([(*pair, sign, c) for pair, sign, c in extended if c not in pair[::2]])
     return pairs[:_SHORTLIST] + triples[: _SHORTLIST // 2]
 
 
@@ -117,11 +111,13 @@ def _select(formulas: list[Formula], sample: Sample, fit: FirstFit) -> list[Form
         steps, gains = _steps(orders, fit)
         gains[kept] = 0
         best = int(gains.argmax())
-        if gains[best] < (_MIN_LATER_GAIN if kept else _MIN_FIRST_GAIN):
+        errors, variances = fit.residuals
+        by_chance = errors @ errors / (variances.sum() / _BINS + 1)
+        if gains[best] <= by_chance * (_MIN_LATER_GAIN if kept else _MIN_FIRST_GAIN):
             break
         kept.append(best)
         log_odds = fit.log_odds.copy()
-        log_odds[orders[best]] += _STEP * steps[best, bins]
+        log_odds[orders[best]] += _LEARNING_RATE * steps[best, bins]
         fit = replace(fit, log_odds=log_odds)
     return [formulas[index] for index in kept]
 
@@ -134,7 +130,7 @@ def _orders(formulas: list[Formula], sample: Sample) -> np.ndarray:
     """
     with np.errstate(over="ignore"):
         values = np.array([_evaluate(each, sample.__getitem__) for each in formulas], np.float32)
-    values[np.isnan(values)] = -np.inf
+    values = np.where(np.isnan(values), -np.inf, values + 0)  # adding turns -0.0 into 0.0
     bits = values.view(np.int32)
     rising = bits ^ ((bits >> 31) & 0x7FFFFFFF)  # the bits of negative floats run backwards
     packed = (rising.astype(np.int64) << 16) | np.arange(values.shape[1])

@@ -21,7 +21,7 @@ _MIN_Z = 4.5
 _MAX_PAIRS = 24
 _MIN_WEAK_Z = 3.0
 _PRIOR = 1.0
-_MANY_ROWS = 5
+_MANY_ROWS = 4
 
 Cross = tuple[str, ...]
 
@@ -73,14 +73,20 @@ def _levels(rows: Rows, fit: FirstFit, column: str) -> np.ndarray:
 def _correction(levels: np.ndarray, fit: FirstFit) -> tuple[float, np.ndarray]:
     """A z-score of how well these levels predict the errors, and each row's change of log odds.
 
-    A row's error is predicted from the size of its level, and from the errors of its other rows.
+    A row's error is predicted from the number of other rows in its level, and from their errors.
+    Rows of its own group do not count, since a new row has none.
     """
     errors, variances = fit.residuals
-    sizes = np.minimum(np.bincount(levels), _MANY_ROWS)[levels]
+    own = None if fit.groups is None else pd.factorize(levels * len(levels) + fit.groups)[0]
+
+    def of_others(values: np.ndarray) -> np.ndarray:
+        own_total = values if own is None else np.bincount(own, values)[own]
+        return np.bincount(levels, values)[levels] - own_total
+
+    sizes = np.minimum(of_others(np.ones(len(levels))), _MANY_ROWS).astype(int)
     by_size = (np.bincount(sizes, errors) / (np.bincount(sizes, variances) + _PRIOR))[sizes]
-    others = np.bincount(levels, errors)[levels] - errors
-    by_others = others / (np.bincount(levels, variances)[levels] - variances + _PRIOR)
-    by_others[sizes < 3] = 0  # a single other row gives no rate
+    by_others = of_others(errors) / (of_others(variances) + _PRIOR)
+    by_others[sizes < 2] = 0  # a single other row gives no rate
     agreement = max(errors @ by_others, 0)
     by_others *= agreement / (variances @ by_others**2 + 1e-9)
     # Each pair of rows is counted from both ends, which doubles the variance.

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
+import pandas as pd
 
 from autobalance.encoding.layout import Origin
 from autobalance.encoding.rows import (
@@ -102,15 +103,19 @@ def learn_rates(training: TrainingRows, columns: list[str], kind: str) -> Learne
     """Each level's log rate of each class over the base rate, shrunk towards zero.
 
     So that no rate shows a row to be of a rare class, a level of one row has none, and a few rows
-    that are all of one rare class count as if one of them were not.
+    that are all of one rare class count as if one of them were not. A group counts as one row.
     """
     keys, positions = training.rows.distinct(*columns)
     weighted = training.targets * training.weight
     base = (weighted.sum(axis=1, keepdims=True) + 0.5) / (len(positions) + 1)
+    is_counted = training.weight > 0
+    if training.groups is not None:
+        units = pd.DataFrame({"level": positions, "group": training.groups, "counts": is_counted})
+        is_counted &= ~units.duplicated().to_numpy()
 
     def rates(rows: np.ndarray | slice) -> np.ndarray:
         levels, size = positions[rows], len(keys) + 1
-        counts = np.bincount(levels, training.weight[rows] > 0, size)
+        counts = np.bincount(levels, is_counted[rows], size)
         totals = np.bincount(levels, training.weight[rows], size)
         hits = np.array([np.bincount(levels, target[rows], size) for target in weighted])
         all_but_one = totals * (counts - 1) / np.maximum(counts, 1)

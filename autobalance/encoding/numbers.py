@@ -47,7 +47,10 @@ class Scale:
         usual = np.partition(sizes, (len(sizes) - 1) // 2)[(len(sizes) - 1) // 2]
         tame = offsets[np.abs(offsets) / _WILD_DEVIATIONS <= usual] / usual
         limit = _MAX_DEVIATIONS if len(tame) == len(finite) else 2 * np.abs(tame).max() / tame.std()
-        return cls(median, low, high, median, float(2 * usual * tame.std()), has_gaps, float(limit))
+        spread = float(2 * usual * tame.std())
+        # The extremes are single rows' values, so they are rounded outwards to whole spreads.
+        low, high = low - (low - median) % spread, high + (median - high) % spread
+        return cls(median, low, high, median, spread, has_gaps, float(limit))
 
     def apply(self, values: np.ndarray) -> list[np.ndarray]:
         gaps = ~np.isfinite(values)

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+import pandas as pd
 
 from autobalance.encoding.rows import TrainingRows
 
@@ -28,6 +29,7 @@ class FirstFit:
     rows: np.ndarray
     is_rare: np.ndarray
     log_odds: np.ndarray
+    groups: np.ndarray | None  # numbered from 0
 
     @cached_property
     def residuals(self) -> tuple[np.ndarray, np.ndarray]:
@@ -50,4 +52,5 @@ def first_fit(training: TrainingRows, basic: np.ndarray, max_rows: int) -> First
     X = np.asarray(basic)[rows]
     booster = lightgbm.train(_QUICK_BOOSTER, lightgbm.Dataset(X, is_rare[rows]), _ROUNDS)
     log_odds = np.asarray(booster.predict(X, raw_score=True, num_threads=1))
-    return FirstFit(rows, is_rare[rows], log_odds)
+    groups = None if training.groups is None else pd.factorize(training.groups[rows])[0]
+    return FirstFit(rows, is_rare[rows], log_odds, groups)

@@ -76,8 +76,6 @@ class Survey:
         }
         return [group for group, something in adds.items() if something]
 
-    switches = feature_groups
-
 
 def _are_codes(values: np.ndarray, counts: np.ndarray) -> bool:
     repeat = counts[counts > 1].sum() > len(values) / 2
@@ -87,12 +85,14 @@ def _are_codes(values: np.ndarray, counts: np.ndarray) -> bool:
 
 def _basic(blocks: "Blocks") -> Iterator[Learned]:
     training, survey, learned = blocks.training, blocks.survey, []
+    readings = blocks.schema.readings or {}
     for name, kind in survey.kinds.items():
         if not survey.is_category(name):
             aspects = DATE_ASPECTS if kind == "date" else ("",)
             learned += [learn_number(training.rows, name, aspect) for aspect in aspects]
     for name in filter(survey.is_category, survey.kinds):
-        if survey.levels[name] > MAX_ONE_HOT:
+        # Some of a table's rows may have few levels of a category whose text is not to be stored.
+        if survey.levels[name] > MAX_ONE_HOT or (name in readings and readings[name].sealed):
             learned.append(learn_rates(training, [name], "rate"))
         else:
             learned.append(learn_one_hot(training, name))
@@ -144,7 +144,6 @@ _LEARNERS: dict[str, Callable[["Blocks"], Iterator[Learned]]] = {
     RAW: _raw,
 }
 FEATURE_GROUPS = tuple(_LEARNERS)[1:]
-SWITCHES = FEATURE_GROUPS
 
 
 def current_name(group: str) -> str:
@@ -156,13 +155,13 @@ class Blocks:
     """The training rows, encoded one block at a time as trials ask for them."""
 
     def __init__(self, training: TrainingRows, schema: Schema) -> None:
-        self.training, self._schema = training, schema
+        self.training, self.schema = training, schema
         self._learned: dict[str, tuple[Any, Any]] = {}
 
     @cached_property
     def survey(self) -> Survey:
-        is_sparse = isinstance(self._schema, SparseSchema)
-        return Survey(self.training, {} if is_sparse else self._schema.kinds)
+        is_sparse = isinstance(self.schema, SparseSchema)
+        return Survey(self.training, {} if is_sparse else self.schema.kinds)
 
     @cached_property
     def first_fit(self) -> FirstFit:
@@ -194,8 +193,8 @@ class Blocks:
 
     def _learn(self, name: str) -> tuple[Any, Any]:
         rows = self.training.rows
-        if isinstance(self._schema, SparseSchema):
-            scaling = SparseEncoding.learn(rows, len(self._schema.names))
+        if isinstance(self.schema, SparseSchema):
+            scaling = SparseEncoding.learn(rows, len(self.schema.names))
             return scaling, scaling.encode({SPARSE: rows.values(SPARSE)})
         learned = list(_LEARNERS[name](self))
         outputs = [output for _, own in learned for output in own]

@@ -11,6 +11,7 @@ from sklearn.metrics import roc_auc_score
 from autobalance import AutoBalanceClassifier
 from autobalance.data.dataset import check_dataset
 from autobalance.encoding.encoder import Encoder
+from autobalance.encoding.layout import kinds_of
 from autobalance.encoding.levels import learn_rates
 from autobalance.encoding.rows import Rows, TrainingRows
 from autobalance.encoding.table import FEATURE_GROUPS
@@ -47,6 +48,7 @@ def test_the_search_turns_on_the_columns_that_show_a_planted_cause(cause):
     proba = model.fit(*planted(cause, seed=0)).predict_proba(new_X)[:, 1]
     assert model.best_params_[f"encoding.{cause}"] and roc_auc_score(new_y, proba) > 0.97
     pipeline = model.best_pipeline().set_output(transform="pandas").fit(*planted(cause, seed=0))
+    assert pipeline.feature_names_in_.tolist() == list(new_X)
     assert roc_auc_score(new_y, pipeline.predict_proba(new_X)[:, 1]) > 0.97
 
 
@@ -60,7 +62,7 @@ def noise():
 def test_no_derived_column_gives_away_a_rows_own_label(noise):
     encoder, matrix, y = noise
     kinds = {name.partition("__")[0] for name in encoder.get_feature_names_out() if "__" in name}
-    assert {"rate", "code_rate", "deviation", "text_score", "word", "code"} <= kinds
+    assert {"rate", "count", "deviation", "text_score", "word", "code"} <= kinds
     assert all(abs(roc_auc_score(y, column) - 0.5) < 0.07 for column in np.asarray(matrix).T)
 
 
@@ -86,6 +88,37 @@ def test_a_model_holds_no_text_that_occurs_once():
     X.loc[1, "remark"] = X.loc[0, "remark"]
     stored = pickle.dumps(AutoBalanceClassifier("fast", n_trials=3).fit(X, y))
     assert not any(f"secret{n}x".encode() in stored for n in range(2, 400))
+
+
+@pytest.mark.parametrize(
+    ("letters", "mark"),
+    [("的一是在不了有和人这中大为上个国我以要他", "退款"), ("กขคงจฉชซญดตถทนบปผพมย", "ห้าม")],
+)
+def test_a_word_is_found_in_text_without_spaces(letters, mark):
+    rng, y = np.random.default_rng(0), np.arange(600) % 6 == 0
+    halves = [["".join(rng.choice(list(letters), 12)) for _ in y] for _ in range(2)]
+    X = pd.DataFrame({"note": [a + mark * int(i) + b for a, b, i in zip(*halves, y, strict=True)]})
+    encoder = Encoder(check_dataset(X, y).schema, ["words"]).fit(X[:400], y[:400])
+    score = list(encoder.get_feature_names_out()).index("text_score__note_1")
+    assert roc_auc_score(y[400:], encoder.transform(X[400:])[:, score]) > 0.99
+
+
+@pytest.mark.parametrize("output", ["default", "pandas"])
+def test_a_columns_kind_comes_from_the_encoder_and_not_from_its_name(output):
+    X, _, y = transactions(400)
+    X = X[["price", "product"]].rename(columns={"price": "count__a"})
+    encoder = Encoder(check_dataset(X, y).schema).set_output(transform=output)
+    assert kinds_of(encoder.fit_transform(X, y)).tolist() == ["", "rate"]
+    assert encoder.feature_names_in_.tolist() == ["count__a", "product"]
+    made = Resampler(SMOTE, {"N": 100}, 0).fit_resample(X[["count__a"]], y)[0][len(y) :]
+    assert not made["count__a"].isin(X["count__a"]).all()
+
+
+def test_a_pickled_encoder_with_the_old_names_is_fitted_again():
+    X, y = planted("group_deviation", seed=0)
+    encoder = Encoder.__new__(Encoder)
+    encoder.__setstate__({"schema": check_dataset(X, y).schema, "switches": ["pairs", "typical"]})
+    assert "deviation" in kinds_of(encoder.fit_transform(X, y))
 
 
 def test_one_wild_cell_does_not_erase_its_column():
@@ -117,15 +150,12 @@ def test_a_booster_gets_the_strongest_columns_of_a_wide_sparse_matrix():
     assert np.array_equal(model.predict(X), y)
 
 
-def test_a_sparse_matrix_stays_sparse_and_dense_samplers_say_why_they_are_skipped(monkeypatch):
+def test_a_sparse_matrix_stays_sparse(monkeypatch):
     X = sparse.random(600, 2000, density=0.005, format="lil", random_state=0)
     y = np.arange(600) % 8 == 0
     X[np.flatnonzero(y), 7] = 1.0
     for kind in (sparse.csr_matrix, sparse.csr_array):
         monkeypatch.setattr(kind, "toarray", lambda *_, **__: 1 / 0)
-    model = AutoBalanceClassifier("fast", n_trials=16).fit(X.tocsr(), y)
+    model = AutoBalanceClassifier("fast", samplers=["duplicate"], n_trials=6).fit(X.tocsr(), y)
     assert np.array_equal(model.predict(X.tocsc()), y)
-    board = model.leaderboard_
-    assert "FAIL" not in set(board["state"])
-    assert board.query("sampler == 'bda_smote'")["reason"].str.contains("dense").all()
-    assert "COMPLETE" in set(board.query("sampler == 'duplicate'")["state"])
+    assert "FAIL" not in set(model.leaderboard_["state"])

@@ -18,7 +18,7 @@ import autobalance
 from autobalance import InputError
 from autobalance.data.dataset import check_dataset
 from autobalance.decision.rule import Rule
-from autobalance.encoding.table import SWITCHES, Blocks
+from autobalance.encoding.table import FEATURE_GROUPS, Blocks
 from autobalance.model.background_rows import Typical
 from autobalance.model.compact_format import model_text
 from autobalance.model.predictor import Member, Predictor, raw_scores
@@ -43,7 +43,7 @@ def shop(rows=1000):
 
 def with_every_encoder(X, y):
     data = check_dataset(X, y)
-    encoding, matrix = Blocks(data.training(), data.schema).encoded(SWITCHES)
+    encoding, matrix = Blocks(data.training(), data.schema).encoded(FEATURE_GROUPS)
     settings = {"objective": "binary", "verbose": -1, "min_data_in_leaf": 3, "num_leaves": 6}
     settings |= {"feature_fraction": 0.1, "num_threads": 1}
     trees = Trees.of(lightgbm.train(settings, lightgbm.Dataset(np.asarray(matrix), data.y), 30))
