@@ -109,7 +109,7 @@ def _explained(rows: Rows, pairs: list[tuple[Amount, str]]) -> np.ndarray:
     for index, (amount, key) in enumerate(pairs):
         values = amount.logarithms(rows)
         values, level = values[~np.isnan(values)], levels[key][~np.isnan(values)]
-        if len(values) and values.std():
+        if len(values) and values.std() > 1e-9:
             values = values - values.mean()
             others = np.bincount(level)[level] - 1
             guesses = (np.bincount(level, values)[level] - values) / (others + 1)

@@ -117,7 +117,7 @@ def learn_rates(training: TrainingRows, columns: list[str], kind: str) -> Learne
         levels, size = positions[rows], len(keys) + 1
         counts = np.bincount(levels, is_counted[rows], size)
         totals = np.bincount(levels, training.weight[rows], size)
-        hits = np.array([np.bincount(levels, target[rows], size) for target in weighted])
+        hits = np.reshape([np.bincount(levels, each[rows], size) for each in weighted], (-1, size))
         all_but_one = totals * (counts - 1) / np.maximum(counts, 1)
         hits = np.where(counts < MIN_ROWS, np.minimum(hits, all_but_one), hits)
         shrunk = (hits + _RATE_PRIOR_ROWS * base) / (totals + _RATE_PRIOR_ROWS)

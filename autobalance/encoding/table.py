@@ -59,6 +59,8 @@ class Survey:
         self.amounts = [name for name in many if kinds[name] == "number"][:_MAX_AMOUNTS]
         self.numbers = [name for name, kind in kinds.items() if kind == "number"]
         self.crossable = [name for name in self.levels if kinds[name] != "text"]
+        if not (has_many_rows or self.categories):
+            self.crossable = []
         self.texts = [name for name, kind in kinds.items() if kind == "text"]
 
     def is_category(self, name: str) -> bool:

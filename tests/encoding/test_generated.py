@@ -11,7 +11,7 @@ from autobalance.data.dataset import check_dataset
 from autobalance.encoding.encoder import Encoder
 from autobalance.encoding.layout import origins_of
 from autobalance.encoding.rows import Rows, TrainingRows
-from autobalance.encoding.table import Blocks
+from autobalance.encoding.table import FEATURE_GROUPS, Blocks
 
 
 def numbers(rows=2000, seed=0):
@@ -85,6 +85,19 @@ def test_a_formula_is_finite_for_any_new_row():
     assert origins_of(matrix)[-1].kind == "arithmetic" and np.isfinite(matrix).all()
 
 
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("rows", [3, 40, 1200])
+@pytest.mark.parametrize("classes", [1, 2, 4])
+def test_every_group_takes_few_rows_any_classes_and_wild_values(rows, classes):
+    X, y = unbalanced_books()
+    X = X.assign(shop=[f"s{'x' * (n % 40)}" for n in X.index], c=X["c"] * 1e300, d=X["d"] * 1e-300)
+    X.loc[::3, "e"], X.loc[::4, "f"], X.loc[1:, "g"] = np.nan, np.inf, 0
+    codes = (y + 2 * (X["h"] > 3)) % classes
+    encoder = Encoder(check_dataset(X, y).schema, FEATURE_GROUPS)
+    assert np.isfinite(encoder.fit_transform(X[:rows], codes[:rows])).all()
+    assert np.isfinite(encoder.encode(encoder.schema.conform(X, check=False))).all()
+
+
 def test_a_compact_model_uses_a_formula_and_gives_the_users_columns_as_reasons(tmp_path):
     model = AutoBalanceClassifier(
         samplers=["none"], classifiers=["lightgbm"], n_trials=4, compact=True, output_dir=tmp_path
@@ -93,4 +106,4 @@ def test_a_compact_model_uses_a_formula_and_gives_the_users_columns_as_reasons(t
     loaded = autobalance.load(tmp_path / "model.json")
     assert roc_auc_score(y, loaded.predict_proba(X)[:, 1]) > 0.99
     assert np.allclose(loaded.predict_proba(X), model.predict_proba(X))
-    assert set(loaded.explain(X[y][:10])["reason_1"]) <= set(X)
+    assert loaded.explain(X[y][:3]).columns.drop("baseline").tolist() == list(X)
