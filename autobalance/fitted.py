@@ -27,6 +27,7 @@ class FittedMixin:
 
     metric: Any
     register: str | None
+    _study: Any
     get_params: Callable[..., dict[str, Any]]
     _outputs: tuple[Path | None, str | None, str | None]
 
@@ -127,7 +128,8 @@ class FittedMixin:
         if isinstance(other, Result):
             its_frame = other.predictor.schema.conform(X, check=False)
             trained = trained | was_trained_on(other.evidence, its_frame)
-            other, goal = other.predictor, other.summary.assessment.goal
+            goal = other.summary.assessment.goal
+            other = other.predictor
         scores = evaluate(
             predictor,
             assessment,

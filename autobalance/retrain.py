@@ -16,16 +16,19 @@ from autobalance.data.alignment import check_aligned
 from autobalance.data.dataset import Dataset, check_dataset
 from autobalance.data.labels import per_row
 from autobalance.data.new_rows import class_codes
+from autobalance.data.portions import plan_portions
+from autobalance.data.splits import HOLDOUT_FROM_RARE
 from autobalance.data.trained_rows import share_trained_on
 from autobalance.decision.assessment import cautions
 from autobalance.decision.goal import METRICS, costs_as_given, goal_for
 from autobalance.decision.optimism import less_optimism, selection_optimism
+from autobalance.encoding.table import FEATURE_GROUPS
 from autobalance.errors import InputError
 from autobalance.run import run_search
 from autobalance.search.settings import check_settings
 from autobalance.search.trial import COMPLETE
 from autobalance.spaces.parse import parse_space
-from autobalance.spaces.space import Space
+from autobalance.spaces.space import Candidate, Space
 from autobalance.spaces.suggest import stored_candidate
 from autobalance.store import folder as files
 from autobalance.store.destination import Destination
@@ -35,6 +38,7 @@ from autobalance.tracking.republish import logged_to
 
 _LIMITS = "threshold", "min_precision", "min_recall", "max_flagged", "confidence"
 _FLAGS = {"groups": "--group", "times": "--time", "sample_weight": "--weight"}
+_THREE_FOLDS_FROM_RARE = 100
 _OF_THE_SEARCH = "verdict", "sampler_ranking", "effects", "good_ranges"
 
 
@@ -70,11 +74,8 @@ def refit(
     data, goal = goal_for(data, **_searched_goal(old, function))
     space = _space_of(old)
     settings = check_settings(space, goal, **arguments)
-    members = [
-        (stored_candidate(member, space, about.search.balance), member["weight"])
-        for member in old.summary.findings.ensemble
-    ]
-    settings = replace(settings, task=replace(settings.task, members=members))
+    task = replace(settings.task, members=_members(old, space, data))
+    settings = replace(settings, task=replace(task, cv=task.cv or _few_folds(data)))
     share = share_trained_on(old.evidence, frame, about.table.rows)
     adjust = partial(_with_the_searchs_findings, old, share, function, on_warning)
     source = {"name": about.table.name, "target": about.table.target} | source
@@ -167,23 +168,35 @@ def _searched_goal(old: Result, function: Callable[..., float] | None) -> dict[s
     return {"metric": metric if metric in METRICS else function, **limits}
 
 
+def _few_folds(data: Dataset) -> int | None:
+    """Fewer folds than a search needs to tell trials apart, unless its own scheme is special."""
+    rarest = min(data.counts.values())
+    if data.groups is not None or data.times is not None or rarest >= HOLDOUT_FROM_RARE:
+        return None
+    return 3 if rarest >= _THREE_FOLDS_FROM_RARE else min(5, rarest)
+
+
 def _space_of(old: Result) -> Space:
-    """A folder has only the text of a classifier that the user gave, so its member stands in."""
+    """Without the user's own objects that no member uses, as a folder has only their text."""
     search, members = old.summary.about.search, old.summary.findings.ensemble
     source = dict(search.space_source)
-    estimators = (
-        [] if old.summary.findings.compact else [m.estimator for m in old.predictor.members]
-    )
-    fitted = dict(zip((row["classifier"] for row in members), estimators, strict=False))
-    used = {row[role] for row in members for role in ("sampler", "classifier")}
-    for section in ("samplers", "classifiers"):
-        source[section] = entries = dict(source[section])
-        for name in [n for n, entry in entries.items() if isinstance(entry.get("estimator"), str)]:
-            if name in fitted:
-                entries[name] = entries[name] | {"estimator": fitted[name]}
-            elif name not in used:
-                del entries[name]
+    for role in ("sampler", "classifier"):
+        used, entries = {member[role] for member in members}, source[f"{role}s"].items()
+        source[f"{role}s"] = {n: e for n, e in entries if n in used or "estimator" not in e}
     return parse_space(source, search.space)
+
+
+def _members(old: Result, space: Space, data: Dataset) -> list[tuple[Candidate, float]]:
+    """Derived columns that only the new rows allow stay off, and N stays within its range."""
+    balance, members = plan_portions(data, old.summary.about.search.seed).balance, []
+    for member in old.summary.findings.ensemble:
+        amounts = space.samplers[member["sampler"]].search.get("N")
+        if amounts and amounts.kind != "choice" and "N" in member:
+            member = member | {"N": np.clip(member["N"], *amounts.bounds(balance))}
+        candidate = stored_candidate(member, space, balance)
+        switches = dict.fromkeys(FEATURE_GROUPS, False) | dict(candidate.switches)
+        members.append((replace(candidate, switches=switches), member["weight"]))
+    return members
 
 
 def _with_the_searchs_findings(
@@ -205,8 +218,10 @@ def _with_the_searchs_findings(
             "allows for"
         )
     findings = {name: getattr(old.summary.findings, name) for name in _OF_THE_SEARCH}
+    search = replace(new.summary.about.search, cv=old.summary.about.search.cv)
     summary = replace(
         new.summary,
+        about=replace(new.summary.about, search=search),
         findings=replace(new.summary.findings, compared_trials=[], **findings),
         assessment=less_optimism(new.summary.assessment, optimism),
         optimism=optimism,

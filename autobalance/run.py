@@ -151,7 +151,7 @@ def _searched_space(task: Task, folds: Folds) -> Space:
     space = with_classifiers(
         space, {n: t for n, t in tables if not space.classifiers[n].compare_only}
     )
-    return with_stopping_ranges(space) if folds.is_large else space
+    return with_stopping_ranges(space) if folds.is_large and not task.members else space
 
 
 def _outputs(folder: Path | None) -> tuple[str, ...]:

@@ -58,6 +58,16 @@ def test_a_refit_keeps_the_members_and_learns_the_new_rows(model):
     assert not new._result.summary.optimism  # none of these rows is the search's
 
 
+@pytest.mark.filterwarnings("error")
+def test_a_table_that_has_grown_large_and_less_imbalanced_changes_no_other_setting():
+    old = AutoBalanceClassifier(classifiers=["lightgbm"], samplers=["smote"], n_trials=3)
+    old.fit(*churn(600))
+    rows, y = churn(9500, seed=1)
+    new = pickle.loads(pickle.dumps(old.refit(rows, y.mask(rows["spend"] > 56, "left"))))
+    assert members(new) == members(old) and len(new.study_.trials) == len(old.ensemble_)
+    assert not new.ensemble_["encoding.crosses"].any()
+
+
 def test_the_limits_of_a_moved_operating_point_stay(model):
     moved = pickle.loads(pickle.dumps(model))
     new = moved.set_threshold(max_flagged=0.05).refit(X, Y)
@@ -138,6 +148,7 @@ def test_the_command_keeps_roles_and_logs_a_linked_version(cli, tmp_path):
 def test_a_folder_refits_a_classifier_that_the_user_gave():
     given = [DecisionTreeClassifier(max_depth=2)]
     AutoBalanceClassifier(QUICK, classifiers=given, n_trials=2, output_dir="run").fit(*churn())
+    assert autobalance.load("run").best_pipeline()[-1].max_depth == 2
     new = autobalance.load("run").refit(X, Y)
     assert {member.estimator.max_depth for member in new._result.predictor.members} == {2}
 

@@ -144,6 +144,16 @@ def test_a_review_list_has_the_riskiest_rows_and_their_reasons(searched, cli):
     assert typical["plan"] in ("plus", "pro") and typical["joined"].startswith("202")
 
 
+def test_a_review_list_may_be_empty_or_have_three_classes(searched, cli):
+    flags = "--flagged-only", "--explain=1"
+    done = cli("predict", searched.folder, "new.csv", *flags, "--threshold=1")
+    assert done.out == "row,prediction,probability,reason_1,value_1,typical_1,contribution_1\n"
+    model = fit(X, Y.mask(X["calls"] + (X.index % 3) > 6, "busy"), output_dir="three")
+    listed = pd.read_csv(io.StringIO(cli("predict", "three", "new.csv", *flags).out))
+    assert listed["probability_stayed"].is_monotonic_increasing
+    assert len(listed) == (model.predict(X) != "stayed").sum() > 0
+
+
 def measurements(rows, seed):
     rng = np.random.default_rng(seed)
     frame = pd.DataFrame(rng.normal(size=(rows, 3)), columns=["a", "b", "c"])

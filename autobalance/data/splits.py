@@ -19,7 +19,7 @@ _FOLDS = 5
 _REPEAT_BELOW = 30
 _THREE_FOLDS_FROM_ROWS = 10_000
 _THREE_FOLDS_FROM_RARE = 150
-_HOLDOUT_FROM_RARE = 3_000
+HOLDOUT_FROM_RARE = 3_000
 
 
 def make_splits(data: Dataset, rows: np.ndarray, cv: Any, seed: int) -> tuple[list[Split], str]:
@@ -61,7 +61,7 @@ def _built_in(data: Dataset, asked: int | None, seed: int) -> tuple[list[Split],
     folds = asked if asked is not None else 3 if plenty else min(_FOLDS, rarest)
     if not 2 <= folds <= rarest:
         raise InputError(f"cv must be from 2 to the rarest class's {rarest} rows, got {folds}")
-    holdout = asked is None and rarest >= _HOLDOUT_FROM_RARE
+    holdout = asked is None and rarest >= HOLDOUT_FROM_RARE
     folds = 4 if holdout else folds
     repeats = 1
     if data.times is not None:

@@ -10,6 +10,7 @@ from typing import Any
 import joblib
 import numpy as np
 import pandas as pd
+from sklearn.base import clone
 
 from autobalance.decision.assessment import Evidence, reassess, yardstick_of
 from autobalance.decision.curves import on_final_scale, point_of, tradeoff
@@ -112,7 +113,21 @@ class Result:
 def load_result(folder: Path) -> Result:
     summary, evidence = files.read_search_summary(folder), _evidence_file(folder)
     arrays = files.read_arrays(evidence, files.REBUILD)
-    return Result(load(folder), summary, files.read_trials(folder), arrays)
+    predictor = load(folder)
+    _restore_classifiers(summary, predictor)
+    return Result(predictor, summary, files.read_trials(folder), arrays)
+
+
+def _restore_classifiers(summary: Summary, predictor: Predictor) -> None:
+    """A summary has only the text of a classifier that the user gave, but a member is one."""
+    entries = summary.about.search.space_source["classifiers"]
+    members = () if is_compact(predictor) else predictor.members
+    pairs = zip(summary.findings.ensemble, members, strict=False)
+    # Class weighting sets an argument of the classifier, so such a member is the last choice.
+    for row, member in sorted(pairs, key=lambda pair: pair[0]["sampler"] == "class_weight"):
+        entry = entries[row["classifier"]]
+        if isinstance(entry.get("estimator"), str):
+            entry["estimator"] = clone(member.estimator, safe=False)
 
 
 def load_all_there_is(path: Path) -> Result | Predictor:
