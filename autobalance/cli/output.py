@@ -3,6 +3,7 @@
 import shlex
 import sys
 from collections.abc import Iterable, Sequence
+from dataclasses import astuple
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +11,10 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from autobalance.metrics.names import metric_title, setting_title, title
+from autobalance.metrics.names import metric_title, title
+from autobalance.report.outlook import outlook
+from autobalance.report.settings import fold_ranges, trials_threshold, tuned_column
+from autobalance.store.comparison_summary import ComparisonSummary
 from autobalance.store.summary import Summary
 from autobalance.store.tracking_location import TrackingLocation, is_server, recall
 
@@ -37,38 +41,23 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
 
 
 def print_estimate(summary: Summary) -> None:
-    hidden = {"gmean", "brier"} - {summary.about.search.metric}
-    rows = [
-        (metric_title(name), found["value"], f"{found['low']:.3f} to {found['high']:.3f}")
-        for name, found in summary.assessment.estimate.items()
-        if name not in hidden
-    ]
-    print_table(["Expected on new rows", "", "90% interval"], rows)
+    expected = outlook(summary)
+    print(f"{expected.heading}:")
+    print_table(["", "", "90% interval"], map(astuple, expected.counts + expected.scores))
+    for remark in expected.remarks:
+        print(remark)
 
 
 def print_result(summary: Summary, folder: Path) -> None:
     print_estimate(summary)
-    print(f"\n{summary.findings.verdict}\n")
+    print(f"\n{summary.findings.verdict}")
     _print_leading_samplers(summary)
-    metrics = list(dict.fromkeys(["recall", "f1", "roc_auc", summary.about.search.metric]))
-    best, plain = summary.findings.best_trial, summary.findings.best_without_sampler
-    leaders = {f"Best: {_pair(best.classifier, best.sampler)}": best}
-    if plain:
-        leaders[f"Best without a sampler: {title(plain.classifier)}"] = plain
-    print_table(
-        ["Selection scores (optimistic)", *map(metric_title, metrics)],
-        [(text, *map(trial.selection_scores.get, metrics)) for text, trial in leaders.items()],
-    )
-    threshold = summary.assessment.threshold
-    compact, at = (
-        summary.findings.compact,
-        "" if threshold is None else f" (threshold {threshold:.3g})",
-    )
+    compact = summary.findings.compact
     if compact:
         print(f"\n{compact.describe()}")
-    print(f"\nThe model{at}{' was made from' if compact else ''}:")
+    print(f"\nThe model{' was made from' if compact else ''}:")
     for member in summary.findings.ensemble:
-        pair = _pair(member["classifier"], member["sampler"])
+        pair = f"{title(member['classifier'])}, {title(member['sampler'])}"
         print(f"  {member['weight']:4.0%}  {pair} (trial {member['number']})")
     quoted = shlex.quote(str(folder))
     print(f"\nReport: {folder / 'report.html'}")
@@ -81,17 +70,36 @@ def print_result(summary: Summary, folder: Path) -> None:
     print(f"Next:   autobalance predict {quoted} NEW_ROWS.csv\n        autobalance ui {quoted}")
 
 
+def print_comparison(summary: ComparisonSummary, folder: Path) -> None:
+    score = metric_title(summary.metric)
+    print(f"{summary.verdict}\n\nHeld-out {score}, {trials_threshold(summary.metric)}:")
+    ranks = [
+        (title(row["sampler"]), row["mean_rank"], row["mean_score"], row["tables"])
+        for row in summary.ranks
+    ]
+    print_table(["Sampler", "Mean rank", f"Mean {score}", "On tables"], ranks)
+    print()
+    heading, settings = tuned_column(summary.best, fold_ranges(summary.folds))
+    best = [
+        (row["table"], title(row["sampler"]), text, row["score"], row["outcome"])
+        for row, text in zip(summary.best, settings, strict=True)
+    ]
+    print_table(["Table", "Best", heading, score, "Outcome"], best)
+    print(f"\nReport: {folder / 'report.html'}")
+
+
 def _print_leading_samplers(summary: Summary) -> None:
-    compared = [row for row in summary.findings.sampler_ranking if row["difference"] is not None]
+    from autobalance.comparison.ranking import THRESHOLD_ONLY  # slow, and `predict` has no need
+
+    findings, metric = summary.findings, summary.about.search.metric
+    compared = [row for row in findings.sampler_ranking if row["difference"] is not None]
+    samplers = [row for row in compared if row["sampler"] != THRESHOLD_ONLY][:_SAMPLERS_SHOWN]
+    shown = [row for row in compared if row in samplers or row["sampler"] == THRESHOLD_ONLY]
+    heading, settings = tuned_column(shown, findings.good_ranges)
     rows = [
-        (title(row["sampler"]), f"{row['difference']:+.3f}", row["outcome"], setting_title(row))
-        for row in compared[:_SAMPLERS_SHOWN]
+        (title(row["sampler"]), f"{row['difference']:+z.3f}", row["outcome"], text)
+        for row, text in zip(shown, settings, strict=True)
     ]
     if rows:
-        metric = metric_title(summary.about.search.metric)
-        print_table(["Against no resampling", metric, "", "Tuned to"], rows)
-        print()
-
-
-def _pair(classifier: str, sampler: str) -> str:
-    return f"{title(classifier)}, {title(sampler)}"
+        print(f"\nAgainst no resampling, in {metric_title(metric)}, {trials_threshold(metric)}:")
+        print_table(["", "Change", "", heading], rows)

@@ -5,6 +5,7 @@ from typing import Any
 
 _TITLES = {
     "none": "no resampling",
+    "threshold_only": "moving the threshold",
     "class_weight": "class weighting",
     "duplicate": "duplication",
     "undersample": "undersampling",
@@ -45,6 +46,7 @@ _METRIC_TITLES = {
     "f2": "F2",
     "f1_at_half": "F1 at 0.5",
     "recall_at_half": "recall at 0.5",
+    "false_alarms": "false alarms per row",
     "flagged": "share flagged",
     "roc_auc": "ROC AUC",
     "gmean": "G-mean",
@@ -65,10 +67,16 @@ def value_title(value: Any) -> str:
     return f"{value:.0f}" if value % 1 == 0 else f"{value:.3g}"
 
 
-def setting_title(values: Mapping[str, Any]) -> str:
-    """Such as `k = 5, N = 300`, from a row of a ranking."""
-    known = [name for name in ("k", "N", "r", "alpha_enh") if values.get(name) is not None]
-    return ", ".join(f"{name} = {value_title(values[name])}" for name in known)
+def settings_of(row: Mapping[str, Any]) -> dict[str, Any]:
+    """A sampler's values, from a row of a ranking or from a trial's parameters."""
+    known = {name: row.get(name) for name in ("k", "N", "r", "alpha_enh")}
+    values = row.get("settings") or known
+    return {name: value for name, value in values.items() if value is not None}
+
+
+def setting_title(row: Mapping[str, Any]) -> str:
+    """Such as `k = 5, N = 300`."""
+    return ", ".join(f"{name} = {value_title(value)}" for name, value in settings_of(row).items())
 
 
 def metric_title(metric: str) -> str:

@@ -1,19 +1,32 @@
 """The report of a sampler comparison, from its summary alone."""
 
-from itertools import combinations, groupby
-from operator import itemgetter
+from dataclasses import dataclass
+from itertools import combinations
 
-import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from autobalance.decision.goal import PLAIN_METRICS
-from autobalance.metrics.names import title, value_title
+from autobalance.metrics.names import settings_of, title
 from autobalance.report.canvas import BLUE, GREY, ORANGE, picture
-from autobalance.report.grid import Cell, TextTable, shaded
 from autobalance.report.page import render
-from autobalance.spaces.space import TUNED
+from autobalance.report.settings import fold_ranges
 from autobalance.store.comparison_summary import ALPHA, ComparisonSummary, tables_needed
+
+
+@dataclass(frozen=True)
+class Cell:
+    """`shade` runs from 0 to 1."""
+
+    text: str
+    shade: float = 0.0
+    is_marked: bool = False
+
+
+@dataclass(frozen=True)
+class TextTable:
+    columns: list[str]
+    rows: list[tuple[str, list[Cell]]]
 
 
 def comparison_report(summary: ComparisonSummary) -> str:
@@ -25,16 +38,21 @@ def comparison_report(summary: ComparisonSummary) -> str:
         is_plain=summary.metric in PLAIN_METRICS,
         by_table=_table_by_sampler(summary),
         duels=_sampler_against_sampler(summary),
-        tuned=_tuned_by_fold(summary),
+        ranges=fold_ranges(summary.folds),
+        tuned=[row for row in summary.scores if settings_of(row)],
     )
 
 
 def _table_by_sampler(summary: ComparisonSummary) -> TextTable | None:
-    if not summary.scores:
-        return None
-    scores = pd.DataFrame(summary.scores).pivot(index="table", columns="sampler", values="score")
-    scores = scores.loc[[row["table"] for row in summary.best], _in_rank_order(summary)]
-    return shaded(scores.astype(float).rename(columns=title), summary.metric, by_row=True)
+    """Within a table, the better a sampler's rank, the darker its cell."""
+    names, cells = _in_rank_order(summary), {}
+    for row in summary.scores:
+        if row["rank"] is not None:
+            shade = 1 - (row["rank"] - 1) / max(len(names) - 1, 1)
+            cells[row["table"], row["sampler"]] = Cell(f"{row['score']:.3f}", shade, shade == 1)
+    tables = [row["table"] for row in summary.best]
+    rows = [(table, [cells.get((table, name), Cell("–")) for name in names]) for table in tables]
+    return TextTable(list(map(title, names)), rows) if cells else None
 
 
 def _in_rank_order(summary: ComparisonSummary) -> list[str]:
@@ -55,17 +73,6 @@ def _sampler_against_sampler(summary: ComparisonSummary) -> TextTable | None:
     names = _in_rank_order(summary)
     rows = [(title(a), [cells.get((a, b), Cell("")) for b in names]) for a in names]
     return TextTable(list(map(title, names)), rows) if cells else None
-
-
-def _tuned_by_fold(summary: ComparisonSummary) -> list[tuple[str, str, list[str]]]:
-    """For each table and sampler with parameters, the values that its folds picked."""
-    found = []
-    for (table, sampler), folds in groupby(summary.folds, itemgetter("table", "sampler")):
-        picked = zip(*(itemgetter(*TUNED)(fold) for fold in folds), strict=True)
-        texts = [", ".join(value_title(v) for v in own if v is not None) for own in picked]
-        if any(texts):
-            found.append((table, sampler, texts))
-    return found
 
 
 def _tied_spans(summary: ComparisonSummary) -> list[tuple[int, int]]:

@@ -1,48 +1,8 @@
-"""What the samplers' new rows were like, and how that went with the score."""
+"""What each sampler's new rows were like, in words."""
 
-from dataclasses import dataclass
-
-import numpy as np
 import pandas as pd
 
 _PREFIX = "synthetic."
-_ADDED = f"{_PREFIX}rows_added"
-_TRAITS = {
-    _ADDED: "are many",
-    f"{_PREFIX}noise_rate": "lie nearest to another class",
-    f"{_PREFIX}novelty": "lie far from the real rows",
-    f"{_PREFIX}coverage": "come near the held-out rows",
-    f"{_PREFIX}duplicate_rate": "are copies",
-    f"{_PREFIX}shift": "shift the columns' distributions",
-}
-_MIN_TRIALS = 8
-
-
-@dataclass(frozen=True)
-class Relation:
-    """Rank correlations with a good score: plain, and with the number of new rows held equal."""
-
-    column: str
-    trait: str
-    trials: int
-    correlation: float
-    partial: float | None
-
-
-def relations(compared: pd.DataFrame, metric: str) -> list[Relation]:
-    """`compared` are trials that differ only in the sampler."""
-    found = []
-    for column in (name for name in _TRAITS if name in compared):
-        rows = compared[(compared[_ADDED] > 0) & compared[column].notna()]
-        merit = -rows[metric] if metric == "cost" else rows[metric]
-        if len(rows) < _MIN_TRIALS or min(merit.nunique(), rows[column].nunique()) < 2:
-            continue
-        ranks = pd.DataFrame({"trait": rows[column], "merit": merit, "added": rows[_ADDED]}).rank()
-        (_, plain, trait_added), (_, _, merit_added) = ranks.corr().fillna(0).to_numpy()[:2]
-        left = (1 - trait_added**2) * (1 - merit_added**2)
-        partial = (plain - trait_added * merit_added) / np.sqrt(left) if left > 1e-9 else None
-        found.append(Relation(column, _TRAITS[column], len(rows), plain, partial))
-    return found
 
 
 def by_sampler(done: pd.DataFrame) -> list[tuple[str, str]]:

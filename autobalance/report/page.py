@@ -6,16 +6,14 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from autobalance.metrics.names import metric_title, setting_title, title, value_title
+from autobalance.report.outlook import operating_point, outlook
+from autobalance.report.settings import trials_threshold, tuned_column
 
 
 def _number(value: Any, form: str | None = None) -> str:
     if value is None or math.isnan(value):
         return "–"
     return format(value, form or (".3f" if abs(value) < 100 else ",.0f"))
-
-
-def _value(value: Any) -> str:
-    return "" if value is None else value_title(value)
 
 
 def _sentence(text: str) -> str:
@@ -30,7 +28,9 @@ _TEMPLATES = Environment(
     lstrip_blocks=True,
 )
 _TEMPLATES.filters |= {"number": _number, "entry": title, "metric": metric_title}
-_TEMPLATES.filters |= {"value": _value, "setting": setting_title, "sentence": _sentence}
+_TEMPLATES.filters |= {"value": value_title, "setting": setting_title, "sentence": _sentence}
+_TEMPLATES.filters |= {"outlook": outlook, "operating_point": operating_point}
+_TEMPLATES.filters |= {"tuned_column": tuned_column, "trials_threshold": trials_threshold}
 
 
 def render(template: str, **values: Any) -> str:

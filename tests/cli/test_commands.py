@@ -49,10 +49,9 @@ def test_search_says_how_it_read_the_table_and_writes_only_to_its_folder(table, 
     ):
         assert said in done.stderr
     assert "Warning" not in done.stderr and "INFO" not in done.stderr
-    assert (
-        done.stdout.startswith("Expected on new rows") and "autobalance predict run" in done.stdout
-    )
-    assert re.search(r"Tuned to *\n.* [+-]0\.\d{3} .* N = \d", done.stdout)
+    assert done.stdout.startswith("Expected at threshold 0.")
+    assert re.search(r"Best tried *\n.* [+-]0\.\d{3} .* N = \d", done.stdout)
+    assert "autobalance predict run" in done.stdout
     assert {path.name for path in tmp_path.iterdir()} == {"churn.csv", "home", "run"}
     assert not list((tmp_path / "home").iterdir())
 

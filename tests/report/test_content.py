@@ -11,10 +11,10 @@ from sklearn.neighbors import KNeighborsClassifier
 
 from autobalance import AutoBalanceClassifier
 from autobalance.report.columns import columns
-from autobalance.report.diagnostics import relations
 from autobalance.report.recipe import recipe
 from autobalance.report.rows_plot import Resampled, real_and_synthetic
 from autobalance.report.search_report import search_report
+from autobalance.report.study_report import study_report
 from autobalance.search.rebuild import best_pipeline, sampling_candidate
 from tests.support import QUICK, ROOT, churn
 
@@ -41,41 +41,48 @@ def rebuilt(code, X, y, **names):
 
 @pytest.fixture(scope="module")
 def tuned():
-    """BDA-SMOTE for one given classifier, where nothing needs TPE or calibration."""
+    """BDA-SMOTE for one given classifier, where nothing needs calibration."""
     given = [KNeighborsClassifier(7)]
-    model = AutoBalanceClassifier(QUICK, classifiers=given, metric="f1_at_half", n_trials=12)
+    model = AutoBalanceClassifier(
+        QUICK, classifiers=given, samplers=["none", "bda_smote"], metric="f1_at_half", n_trials=26
+    )
     model.fit(*churn())
     return model, page_of(model)
 
 
-def test_the_tuned_values_and_a_curve_for_each_are_shown(tuned):
+def test_the_report_opens_with_the_counts_and_then_the_verdict(searched):
+    page, model = (searched.folder / "report.html").read_text(), searched.model
+    text, caught = words(page), round(140 * model.estimate_["recall"]["value"])
+    heading = f"at threshold {model.threshold_:.3g}, per 1,000 new rows (140 of them “left”)"
+    parts = heading, f"caught {caught} ", f"missed {140 - caught} ", model.verdict_
+    assert list(parts) == sorted(parts, key=text.index)
+    assert "Best tried" in part(page, "ranking") and "Tuned to" not in page
+
+
+def test_ranges_a_moved_threshold_and_a_curve_for_each_parameter_are_shown(tuned):
     model, page = tuned
-    row = model.sampler_ranking_.set_index("sampler").loc["bda_smote"]
-    values = " ".join(f"{row[name]:g}" for name in ("k", "N", "r", "alpha_enh", "trials"))
-    assert f"{row['outcome']} {values}" in words(part(page, "ranking"))
+    ranking = words(part(page, "ranking"))
+    assert "Tuned to" in ranking and "moving the threshold" in ranking
+    ranges = model._result.summary.findings.good_ranges
+    assert [f"any {row['parameter']}" in ranking for row in ranges] == [r["is_any"] for r in ranges]
     assert re.findall(r'alt="The effect of (\w+)"', page) == ["N", "k", "r", "alpha_enh"]
-    curve = model.effects_.query("parameter == 'N'")["difference"]
-    assert f"N {curve.max() - curve.min():.3f}" in words(page)
-    assert "synthetic.coverage" in part(page, "relations")
 
 
-def test_a_parameter_that_was_not_varied_has_no_curve(searched):
-    page = (searched.folder / "report.html").read_text()
-    varied = set(searched.model.effects_["parameter"])
-    assert set(re.findall(r'alt="The effect of (\w+)"', page)) == varied
-    assert "alpha_enh" not in varied and "BDA-SMOTE" in part(page, "ranking")
+def test_a_users_own_study_gets_the_verdict_its_notes_and_the_samplers(tuned):
+    findings = tuned[0]._result.summary.findings
+    ranking = [row | {"classifier": None} for row in findings.sampler_ranking]
+    findings = replace(findings, ensemble=[], compared_trials=[], sampler_ranking=ranking)
+    page = study_report("<b>mine</b>", "f1_at_half", findings, ["a note"])
+    assert part(page, "ranking") == part(tuned[1], "ranking") and 'alt="The effect of N"' in page
+    assert all(text in words(page) for text in ("<b>mine</b>", findings.verdict, "A note."))
 
 
 def test_the_method_names_only_what_ran(tuned, searched):
     method = words(part(tuned[1], "method"))
-    proposed = (tuned[0].leaderboard_["origin"] == "optimizer").sum()
-    assert f"{proposed} from a Gaussian process" in method and "on the 12 trials" in method
-    assert not re.search("TPE|Platt|ensemble|threshold", method)
-    method = words(part((searched.folder / "report.html").read_text(), "method"))
-    origins = searched.model.leaderboard_.query("state == 'COMPLETE'")["origin"]
-    assert (
-        f"{(origins == 'portfolio').sum()} from a fixed portfolio" in method and "Platt" in method
-    )
+    drawn = len(tuned[0].leaderboard_.query("origin == 'optimizer' and state == 'COMPLETE'"))
+    assert f"{drawn} were drawn by Optuna's TPE" in method and "Sobol" in method
+    assert not re.search("Platt|ensemble|threshold|leaders", method)
+    assert "Platt" in part((searched.folder / "report.html").read_text(), "method")
 
 
 def test_the_last_lines_rebuild_the_best_pipeline(tuned, searched):
@@ -104,7 +111,7 @@ def test_the_lines_keep_derived_columns_early_stopping_and_an_endless_r():
     findings = replace(findings, best_trial=best, best_params=findings.best_params | raw)
     result = replace(result, summary=replace(result.summary, findings=findings))
     pipeline = rebuilt(recipe(result.summary), X, y)
-    assert pipeline[-1].n_estimators == 3 and pipeline[0].switches == ["raw"]
+    assert pipeline[-1].n_estimators == 3 and pipeline[0].feature_groups == ["raw"]
     assert np.array_equal(
         pipeline.predict_proba(X), best_pipeline(result).fit(X, y).predict_proba(X)
     )
@@ -117,21 +124,10 @@ def test_costs_by_row_get_their_curve_and_the_columns_their_uses():
     page = page_of(model.fit(X, y))
     assert 'alt="Cost along the threshold"' in page and 'alt="Along the threshold"' in page
     assert "5 for a false positive and the column spend for a false negative" in words(page)
-    assert not re.search("TPE|from a Gaussian", part(page, "method"))
+    assert not re.search("TPE", part(page, "method"))
     share = model.feature_importances_[0]
     assert f"Used through spend {share:.0%} number its value" in words(page)
     assert "category one-hot" in words(page)
-
-
-def test_a_trait_that_only_follows_the_number_of_rows_gets_no_credit():
-    rng = np.random.default_rng(0)
-    added, novelty, noise, luck = rng.normal(size=(4, 300))
-    traits = {"rows_added": added + 9, "coverage": added + noise / 2, "novelty": novelty}
-    trials = pd.DataFrame(traits).add_prefix("synthetic.").assign(cost=novelty - added + luck / 2)
-    found = {each.column.split(".")[1]: each for each in relations(trials, "cost")}
-    assert found["coverage"].correlation > 0.5 and abs(found["coverage"].partial) < 0.15
-    assert found["novelty"].partial < -0.8 and found["rows_added"].partial is None
-    assert relations(trials[:7], "cost") == []
 
 
 def test_rows_are_pictured_only_on_request(searched, tmp_path, cli):
@@ -164,7 +160,7 @@ def test_a_folder_of_format_1_gets_a_report_that_claims_no_tuning(tmp_path, cli)
     assert cli("report", tmp_path / "finished", "--rows", tmp_path / "churn.csv").code == 0
     page = (tmp_path / "finished/report.html").read_text()
     assert json.loads((tmp_path / "finished/summary.json").read_text())["verdict"] in words(page)
-    assert "Gaussian" not in page and "The effect of" not in page
+    assert "Sobol" not in page and "The effect of" not in page
     X = pd.read_csv(tmp_path / "churn.csv")
     y = X.pop("status")
     assert rebuilt(html.unescape(part(page, "recipe")), X, y).score(X, y) > 0.7
