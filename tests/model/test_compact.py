@@ -193,7 +193,7 @@ def test_load_opens_a_folder_of_format_1(tmp_path):
     shutil.unpack_archive(ROOT / "tests/fixtures/format-1.zip", tmp_path)
     for path in tmp_path.rglob("model.joblib"):
         model = autobalance.load(path.parent)
-        assert model.predict(dict.fromkeys(model.schema.names)).shape == (1,)
+        assert model.predict(dict.fromkeys(model.feature_names_in_)).shape == (1,)
     assert model.threshold_ > 0
 
 
