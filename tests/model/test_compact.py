@@ -191,9 +191,10 @@ def test_a_stored_model_of_format_1_answers_as_it_did(tmp_path, name):
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
 def test_load_opens_a_folder_of_format_1(tmp_path):
     shutil.unpack_archive(ROOT / "tests/fixtures/format-1.zip", tmp_path)
+    row = dict.fromkeys(autobalance.load(tmp_path / "run").feature_names_in_)
     for path in tmp_path.rglob("model.joblib"):
         model = autobalance.load(path.parent)
-        assert model.predict(dict.fromkeys(model.feature_names_in_)).shape == (1,)
+        assert model.predict(row).shape == (1,)
     assert model.threshold_ > 0
 
 
