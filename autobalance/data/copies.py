@@ -80,7 +80,7 @@ def _are_entities(levels: np.ndarray, y: np.ndarray) -> bool:
     ):
         return False
     by_class = sorted((levels[y == code] for code in np.unique(y)), key=len)
-    return (
+    return bool(
         _repeated_share(by_class[0]) >= _MIN_REPEATED_SHARE
         and np.count_nonzero(np.bincount(by_class[0]) > 1) >= _MIN_ENTITIES
         and all(len(np.unique(each)) > 2 for each in by_class)

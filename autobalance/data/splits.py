@@ -32,7 +32,8 @@ def split_sample(sample: Dataset, cv: CV, seed: int) -> tuple[list[Split], str]:
     copies = sample.copies
     if isinstance(cv, list):
         splits, scheme = cv, f"the {len(cv)} split(s) given as cv"
-        _check(splits, replace(sample, **dict.fromkeys(sample.found)))
+        not_binding: dict[str, Any] = dict.fromkeys(sample.found)
+        _check(splits, replace(sample, **not_binding))
     else:
         splits, scheme = _built_in(sample, cv, seed)
         scheme += "".join(f", with {role} from {name}" for role, name in sample.found.items())

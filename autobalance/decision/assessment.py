@@ -32,7 +32,7 @@ class Assessment:
     cost along the `threshold` (or along `min_saving`, where costs name a column), and `point` has
     the same for the rule in use. `growth` has the log odds by which the estimate of some metrics
     is raised, as the final model has more rows than the folds had. `floor_chance` is the chance
-    that the floors hold on new rows.
+    that the floors hold on new rows, and `cost_unflagged` the cost per row if no row is flagged.
     """
 
     goal: dict[str, Any]
@@ -46,6 +46,7 @@ class Assessment:
     point: dict[str, float] = field(default_factory=dict)
     growth: dict[str, float] = field(default_factory=dict)
     floor_chance: float | None = None
+    cost_unflagged: float | None = None
 
 
 def assess(seen: Validation, goal: Goal, yardstick: Goal) -> tuple[Rule, Assessment]:
@@ -74,6 +75,7 @@ def assess(seen: Validation, goal: Goal, yardstick: Goal) -> tuple[Rule, Assessm
         yardstick={name: getattr(yardstick, name) for name in _YARDSTICK},
         tradeoff=tradeoff(proba, truth, goal, costs) if size == 2 else {},
         point=point | dict.fromkeys(point.keys() & {"threshold", "min_saving"}, shipped.cut),
+        cost_unflagged=costs and float(np.average(truth.y * costs[1], weights=truth.weight)),
         floor_chance=floor_chance(counts, row_weights(proba, truth), goal) if goal.floors else None,
     )
 

@@ -86,7 +86,11 @@ def measure_model(
     proba: np.ndarray, decisions: np.ndarray, truth: Truth, weight: np.ndarray, goal: Goal
 ) -> dict[str, np.ndarray]:
     """The metrics of an estimate, under each weighting in `weight`."""
-    names = [*reported_metrics(goal), "flagged"]
+    names = [
+        *reported_metrics(goal),
+        "flagged",
+        *(["false_alarms"] if truth.n_classes == 2 else []),
+    ]
     values = measure(names, proba, decisions, truth, weight, goal.costs_of(truth))
     if goal.is_plain:  # this one is at 0.5 by its name, wherever the threshold has moved
         at_half = plain_rule(truth.n_classes).decide(proba)

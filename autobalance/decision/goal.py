@@ -35,7 +35,7 @@ _TAKEN = (
     *("brier", "log_loss", "flagged", "objective", "floor_shortfall", "fit_seconds", "number"),
     *("state", "origin", "reason", "notes", "sampler", "classifier", "k", "N", "r", "alpha_enh"),
     *("table", "rank", "trials", "score", "low", "high", "difference", "outcome", "smoothed"),
-    "rounds",
+    *("rounds", "false_alarms"),
 )
 _NEEDS = {
     "recall": ("min_precision", "flagging every row gives a recall of 1"),

@@ -38,6 +38,8 @@ class Confusion:
                 return (1 - commonest / total)[..., 0]
             case "flagged":
                 return (flagged / total)[..., 0]
+            case "false_alarms":
+                return (fp / total)[..., 0]
             case "recall" | "precision" as ratio:
                 value = self.by_class(ratio)
             case "f1":

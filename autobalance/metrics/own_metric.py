@@ -132,7 +132,7 @@ class OwnMetric(str):
         """The metric of poor answers (all wrong, or the classes' shares), and of perfect ones."""
         usage, y = self.usage(truth.labels), np.arange(truth.n_classes)
         sizes = np.bincount(truth.y, truth.weight, truth.n_classes)
-        answers = np.roll(y, -1), y
+        answers: tuple[np.ndarray, np.ndarray] = np.roll(y, -1), y
         if usage.takes_proba:
             answers = np.tile(sizes / sizes.sum(), (len(y), 1)), np.eye(len(y))
         poor, perfect = (self._value(y, each, sizes, truth.labels) for each in answers)

@@ -92,3 +92,11 @@ def test_the_estimate_moves_towards_the_apparent_score_unless_that_is_luck(auc, 
     expected = {name: {"value": value, "low": 0, "high": 1} for name, value in values.items()}
     moved = with_all_rows(expected, {"roc_auc": 0.8, "f1": 0.46})
     assert moved["f1"]["value"] == pytest.approx(f1) and moved["roc_auc"]["value"] == auc
+
+
+def test_false_alarms_and_the_cost_of_no_model():
+    X, y = churn()
+    model = AutoBalanceClassifier(QUICK, n_trials=1, costs=(1, 10)).fit(X, y).set_threshold(0)
+    rare_share = (y == "left").mean()
+    assert model.estimate_["false_alarms"]["value"] == pytest.approx(1 - rare_share, abs=0.01)
+    assert model._result.summary.assessment.cost_unflagged == pytest.approx(10 * rare_share)
