@@ -1,4 +1,4 @@
-"""The share of a 60 s search that goes to MLflow and to the diagnostics.
+"""The share of a default search that goes to MLflow.
 
     python -m benchmarks.tracking [TABLE ...]
 
@@ -19,16 +19,13 @@ from typing import Any
 from unittest.mock import patch
 
 from autobalance import AutoBalanceClassifier
-from autobalance.search import evaluate
 from autobalance.tracking.background_sender import BackgroundSender
 from autobalance.tracking.views import Views
 from benchmarks import tables
 
-SECONDS = 60
 PARTS = {
     "opening MLflow": (Views, "__enter__"),
-    "logging": (BackgroundSender, "_try"),
-    "diagnostics": (evaluate, "describe"),
+    "logging": (BackgroundSender, "_send"),
 }
 
 
@@ -54,7 +51,7 @@ def measure(table: str) -> None:
             )
         folder = stack.enter_context(tempfile.TemporaryDirectory())
         wall, cpu = time.perf_counter(), time.process_time()
-        model = AutoBalanceClassifier(time_budget=SECONDS, output_dir=folder).fit(X, y)
+        model = AutoBalanceClassifier(output_dir=folder).fit(X, y)
         wall, cpu = time.perf_counter() - wall, time.process_time() - cpu
     parts = ", ".join(f"{part} {seconds:.1f} s" for part, seconds in spent.items())
     print(f"{table}: {len(model.leaderboard_)} trials in {wall:.1f} s, {cpu:.1f} s of CPU time")

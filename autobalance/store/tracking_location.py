@@ -8,6 +8,7 @@ from autobalance.store import folder as files
 from autobalance.store.records import from_plain
 from autobalance.store.summary import FORMAT
 
+OVERVIEW = "overview.md"
 _SQLITE = "sqlite:///"
 
 
@@ -23,7 +24,7 @@ class TrackingLocation:
 
     def page(self, server: str) -> str:
         """The search's page in the dashboard that `server` serves, or else its experiment's."""
-        run = f"/{self.run_id}" if self.run_id else ""
+        run = f"/{self.run_id}/artifacts/{OVERVIEW}" if self.run_id else ""
         path = f"experiments/{self.experiment_id or 1}/runs{run}?workflowType=machine_learning"
         return f"{server}/#/{path}" if server.startswith("http") else f"{server}: {self.experiment}"
 

@@ -4,11 +4,11 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from autobalance.metrics.names import metric_title, setting_title, title
+from autobalance.metrics.names import metric_title, title
 from autobalance.store.summary import Summary
 
 HEADLINE_METRICS = "recall", "f1", "roc_auc"
-_TRIALS_SHOWN = 8
+_TRIALS_SHOWN = 5
 
 
 def describe_result(summary: Summary) -> str:
@@ -31,9 +31,9 @@ def describe_trials(best_first: Sequence[Mapping[str, Any]], metric: str) -> str
     if not best_first:
         return ""
     names = dict.fromkeys([*HEADLINE_METRICS, metric])
-    header = ["Trial", "Sampler", "Settings", "Classifier", *map(metric_title, names)]
+    header = ["Trial", "Sampler", "Classifier", *map(metric_title, names)]
     rows = [
-        [str(row["number"]), title(row["sampler"]), setting_title(row), title(row["classifier"])]
+        [str(row["number"]), title(row["sampler"]), title(row["classifier"])]
         + [f"{row[name]:.3f}" if name in row else "" for name in names]
         for row in best_first[:_TRIALS_SHOWN]
     ]

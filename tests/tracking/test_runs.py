@@ -167,4 +167,4 @@ def test_a_table_too_wide_for_mlflows_schema_is_logged_without_it(searched, stor
 def test_a_users_name_stays_text_in_the_description():
     row = {"number": 0, "sampler": "![x](//a) <b>|", "classifier": "svm", "f1": 0.5}
     line = describe_trials([row], "f1").splitlines()[-1]
-    assert line.count("|") == 8 and not set(line) & set("[<")
+    assert line.count("|") == 7 and not set(line) & set("[<")

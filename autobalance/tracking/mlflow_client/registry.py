@@ -127,7 +127,7 @@ def _params(summary: Summary) -> dict[str, object]:
         "members": ", ".join(
             f"{m['weight']:.0%} {m['sampler']} + {m['classifier']}" for m in members
         ),
-        REFIT_TAG: getattr(summary.about.search, "refit_of", None),
+        REFIT_TAG: summary.about.search.refit_of,
         **{f"best.{name}": value for name, value in summary.findings.best_params.items()},
     }
     return {name: value for name, value in params.items() if value is not None}

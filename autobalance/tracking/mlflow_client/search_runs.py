@@ -10,11 +10,11 @@ from mlflow.entities import Dataset, DatasetInput, InputTag, Metric
 from mlflow.exceptions import MlflowException
 from optuna.trial import FrozenTrial
 
-from autobalance.search.trial import COMPLETE, Trial
+from autobalance.search.trial import COMPLETE, Trial, best_first
 from autobalance.store.destination import Destination
 from autobalance.store.result import Result
 from autobalance.store.summary import About, Summary, TableFacts
-from autobalance.store.tracking_location import TrackingLocation, address, remember
+from autobalance.store.tracking_location import OVERVIEW, TrackingLocation, address, remember
 from autobalance.tracking.description import HEADLINE_METRICS, describe_result, describe_trials
 from autobalance.tracking.entries import (
     DESCRIPTION_TAG,
@@ -69,7 +69,7 @@ class SearchRun(ParentRun):
         }
         tags = {"table": table.name, "space": search.space, "validation": search.validation}
         tags |= {f"version.{name}": found for name, found in about.versions.items()}
-        if getattr(search, "refit_of", None):
+        if search.refit_of:
             tags[REFIT_TAG] = search.refit_of
         self.log(RunEntry({} if self.run.data.params else params, tags=tags))
         with suppress(MlflowException):  # an optional entry must not cost the rest
@@ -81,15 +81,18 @@ class SearchRun(ParentRun):
         self.add_children(self._child(*pair) for pair in pairs if self.lacks(str(pair[0].number)))
         if len(trials) <= self._charted:
             return
-        complete = [trial for trial in trials if trial.outcome.state == COMPLETE]
         rows = [
             {**trial.candidate.params, **trial.outcome.metrics, "number": trial.number}
-            for trial in sorted(complete, key=lambda trial: -trial.objective)
+            for trial in best_first(trials)
         ]
-        description = describe_trials(rows, self._about.search.metric)
-        tags = {_CHARTED_TAG: len(trials), DESCRIPTION_TAG: description}
-        self.log(RunEntry(tags=tags), points=list(self._new_points(trials)))
+        self._describe(describe_trials(rows, self._about.search.metric))
+        self.log(RunEntry(tags={_CHARTED_TAG: len(trials)}), points=list(self._new_points(trials)))
         self._charted = len(trials)
+
+    def _describe(self, markdown: str) -> None:
+        """Also as a file, since a narrow window puts the run's description below the fold."""
+        self.log(RunEntry(tags={DESCRIPTION_TAG: markdown}))
+        self.log_files({OVERVIEW: markdown.encode()})
 
     def _child(self, trial: Trial, frozen: FrozenTrial) -> Child:
         candidate, outcome = trial.candidate, trial.outcome
@@ -125,7 +128,6 @@ class SearchRun(ParentRun):
             "best.sampler": findings.best_trial.sampler,
             "best.classifier": findings.best_trial.classifier,
             "verdict": findings.verdict,
-            DESCRIPTION_TAG: self._description(result),
         }
         estimate = _estimate(summary)
         entry = RunEntry({}, {"trials": summary.about.search.trials, **estimate}, tags)
@@ -133,6 +135,7 @@ class SearchRun(ParentRun):
         gone = self.run.data.metrics.keys() - entry.accepted().metrics.keys()
         stale = [name for name in gone if name.startswith("estimate.") or name == "threshold"]
         self.log(entry, points=[Metric(name, math.nan, milliseconds(), 0) for name in stale])
+        self._describe(self._description(result))
         self.log_report(report, _tables(result))
         plain = {
             "summary.json": summary.to_plain(),
@@ -145,7 +148,7 @@ class SearchRun(ParentRun):
     def _description(self, result: Result) -> str:
         search, board = result.summary.about.search, result.leaderboard
         parts = [describe_result(result.summary)]
-        if getattr(search, "refit_of", None):
+        if search.refit_of:
             run_id = search.refit_of.removeprefix("runs:/").removesuffix("/model")
             first = find_run(self.client, run_id)
             link = first and f"[{run_id}](#/experiments/{first.experiment_id}/runs/{run_id})"

@@ -1,0 +1,108 @@
+"""Under default settings nothing private reaches the tracking store or the saved model."""
+
+import io
+import pickle
+import re
+import zipfile
+import zlib
+from contextlib import suppress
+
+import joblib
+import numpy as np
+import pandas as pd
+import pytest
+
+from autobalance import AutoBalanceClassifier
+
+ROWS = 400
+PASSWORD = "open hunter2"
+MEASURES = ["dose", "weight", "pulse"]
+
+
+def patients():
+    """Three measurements that identify each row, and 300 e-mail addresses."""
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.normal([5, 70, 80], [1, 9, 11], (ROWS, 3)), columns=MEASURES)
+    distance = (X["dose"] - 5) ** 2 + ((X["weight"] - 70) / 9) ** 2  # a ring suits a kernel
+    X["email"] = [f"patient{n % 300}@clinic.example" for n in range(ROWS)]
+    return X, distance + rng.normal(0, 0.3, ROWS) > 3.8
+
+
+def opened(content):
+    """These bytes, and whatever is zipped or compressed inside them."""
+    yield content
+    if zipfile.is_zipfile(io.BytesIO(content)):
+        archive = zipfile.ZipFile(io.BytesIO(content))
+        for name in archive.namelist():
+            yield from opened(archive.read(name))
+    for start in re.finditer(rb"\x78[\x01\x5e\x9c\xda]|\x1f\x8b\x08", content):
+        with suppress(zlib.error):
+            yield zlib.decompressobj(47).decompress(content[start.start() :])
+
+
+def matrices_in(model):
+    """Every matrix of floats that a pickle of the model holds."""
+    found = []
+
+    class Collector(pickle.Pickler):
+        def reducer_override(self, value):
+            if isinstance(value, np.ndarray) and value.ndim == 2 and value.dtype.kind == "f":
+                found.append(value)
+            return NotImplemented
+
+    Collector(io.BytesIO()).dump(model)
+    return found
+
+
+def holds_rows(matrix, encoded):
+    """Whether the matrix has encoded rows, by the values of any two columns of measurements."""
+    measured = [column for column in encoded.T if len(np.unique(column)) > 0.9 * ROWS]
+    assert len(measured) >= 2
+    cells = matrix.astype("f4")
+    hits = sum(np.isin(cells, column.astype("f4")).any(axis=1) * 1 for column in measured)
+    return (hits >= 2).sum() >= 3
+
+
+def leaks(folder, model, X):
+    contents = [path.read_bytes() for path in folder.rglob("*") if path.is_file()]
+    contents = [inner for outer in (*contents, pickle.dumps(model)) for inner in opened(outer)]
+    texts = [PASSWORD[-7:], "@clinic.example", "patient17"]
+    found = {
+        text
+        for text in texts
+        for code in ("utf-8", "utf-32-le")
+        for content in contents
+        if text.encode(code) in content
+    }
+    rows = X[MEASURES].to_numpy()
+    rows = [*rows, *((rows - rows.mean(axis=0)) / rows.std(axis=0))]
+    written = [row.astype(kind).tobytes() for row in rows for kind in ("f4", "f8")]
+    if any(row in content for content in contents for row in written):
+        found.add("raw rows")
+    for path in folder.rglob("model.joblib"):
+        predictor = joblib.load(path)
+        conformed = predictor.schema.conform(X)
+        for member in predictor.members:
+            encoded = np.asarray(member.encoder.encode(conformed), dtype=float)
+            if any(holds_rows(matrix, encoded) for matrix in matrices_in(predictor)):
+                found.add("encoded rows")
+    return found
+
+
+def search(folder, **settings):
+    X, y = patients()
+    # SQLite has no login, so the password is an option that it is never asked for.
+    uri = f"sqlite:///{folder}/team/mlflow.db?password={PASSWORD}"
+    place = {"output_dir": folder / "run", "tracking_uri": uri, "register": "risk"}
+    return leaks(folder, AutoBalanceClassifier(**place, **settings).fit(X, y), X)
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_no_row_address_or_password_is_stored(tmp_path):
+    assert search(tmp_path, n_trials=16) == set()
+    assert list(tmp_path.glob("team/mlartifacts/models/*/artifacts/model.joblib"))
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_the_rows_that_a_named_svm_keeps_are_found(tmp_path):
+    assert search(tmp_path, classifiers=["svm"], n_trials=1) == {"encoded rows"}
