@@ -55,12 +55,12 @@ def matrices_in(model):
 
 
 def holds_rows(matrix, encoded):
-    """Whether the matrix has encoded rows, by the values of any two columns of measurements."""
-    measured = [column for column in encoded.T if len(np.unique(column)) > 0.9 * ROWS]
-    assert len(measured) >= 2
-    cells = matrix.astype("f4")
-    hits = sum(np.isin(cells, column.astype("f4")).any(axis=1) * 1 for column in measured)
-    return (hits >= 2).sum() >= 3
+    """Whether a row of the matrix has all the encoded measurements of a training row."""
+    measured = encoded[:, [len(np.unique(column)) > 0.9 * ROWS for column in encoded.T]]
+    rows = [set(row) for row in measured[:, : len(MEASURES)].astype("f4").tolist()]
+    assert max(map(len, rows)) == len(MEASURES)
+    stored = [set(row) for row in matrix.astype("f4").tolist()]
+    return any(row <= cells for cells in stored for row in rows if len(row) > 1)
 
 
 def leaks(folder, model, X):
