@@ -2,6 +2,7 @@
 
 import shlex
 import sys
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import astuple
 from pathlib import Path
@@ -55,10 +56,11 @@ def print_result(summary: Summary, folder: Path) -> None:
     compact = summary.findings.compact
     if compact:
         print(f"\n{compact.describe()}")
-    print(f"\nThe model{' was made from' if compact else ''}:")
+    weights: Counter[str] = Counter()
     for member in summary.findings.ensemble:
-        pair = f"{title(member['classifier'])}, {title(member['sampler'])}"
-        print(f"  {member['weight']:4.0%}  {pair} (trial {member['number']})")
+        weights[title(member["classifier"])] += member["weight"]
+    parts = ", ".join(f"{name} {weight:.0%}" for name, weight in weights.most_common())
+    print(f"\nThe model is made from {len(summary.findings.ensemble)} trial(s): {parts}.")
     quoted = shlex.quote(str(folder))
     print(f"\nReport: {folder / 'report.html'}")
     if compact:

@@ -1,7 +1,7 @@
 """`autobalance report`"""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -23,6 +23,7 @@ def report(
     target: options.SearchedTarget = None,
     encoding: options.Encoding = None,
     sheet: options.Sheet = None,
+    no_header: options.NoHeader = False,
 ) -> None:
     """Rebuild the report.html of a search or a comparison."""
     from autobalance.cli import output
@@ -31,7 +32,8 @@ def report(
     from autobalance.store.summary import Summary
 
     if rows is not None:
-        page = _with_rows(folder, rows, target, {"encoding": encoding, "sheet": sheet})
+        reading = {"encoding": encoding, "sheet": sheet, "no_header": no_header}
+        page = _with_rows(folder, rows, target, reading)
         output.note(f"the report now shows rows of {rows.name}. Without --rows it shows none")
     elif isinstance(summary := files.read_summary(folder), Summary):
         page = _without_rows(folder, summary)
@@ -55,9 +57,7 @@ def _without_rows(folder: Path, summary: "Summary") -> str:
     return search_report(summary, trials, model)
 
 
-def _with_rows(
-    folder: Path, table: Path, target: str | None, reading: dict[str, str | None]
-) -> str:
+def _with_rows(folder: Path, table: Path, target: str | None, reading: dict[str, Any]) -> str:
     """The picture is of the best trial that adds rows."""
     from autobalance.cli.resample import resampled_file
     from autobalance.report.rows_plot import Resampled

@@ -54,8 +54,6 @@ def threshold(
         output.warn(caution)
     print(f"{_describe(result.predictor.rule)}\n")
     output.print_estimate(result.summary)
-    if (chance := result.summary.assessment.floor_chance) is not None:
-        print(f"\nThe chance that the floors hold on new rows is {chance:.0%}.")
 
 
 def _print_points(result: "Result") -> None:

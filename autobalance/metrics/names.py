@@ -28,6 +28,8 @@ _TITLES = {
     "smote_ipf": "SMOTE-IPF",
     "polynom_fit_smote": "polynom-fit-SMOTE",
     "prowsyn": "ProWSyn",
+    "mgs": "MGS",
+    "teacher_smote": "Teacher-SMOTE",
     "lightgbm": "LightGBM",
     "logistic": "logistic regression",
     "random_forest": "random forest",

@@ -8,7 +8,7 @@ from typing import Any
 from matplotlib.axes import Axes
 from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
 
-from autobalance.metrics.names import metric_title, settings_of, value_title
+from autobalance.metrics.names import settings_of, value_title
 from autobalance.report.canvas import BLUE, GREY, ORANGE, PALE, canvas, picture
 from autobalance.store.summary import Findings, Rows
 
@@ -32,7 +32,7 @@ class Effect:
     others: list[Rows]
 
 
-def effect_panels(findings: Findings, metric: str) -> list[tuple[Effect, str | None]]:
+def effect_panels(findings: Findings) -> list[tuple[Effect, str | None]]:
     """Each parameter's effect with its picture: N, k, r and alpha_enh, and then any others."""
     curves: dict[str, dict[str, Rows]] = {name: {} for name in _MEANINGS}
     for row in findings.effects:
@@ -43,7 +43,7 @@ def effect_panels(findings: Findings, metric: str) -> list[tuple[Effect, str | N
             sampler, best = leader["sampler"], settings_of(leader).get(parameter)
             effects.append(Effect(parameter, sampler, best, own.pop(sampler), list(own.values())))
     limits = _shared_limits(effects)
-    return [(each, picture(_plot, each, limits, metric)) for each in effects]
+    return [(each, picture(_plot, each, limits)) for each in effects]
 
 
 def _shared_limits(effects: list[Effect]) -> tuple[float, float]:
@@ -54,9 +54,9 @@ def _shared_limits(effects: list[Effect]) -> tuple[float, float]:
     return min(ends) - margin, max(ends) + margin
 
 
-def _plot(found: Effect, limits: tuple[float, float], metric: str) -> Axes:
+def _plot(found: Effect, limits: tuple[float, float]) -> Axes:
     """The leading sampler's curve with its band and best value, over the others' curves."""
-    axes, values = canvas(2.4, width=2.8), [row["value"] for row in found.curve]
+    axes, values = canvas(2.2, width=2.8, left=0.55), [row["value"] for row in found.curve]
     is_scale = _are_numbers(values)
     places = values if is_scale else list(range(len(values)))
     axes.axhline(0, color=GREY, linewidth=1)
@@ -77,7 +77,7 @@ def _plot(found: Effect, limits: tuple[float, float], metric: str) -> Axes:
         are_whole = all(isinstance(value, int) for value in values)
         axes.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10], integer=are_whole))
     meaning = _MEANINGS.get(found.parameter, found.parameter)
-    axes.set(xlabel=meaning, ylabel=f"change in {metric_title(metric)}", ylim=limits)
+    axes.set(xlabel=meaning, ylim=limits)
     return axes
 
 

@@ -44,7 +44,7 @@ def outlook(summary: Summary) -> Outlook:
         heading = f"Expected {at}, per {rows:,} new rows"
         heading += f" ({share * rows:,.0f} of them “{summary.about.table.positive}”)"
         counts = _counts(assessment.estimate, rows, share * rows)
-        if unflagged := getattr(assessment, "cost_unflagged", None):
+        if unflagged := assessment.cost_unflagged:
             remarks.append(f"Flagging none of these rows would cost {amount(unflagged * rows)}.")
     else:
         heading, counts = f"Expected {at} on new rows, as means over the classes", []

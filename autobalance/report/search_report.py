@@ -37,7 +37,8 @@ def search_report(
         metric=metric,
         is_plain=metric in PLAIN_METRICS,
         base_settings=_base_settings(compared),
-        effects=effect_panels(findings, metric),
+        effects=effect_panels(findings),
+        members=[member | {"settings": _sampler_values(member)} for member in findings.ensemble],
         columns=used,
         diagnostics=diagnostics.by_sampler(done),
         resampled=resampled,
@@ -61,6 +62,11 @@ def _pictures(summary: Summary, done: pd.DataFrame) -> dict[str, str | None]:
         "precision_recall": None if along else picture(model_plots.precision_recall, summary),
         "reliability": picture(model_plots.reliability, summary),
     }
+
+
+def _sampler_values(member: dict[str, Any]) -> dict[str, Any]:
+    others = "number", "weight", "sampler", "classifier"
+    return {name: value for name, value in member.items() if "." not in name and name not in others}
 
 
 def _base_settings(compared: pd.DataFrame) -> dict[str, Any]:

@@ -6,7 +6,7 @@ from autobalance.store.summary import Findings
 
 
 def study_report(name: str, metric: str, findings: Findings, notes: list[str]) -> str:
-    effects = effect_panels(findings, metric)
+    effects = effect_panels(findings)
     return render(
         "study.jinja", name=name, metric=metric, findings=findings, notes=notes, effects=effects
     )
