@@ -11,7 +11,7 @@ from autobalance.decision.estimate import estimate
 from autobalance.decision.evidence import Evidence, replay
 from autobalance.metrics.own_metric import Function
 
-_LOSSES = "brier", "log_loss", "cost"
+_LOSSES = "brier", "log_loss", "cost", "false_alarms"
 _DRAWS = 40
 
 

@@ -152,7 +152,7 @@ def _drawn_from_counts(decisions: np.ndarray, truth: Truth) -> Values:
     counts = np.random.default_rng(0).gamma(totals / one_row, one_row, size=(4000, 4))
     tn, fp, fn, tp = counts.T[..., None]
     drawn = Confusion(tp, tp + fp, tp + fn, tn + fp + fn + tp)
-    return {name: drawn.metric(name) for name in (*_OF_COUNTS, "flagged")}
+    return {name: drawn.metric(name) for name in (*_OF_COUNTS, "flagged", "false_alarms")}
 
 
 def _bounds(value: float, drawn: np.ndarray) -> tuple[float, float]:
