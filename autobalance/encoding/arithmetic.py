@@ -105,7 +105,8 @@ def _shortlist(sample: Sample, fit: FirstFit) -> list[Formula]:
 
 def _select(formulas: list[Formula], sample: Sample, fit: FirstFit) -> list[Formula]:
     """Take the best formula, correct the model by it, and repeat: near copies then gain little."""
-    orders, kept = _orders(formulas, sample), []
+    orders = _orders(formulas, sample)
+    kept: list[int] = []
     bins = np.searchsorted(_bin_starts(len(fit.rows)), np.arange(len(fit.rows)), "right") - 1
     while len(kept) < _MAX_KEPT:
         steps, gains = _steps(orders, fit)

@@ -40,7 +40,7 @@ class Encoder(TransformerMixin, BaseEstimator):
         self.encoding_, matrix = Blocks(training, self.schema).encoded(self.feature_groups)
         names = list(getattr(X, "columns", ()))
         self.n_features_in_ = len(names or self.schema.names)
-        vars(self).pop("feature_names_in_", None)
+        self.__dict__.pop("feature_names_in_", None)
         if names and all(isinstance(name, str) for name in names):
             self.feature_names_in_ = np.array(names, dtype=object)
         return matrix

@@ -129,7 +129,8 @@ def learn_rates(training: TrainingRows, columns: list[str], kind: str) -> Learne
     name = "__".join([kind, *columns])
     names = [name] if len(outputs) == 1 else [f"{name}_{n + 1}" for n in range(len(outputs))]
     part = Lookup(columns, names, keys, rates(slice(None)))
-    return Learned(part.only(part.table[:, :-1].any(axis=0)), list(outputs))
+    has_rate = np.count_nonzero(part.table[:, :-1], axis=0) > 0
+    return Learned(part.only(has_rate), list(outputs))
 
 
 def learn_counts(training: TrainingRows, columns: list[str], kind: str) -> Learned:

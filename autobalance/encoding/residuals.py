@@ -43,7 +43,8 @@ def first_fit(training: TrainingRows, basic: np.ndarray, max_rows: int) -> First
     import lightgbm
 
     rng = np.random.default_rng(0)
-    is_rare, may_teach = training.targets.any(axis=0), training.weight > 0
+    is_rare = training.targets.sum(axis=0) > 0
+    may_teach = training.weight > 0
     if training.watched is not None:
         may_teach &= ~training.watched
     rare = rng.permutation(np.flatnonzero(may_teach & is_rare))[: max_rows // 2]
