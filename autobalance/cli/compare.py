@@ -42,7 +42,6 @@ def compare(
     """Rank samplers on equal budgets, on one table or across many."""
     from autobalance.cli import output, training
     from autobalance.comparison.run import run_comparison, shared_goal
-    from autobalance.metrics.names import metric_title, setting_title, title
     from autobalance.search.settings import check_settings
     from autobalance.spaces.parse import load_space
     from autobalance.spaces.subset import subset
@@ -72,21 +71,4 @@ def compare(
         verbose=True,
     )
     summary = run_comparison(datasets, settings, repeats, output.warn)
-    print(f"{summary.verdict}\n")
-    score = metric_title(summary.metric)
-    output.print_table(
-        ["Sampler", "Mean rank", f"Mean {score}", "On tables"],
-        [
-            (title(r["sampler"]), r["mean_rank"], r["mean_score"], r["tables"])
-            for r in summary.ranks
-        ],
-    )
-    print()
-    output.print_table(
-        ["Table", "Best", "Tuned to", score, "Outcome"],
-        [
-            (r["table"], title(r["sampler"]), setting_title(r), r["score"], r["outcome"])
-            for r in summary.best
-        ],
-    )
-    print(f"\nReport: {out / 'report.html'}")
+    output.print_comparison(summary, out)
