@@ -58,6 +58,7 @@ class Schedule:
         self.feature_groups = _searched_groups(task, folds)
         given = [within(task.space, params, balance) for params in first]
         self._starts = [params for params in given if params]
+        self._before_ranking = max(len(self._starts), _TRIALS_BEFORE_RANKING)
         self._starts += portfolio(task.space, folds, balance, self.feature_groups)
 
     def next(self, trials: Sequence[Trial]) -> Plan:
@@ -68,7 +69,7 @@ class Schedule:
             return Plan(PORTFOLIO, candidate.keyed, repeat)
         start = self._start(trials)
         is_late = self._budget.share_spent() > _TIME_BEFORE_RANKING and len(trials) > 1
-        may_rank = start is None or is_late or len(trials) >= _TRIALS_BEFORE_RANKING
+        may_rank = start is None or is_late or len(trials) >= self._before_ranking
         comparison = self._comparison(trials) if may_rank else None
         return self._repeat(trials) or comparison or start or Plan(OPTIMIZER)
 
