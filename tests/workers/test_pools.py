@@ -65,7 +65,7 @@ def test_a_job_on_dask_is_timed_from_when_it_runs(scheduler):
     ):
         other.wait_for_workers(2, timeout=120)
         busy = [other.submit(time.sleep, 4, pure=False, workers=[w]) for w in other.nthreads()]
-        wait_until(lambda: len(other.call_stack(busy)) == 2)
+        wait_until(lambda: len(other.call_stack()) == len(busy))
         assert not isinstance(finish(pool, 0, seconds=2), Lost)
         assert "hung" in finish(pool, 3600, seconds=0.1).reason
 
