@@ -6,6 +6,7 @@ import re
 import zipfile
 import zlib
 from contextlib import suppress
+from itertools import product
 
 import joblib
 import numpy as np
@@ -83,8 +84,10 @@ def leaks(folder, model, X):
         predictor = joblib.load(path)
         conformed = predictor.schema.conform(X)
         for member in predictor.members:
-            encoded = np.asarray(member.encoder.encode(conformed), dtype=float)
-            if any(holds_rows(matrix, encoded) for matrix in matrices_in(predictor)):
+            stages = [np.asarray(member.encoder.encode(conformed))]
+            for _, step in getattr(member.estimator, "steps", [])[:-1]:
+                stages.append(np.asarray(step.transform(stages[-1])))
+            if any(holds_rows(*pair) for pair in product(matrices_in(predictor), stages)):
                 found.add("encoded rows")
     return found
 
