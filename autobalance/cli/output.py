@@ -60,7 +60,7 @@ def print_result(summary: Summary, folder: Path) -> None:
     for member in summary.findings.ensemble:
         weights[title(member["classifier"])] += member["weight"]
     parts = ", ".join(f"{name} {weight:.0%}" for name, weight in weights.most_common())
-    print(f"\nThe model is made from {len(summary.findings.ensemble)} trial(s): {parts}.")
+    print(f"\nThe model is made from {parts}.")
     quoted = shlex.quote(str(folder))
     print(f"\nReport: {folder / 'report.html'}")
     if compact:

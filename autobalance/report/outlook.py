@@ -95,7 +95,8 @@ def _score_title(name: str) -> str:
 def _floors(assessment: Assessment) -> str:
     floors = {name: assessment.goal[f"min_{name}"] for name in ("precision", "recall")}
     asked = " and ".join(f"{name} of at least {low:g}" for name, low in floors.items() if low)
-    return f"The chance of a {asked} on new rows is {assessment.floor_chance:.0%}."
+    chance = f"{assessment.floor_chance:.0%}".replace("100%", "over 99%")
+    return f"The chance of a {asked} on new rows is {chance}."
 
 
 def _times(found: Mapping[str, float], factor: float) -> dict[str, float]:
