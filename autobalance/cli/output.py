@@ -14,7 +14,7 @@ from rich.text import Text
 
 from autobalance.metrics.names import metric_title, title
 from autobalance.report.outlook import outlook
-from autobalance.report.settings import fold_ranges, trials_threshold, tuned_column
+from autobalance.report.settings import compared_column, trials_threshold, tuned_column
 from autobalance.store.comparison_summary import ComparisonSummary
 from autobalance.store.summary import Summary
 from autobalance.store.tracking_location import TrackingLocation, is_server, recall
@@ -81,7 +81,7 @@ def print_comparison(summary: ComparisonSummary, folder: Path) -> None:
     ]
     print_table(["Sampler", "Mean rank", f"Mean {score}", "On tables"], ranks)
     print()
-    heading, settings = tuned_column(summary.best, fold_ranges(summary.folds))
+    heading, settings = compared_column(summary.best, summary)
     best = [
         (row["table"], title(row["sampler"]), text, row["score"], row["outcome"])
         for row, text in zip(summary.best, settings, strict=True)

@@ -10,7 +10,6 @@ from autobalance.decision.goal import PLAIN_METRICS
 from autobalance.metrics.names import settings_of, title
 from autobalance.report.canvas import BLUE, GREY, ORANGE, picture
 from autobalance.report.page import render
-from autobalance.report.settings import fold_ranges
 from autobalance.store.comparison_summary import ALPHA, ComparisonSummary, tables_needed
 
 
@@ -38,7 +37,6 @@ def comparison_report(summary: ComparisonSummary) -> str:
         is_plain=summary.metric in PLAIN_METRICS,
         by_table=_table_by_sampler(summary),
         duels=_sampler_against_sampler(summary),
-        ranges=fold_ranges(summary.folds),
         tuned=[row for row in summary.scores if settings_of(row)],
     )
 

@@ -7,7 +7,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from autobalance.metrics.names import metric_title, setting_title, title, value_title
 from autobalance.report.outlook import operating_point, outlook
-from autobalance.report.settings import trials_threshold, tuned_column
+from autobalance.report.settings import compared_column, trials_threshold, tuned_column
 
 
 def _number(value: Any, form: str | None = None) -> str:
@@ -30,7 +30,8 @@ _TEMPLATES = Environment(
 _TEMPLATES.filters |= {"number": _number, "entry": title, "metric": metric_title}
 _TEMPLATES.filters |= {"value": value_title, "setting": setting_title, "sentence": _sentence}
 _TEMPLATES.filters |= {"outlook": outlook, "operating_point": operating_point}
-_TEMPLATES.filters |= {"tuned_column": tuned_column, "trials_threshold": trials_threshold}
+_TEMPLATES.filters |= {"tuned_column": tuned_column, "compared_column": compared_column}
+_TEMPLATES.filters |= {"trials_threshold": trials_threshold}
 
 
 def render(template: str, **values: Any) -> str:

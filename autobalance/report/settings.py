@@ -7,6 +7,7 @@ from typing import Any
 from autobalance.decision.goal import PLAIN_METRICS
 from autobalance.metrics.metrics import RANKING_METRICS
 from autobalance.metrics.names import setting_title, settings_of, value_title
+from autobalance.store.comparison_summary import ComparisonSummary
 from autobalance.store.summary import Rows
 
 _TRIALS_TO_TUNE = 10
@@ -21,6 +22,12 @@ def tuned_column(ranking: Rows, ranges: Rows) -> tuple[str, list[str]]:
         _tuned_to(row, ranges) if is_tuned else _best_tried(row)
         for row, is_tuned in zip(ranking, are_tuned, strict=True)
     ]
+
+
+def compared_column(rows: Rows, summary: ComparisonSummary) -> tuple[str, list[str]]:
+    """The same for rows of a comparison. Those of `best` do not count their trials."""
+    counted = [{"trials": summary.n_trials} | row for row in rows]
+    return tuned_column(counted, fold_ranges(summary.folds))
 
 
 def fold_ranges(folds: Rows) -> Rows:
