@@ -1,11 +1,12 @@
-"""The BDA-SMOTE paper's experiment on 36 KEEL tables, and the further samplers against SMOTE.
+"""The BDA-SMOTE paper's experiment on 36 KEEL tables, and the other samplers against SMOTE.
 
-    python -m benchmarks.paper            measure what is missing, then put the tables in the docs
-    python -m benchmarks.paper --report   only write the tables
+    python -m benchmarks.paper            measure what is missing, and print the tables
+    python -m benchmarks.paper --report   only print the tables
 
 Stratified 5-fold, columns standardised inside the training fold, samplers and classifiers at their
 defaults (the forest has 50 trees), no threshold tuning. Each finished repeat of a table is appended
 to `results/paper.csv`, so a run can be stopped and resumed; delete the file to measure afresh.
+The table of ranks also goes into the docs.
 """
 
 import argparse
@@ -14,12 +15,14 @@ import warnings
 from collections.abc import Iterator
 from contextlib import redirect_stdout
 from functools import cache
+from itertools import product
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from imblearn.over_sampling import ADASYN, BorderlineSMOTE
+from lightgbm import LGBMClassifier
 from scipy import stats
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.metrics import average_precision_score
@@ -37,6 +40,8 @@ RESULTS = Path(__file__).with_name("results") / "paper.csv"
 PAGE = Path(__file__).parents[1] / "docs" / "samplers.md"
 MARK = "<!-- written by benchmarks.paper -->"
 COMPARED = ["none", "SMOTE", "ADASYN", "Borderline1", "GeometricSMOTE", "AdaNSMOTE", "BDASMOTE"]
+RANKED = ["none", "SMOTE", "GeometricSMOTE", "BDASMOTE", "MGS", "TeacherSMOTE"]
+RANKED_ON = ["KNN", "SVM", "RF", "LightGBM"]
 SWEEP = ["BDASMOTE 0.1", "BDASMOTE 0.3", "BDASMOTE 0.5", "BDASMOTE", "BDASMOTE 1.0"]
 FURTHER = [
     "MWMOTE",
@@ -48,7 +53,7 @@ FURTHER = [
     "PolynomFitSMOTE",
     "ProWSyn",
 ]
-SHORT_REPEATS = 1  # of the further samplers, and of the sweep beyond the named tables
+SHORT_REPEATS = 1  # of the ranked and further samplers, and of the sweep beyond the named tables
 NAMED_TABLES = ["wisconsin", "winequality-red-3_vs_5"]  # the two that the paper's text discusses
 METRICS = ["accuracy", "recall", "f1", "label_auc", "score_auc", "average_precision"]
 FACTS = ["failed", "noise_train", "noise_test", "p_boundary"]
@@ -104,8 +109,11 @@ def evaluate(classifier: str, fold: Fold, seed: int) -> dict[str, float]:
     if classifier == "SVM":
         scores = SVC().fit(X, y).decision_function(X_test)
     else:
-        forest = RandomForestClassifier(50, random_state=seed)
-        model = forest if classifier == "RF" else KNeighborsClassifier()
+        model = {
+            "KNN": KNeighborsClassifier(),
+            "RF": RandomForestClassifier(50, random_state=seed),
+            "LightGBM": LGBMClassifier(n_jobs=1, verbose=-1),
+        }[classifier]
         scores = model.fit(X, y).predict_proba(X_test)[:, 1] - 0.5
     said, true = scores > 0, y_test == 1
     recall = said[true].mean()
@@ -140,6 +148,8 @@ def plan(repeats: int, forest_repeats: int) -> Iterator[tuple[str, int, str, lis
             short = repeat < SHORT_REPEATS
             for sampler in SWEEP * (short or table in NAMED_TABLES) + FURTHER * short:
                 yield table, repeat, sampler, ["KNN", "SVM"]
+            for sampler in RANKED * short:
+                yield table, repeat, sampler, RANKED_ON
 
 
 def run(repeats: int, forest_repeats: int) -> None:
@@ -223,6 +233,25 @@ def report_further(results: pd.DataFrame) -> None:
     show(f"Lead over SMOTE, {SHORT_REPEATS} x 5-fold", rows)
 
 
+def report_ranks(results: pd.DataFrame) -> None:
+    """Ranks and tests take each table's mean over the classifiers, so tables are the units."""
+    results = results[results["repeat"] < SHORT_REPEATS]
+    rows: dict[str, dict[str, Any]] = {sampler: {} for sampler in RANKED}
+    for sampler, name in product(RANKED, RANKED_ON):
+        means = by_table(results, sampler, name).mean()
+        rows[sampler][name] = f"{means['f1']:.3f}/{means['score_auc']:.3f}".replace("0.", ".")
+    friedman = []
+    for title, metric in (("F1", "f1"), ("AUC", "score_auc")):
+        scores = pd.DataFrame({s: by_table(results, s, *RANKED_ON)[metric] for s in RANKED})
+        friedman.append(f"{stats.friedmanchisquare(*scores.T.to_numpy()).pvalue:.1g} for {title}")
+        for sampler, rank in scores.rank(axis=1, ascending=False).mean().items():
+            rows[sampler][f"{title} rank (p)"] = f"{rank:.1f}"
+            if sampler != "SMOTE":
+                p = stats.wilcoxon(scores[sampler], scores["SMOTE"]).pvalue * (len(RANKED) - 1)
+                rows[sampler][f"{title} rank (p)"] += f" ({min(p, 1):.1g})"
+    show(f"Mean F1/AUC. Friedman's p is {' and '.join(friedman)}", rows)
+
+
 def report_p_init() -> None:
     def mean_p_init(table: str, scaled: bool) -> float:
         parts = (fold[:2] for repeat in range(10) for fold in folds(table, repeat, scaled=scaled))
@@ -245,11 +274,12 @@ def main() -> None:
         if not arguments.report:
             run(arguments.repeats, arguments.forest_repeats)
         results = whole_repeats(pd.read_csv(RESULTS))
-        with redirect_stdout(io.StringIO()) as text:
-            report_comparison(results)
-            report_sweep(results)
-            report_p_init()
-            report_further(results)
+        report_comparison(results)
+        report_sweep(results)
+        report_p_init()
+        report_further(results)
+    with redirect_stdout(io.StringIO()) as text:
+        report_ranks(pd.read_csv(RESULTS))
     print(text.getvalue())
     before, _, after = PAGE.read_text(encoding="utf-8").split(MARK)
     PAGE.write_text(f"{before}{MARK}\n{text.getvalue()}\n{MARK}{after}", encoding="utf-8")

@@ -18,7 +18,7 @@ from ._columns import two_valued
 from ._matrices import dense
 
 # A function from rows to the probability of each class.
-Teacher = Callable[[Any], np.ndarray]
+Teacher = Callable[[Any], Any]
 
 _MAX_CLASS_ROWS = 10_000
 _MAX_DENSE_COLUMNS = 500

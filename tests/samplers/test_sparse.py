@@ -8,6 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from scipy.spatial.distance import cdist
 
+from autobalance import AutoBalanceClassifier
 from autobalance.samplers import BDASMOTE, SMOTE, TeacherSMOTE
 from autobalance.samplers._distance import nearest
 from autobalance.samplers.resampler import Resampler
@@ -63,3 +64,11 @@ def test_a_wide_matrix_is_never_made_dense(sampler):
     assert made.shape[0] >= 650 and (made[:500] != X).nnz == 0
     assert_array_equal(y[lineage.parents], labels)
     assert peak < 500 * 50_000 * 4 / 3
+
+
+def test_a_search_on_a_sparse_matrix_runs_the_three_and_skips_one_that_would_make_it_dense():
+    X, y = table("signed")
+    names = ["smote", "bda_smote", "teacher_smote", "mgs"]
+    model = AutoBalanceClassifier(samplers=names, classifiers=["logistic"], n_trials=10, cv=2)
+    board = model.fit(sparse.csr_array(X), y).leaderboard_
+    assert set(board.loc[board["synthetic.rows_added"] > 0, "sampler"]) == set(names[:3])
