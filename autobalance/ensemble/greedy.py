@@ -9,7 +9,8 @@ import numpy as np
 
 from autobalance.data.truth import Truth
 
-_REPEAT_CHARGE, _NEAR_COPY = 30, 0.5
+_REPEAT_CHARGE = 10
+_NEAR_COPY = 0.5
 
 
 def greedy_shares(proba: np.ndarray, truth: Truth, size: int) -> np.ndarray:

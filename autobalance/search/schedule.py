@@ -85,8 +85,7 @@ class Schedule:
         if list(space.samplers) == [NONE]:
             return None
         seconds = _RANKING_TIME_SHARE * (self._budget.seconds or math.inf)
-        # Each sampler should have time for two trials, which are slower than those without one.
-        each = seconds / len(space.samplers) / 3
+        each = seconds / len(space.samplers)
         base = equal_trials.base_of(trials) or equal_trials.choose_base(trials, each)
         if base is None or not self._is_ranking_due(trials, base, seconds):
             return None
