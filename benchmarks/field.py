@@ -12,7 +12,6 @@ import argparse
 import resource
 import time
 import warnings
-from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
 
@@ -22,7 +21,7 @@ from sklearn.model_selection import train_test_split
 
 from benchmarks.compact import fit_beside_ensemble
 from benchmarks.field_peers import PEERS
-from benchmarks.results_file import FOLDER, measure_once
+from benchmarks.results_file import FOLDER, in_a_new_process, measure_once
 
 RESULTS = FOLDER / "field.jsonl"
 OURS = "autobalance", "compact"
@@ -61,11 +60,6 @@ def one_fit(system: str, path: Path, seconds: float) -> dict[str, float]:
     return row | ensemble_scores(test, truth) if system == "compact" else row
 
 
-def _in_a_new_process(system: str, path: Path, seconds: float) -> dict[str, float]:
-    with ProcessPoolExecutor(1) as process:
-        return process.submit(one_fit, system, path, seconds).result()
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
@@ -78,7 +72,7 @@ def main() -> None:
         for path in sorted(arguments.folder.glob("*.parquet")):
             if not arguments.tables or path.stem in arguments.tables:
                 key = {"system": system, "budget": arguments.seconds, "table": path.stem}
-                fit = partial(_in_a_new_process, system, path, arguments.seconds)
+                fit = partial(in_a_new_process, one_fit, system, path, arguments.seconds)
                 measure_once(arguments.results, key, fit)
 
 

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable, Mapping
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -17,3 +18,8 @@ def measure_once(path: Path, key: Mapping[str, Any], measure: Callable[[], dict[
     rounded = {name: round(float(value), 5) for name, value in measure().items()}
     with path.open("a") as file:
         print(json.dumps({**key, **rounded}), file=file)
+
+
+def in_a_new_process(measure: Callable[..., dict[str, Any]], *arguments: Any) -> dict[str, Any]:
+    with ProcessPoolExecutor(1) as process:
+        return process.submit(measure, *arguments).result()
