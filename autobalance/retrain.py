@@ -194,8 +194,8 @@ def _members(old: Result, space: Space, data: Dataset) -> list[tuple[Candidate, 
         if amounts and amounts.kind != "choice" and "N" in member:
             member = member | {"N": np.clip(member["N"], *amounts.bounds(balance))}
         candidate = stored_candidate(member, space, balance)
-        switches = dict.fromkeys(FEATURE_GROUPS, False) | dict(candidate.switches)
-        members.append((replace(candidate, switches=switches), member["weight"]))
+        feature_groups = dict.fromkeys(FEATURE_GROUPS, False) | dict(candidate.feature_groups)
+        members.append((replace(candidate, feature_groups=feature_groups), member["weight"]))
     return members
 
 

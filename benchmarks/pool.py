@@ -86,7 +86,7 @@ def candidate_of(config: dict[str, Any], groups: list[str]) -> Candidate:
 
 
 def _scores(candidate: Candidate, fold: Fold) -> np.ndarray:
-    X, X_valid = fold.matrices(candidate.switched_on)
+    X, X_valid = fold.matrices(candidate.active_groups)
     with reuse_neighbors(fold.neighbours):
         rows = resample(candidate.sampler, Examples(X, fold.y, None, [0, 1]), 0)
     return raw_scores(fit_classifier(candidate, rows, 0), X_valid)
@@ -110,7 +110,7 @@ def measure(suite: str, name: str, outer: int) -> dict[str, Any]:
     data = table.take(train)
     inner = list(StratifiedKFold(5, shuffle=True, random_state=0).split(data.y, data.y))
     made = make_folds(data, plan_portions(data, 0), inner, 0)
-    folds, groups = made.folds, made.switches
+    folds, groups = made.folds, made.feature_groups
     whole = Fold(data, table.take(test), test, is_large=False)
     for fold in folds:  # so that no configuration is charged for the encoding
         fold.matrices(groups)

@@ -25,8 +25,6 @@ class Hangs(GaussianNB):
         time.sleep(3600)
 
 
-
-
 class Exhausts(GaussianNB):
     def fit(self, X, y):
         raise MemoryError

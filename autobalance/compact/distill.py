@@ -106,10 +106,14 @@ def conclude_compact(
         allowed = Allowance(budget.left_for_refit(ranked), ratio, encoding, threads)
         model = _best_booster(boosters[:_LIKELY_MEMBERS], data, portions, task, allowed)
     else:
-        switches = tuple(name for name, is_on in usual_groups(folds.switches).items() if is_on)
-        config = DistillConfig(_voices(shortlist, truth, task), switches, task.seed or 0)
+        feature_groups = tuple(
+            name for name, is_on in usual_groups(folds.feature_groups).items() if is_on
+        )
+        config = DistillConfig(
+            _teacher_members(shortlist, truth, task), feature_groups, task.seed or 0
+        )
         first = data.take(portions.rows(0))
-        model = _distilled(config, chosen.voices, first, folds, task.goal, budget, ranked)
+        model = _distilled(config, chosen.members, first, folds, task.goal, budget, ranked)
         if len(first.y) < len(data.y):
             learned = f"the final model learned from {len(first.y):,} of the {len(data.y):,} rows"
             model.notes.append(learned)
@@ -145,7 +149,7 @@ def _best_booster(
     return _Model(member, scored, sources, fitted.counts, fitted.notes, None, fitted.fitted_proba)
 
 
-def _voices(shortlist: list[Trial], truth: Truth, task: Task) -> list[TeacherMember]:
+def _teacher_members(shortlist: list[Trial], truth: Truth, task: Task) -> list[TeacherMember]:
     """The ensemble that would ship, heaviest member first."""
     chosen = choose(shortlist, truth, task)
     return [TeacherMember(trial, share, trial.scored.calibration) for trial, share in chosen]
@@ -155,7 +159,7 @@ def _voices(shortlist: list[Trial], truth: Truth, task: Task) -> list[TeacherMem
 class _Chosen:
     """Each fold's ensemble, and the out-of-fold risk that these give together."""
 
-    voices: list[list[TeacherMember]]
+    members: list[list[TeacherMember]]
     proba: np.ndarray
 
 
@@ -172,7 +176,7 @@ def _chosen_without_each_fold(shortlist: list[Trial], folds: Folds, task: Task) 
             weight[:] = others
     scored, views = [trial.scored for trial in shortlist], Draws(weights, truth.weight - weights)
     picks, probas = select_in_each_draw(scored, truth, views, goal, task.ensemble_size)
-    proba, voices = np.empty_like(probas[0]), []
+    proba, members = np.empty_like(probas[0]), []
     for fold, weight, picked, own in zip(folds.folds, weights, picks, probas, strict=True):
         proba[:, fold.slots] = own[:, fold.slots]
         used = np.argsort(-picked, kind="stable")[: np.count_nonzero(picked)]
@@ -180,13 +184,13 @@ def _chosen_without_each_fold(shortlist: list[Trial], folds: Folds, task: Task) 
         if not goal.is_plain:
             scores, rows = np.array([scored[i].scores for i in used]), np.flatnonzero(weight)
             lines = fit_calibration(scores[..., rows], truth.targets[:, rows], weight[rows])
-        voices.append(
+        members.append(
             [
                 TeacherMember(shortlist[i], picked[i], line)
                 for i, line in zip(used, lines, strict=True)
             ]
         )
-    return _Chosen(voices, proba)
+    return _Chosen(members, proba)
 
 
 def _distilled(
@@ -201,24 +205,24 @@ def _distilled(
     """The folds come first, so that the final student gets all the time that they leave."""
     truth = folds.truth
     scores = np.empty(truth.targets.shape, dtype=np.float32)
-    for done, (fold, voices) in enumerate(zip(folds.folds, fold_teachers, strict=True)):
+    for done, (fold, members) in enumerate(zip(folds.folds, fold_teachers, strict=True)):
         seconds = budget.left_for_refit(ranked) / (len(folds.folds) - done + 1 / _FOLD_EFFORT)
-        own = replace(config, voices=voices, seconds=seconds, effort=_FOLD_EFFORT)
+        own = replace(config, members=members, seconds=seconds, effort=_FOLD_EFFORT)
         student = teach(fold.training, fold.blocks, truth.labels, own)
-        scores[:, fold.slots] = raw_scores(student.trees, fold.matrices(config.switches)[1])
+        scores[:, fold.slots] = raw_scores(student.trees, fold.matrices(config.feature_groups)[1])
     scored, _ = score_trial(scores, truth, goal)
 
     config = replace(config, seconds=budget.left_for_refit(ranked))
     training = data.training()
     student = teach(training, Blocks(training, data.schema), truth.labels, config)
-    total, notes = sum(voice.share for voice in student.voices), []
-    if len(student.voices) < len(config.voices):
-        fitted = f"{len(student.voices)} of {len(config.voices)}"
+    total, notes = sum(member.share for member in student.members), []
+    if len(student.members) < len(config.members):
+        fitted = f"{len(student.members)} of {len(config.members)}"
         notes.append(f"the teacher had {fitted} members, as the rest took too long or failed")
     return _Model(
         Member(student.encoding, student.trees, scored.calibration, 1.0),
         [scored],
-        [(voice.trial, voice.share / total) for voice in student.voices],
+        [(member.trial, member.share / total) for member in student.members],
         np.bincount(data.y),
         notes,
         student.synthetic_rows,

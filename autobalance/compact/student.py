@@ -52,10 +52,13 @@ class TeacherMember(NamedTuple):
 
 @dataclass(frozen=True)
 class DistillConfig:
-    """How a student is taught. `switches` are its derived columns, and `effort` scales its rows."""
+    """How a student is taught: by these `members`, on these `feature_groups`.
 
-    voices: Sequence[TeacherMember]
-    switches: tuple[str, ...]
+    `effort` scales the number of its rows.
+    """
+
+    members: Sequence[TeacherMember]
+    feature_groups: tuple[str, ...]
     seed: int
     seconds: float = math.inf
     effort: float = 1.0
@@ -63,11 +66,11 @@ class DistillConfig:
 
 @dataclass(frozen=True)
 class Student:
-    """`voices` are those that were fitted in time."""
+    """`members` are those that were fitted in time."""
 
     encoding: Encoding
     trees: Trees
-    voices: list[TeacherMember]
+    members: list[TeacherMember]
     synthetic_rows: int
 
 
@@ -76,11 +79,11 @@ def teach(
 ) -> Student:
     """Fit the teacher and then its student. Both see only the `training`, which `blocks` encode."""
     started = time.monotonic()
-    asked = {name for voice in config.voices for name in voice.trial.candidate.switched_on}
-    switches = [name for name in FEATURE_GROUPS if name in {*asked, *config.switches}]
-    encoding, X = blocks.encoded(switches)
+    asked = {name for member in config.members for name in member.trial.candidate.active_groups}
+    feature_groups = [name for name in FEATURE_GROUPS if name in {*asked, *config.feature_groups}]
+    encoding, X = blocks.encoded(feature_groups)
     real = Examples(X, training.y, None if training.weights is None else training.weight, labels)
-    teacher = _Teacher(blocks, switches, real, config, started + _FITTED_BY * config.seconds)
+    teacher = _Teacher(blocks, feature_groups, real, config, started + _FITTED_BY * config.seconds)
 
     real = real.counted()
     count = min(_MAX_ROWS, _MAX_CELLS // (X.shape[1] * (len(labels) - 1)))
@@ -89,47 +92,49 @@ def teach(
     rows = np.vstack([np.random.default_rng(config.seed).permutation(bare(real.X)), made])
     proba = teacher.proba(rows, started + _ASKED_BY * config.seconds)
 
-    seen = rows[: proba.shape[1], teacher.columns(config.switches)]
-    own = blocks.encoded(config.switches)[0]
-    monotone = config.voices[0].trial.candidate.classifier.entry.monotone
+    seen = rows[: proba.shape[1], teacher.columns(config.feature_groups)]
+    own = blocks.encoded(config.feature_groups)[0]
+    monotone = config.members[0].trial.candidate.classifier.entry.monotone
     seen[:, would_break(own.origins, monotone)] = 0
     signs = np.array(directions_of(own.origins, monotone))
     trees = _imitate(seen, signs, proba, len(real.y), config.seed, started + config.seconds)
-    return Student(own, trees, teacher.voices, max(len(seen) - len(real.y), 0))
+    return Student(own, trees, teacher.members, max(len(seen) - len(real.y), 0))
 
 
 class _Teacher:
-    """It takes rows with the columns of all the `switches`, and gives each member its own."""
+    """It takes rows with the columns of all the `feature_groups`, and gives each member its own."""
 
     def __init__(
         self,
         blocks: Blocks,
-        switches: list[str],
+        feature_groups: list[str],
         real: Examples,
         config: DistillConfig,
         deadline: float,
     ) -> None:
-        widths = [len(blocks.block(name)[0].names) for name in (BASIC, *switches)]
-        self._block_of = np.repeat([BASIC, *switches], widths)
-        self.voices: list[TeacherMember] = []
+        widths = [len(blocks.block(name)[0].names) for name in (BASIC, *feature_groups)]
+        self._block_of = np.repeat([BASIC, *feature_groups], widths)
+        self.members: list[TeacherMember] = []
         self._estimators: list[Any] = []
         failure: Exception | None = None
-        for voice in config.voices:
-            if self.voices and time.monotonic() > deadline:
+        for member in config.members:
+            if self.members and time.monotonic() > deadline:
                 break
-            X = blocks.encoded(voice.trial.candidate.switched_on)[1]
+            X = blocks.encoded(member.trial.candidate.active_groups)[1]
             try:
-                self._estimators.append(_fit(voice.trial, replace(real, X=X), config.seed))
-                self.voices.append(voice)
+                self._estimators.append(_fit(member.trial, replace(real, X=X), config.seed))
+                self.members.append(member)
             except MemoryError:
                 raise
             except Exception as error:
                 failure = error
-        if not self.voices:
+        if not self.members:
             raise InputError(f"no compact model could be fitted: {failure}") from failure
 
-    def columns(self, switches: Sequence[str]) -> np.ndarray:
-        return np.concatenate([np.flatnonzero(self._block_of == n) for n in (BASIC, *switches)])
+    def columns(self, feature_groups: Sequence[str]) -> np.ndarray:
+        return np.concatenate(
+            [np.flatnonzero(self._block_of == n) for n in (BASIC, *feature_groups)]
+        )
 
     def proba(self, rows: np.ndarray, deadline: float) -> np.ndarray:
         """Shape (classes, rows), for as many of the first rows as the time allows."""
@@ -142,12 +147,12 @@ class _Teacher:
 
     def _proba(self, rows: np.ndarray) -> np.ndarray:
         probas = []
-        for voice, estimator in zip(self.voices, self._estimators, strict=True):
+        for member, estimator in zip(self.members, self._estimators, strict=True):
             with collecting_warnings([]):
-                own = rows[:, self.columns(voice.trial.candidate.switched_on)]
+                own = rows[:, self.columns(member.trial.candidate.active_groups)]
                 scores = np.nan_to_num(raw_scores(estimator, own)).astype(float)
-            probas.append(calibrated(scores, voice.calibration))
-        return np.average(probas, axis=0, weights=[voice.share for voice in self.voices])
+            probas.append(calibrated(scores, member.calibration))
+        return np.average(probas, axis=0, weights=[member.share for member in self.members])
 
 
 def _fit(trial: Trial, real: Examples, seed: int) -> Any:

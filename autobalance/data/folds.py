@@ -33,17 +33,17 @@ class Fold:
         self.X_valid = encoding.encode(valid.frame)
         self._valid = {BASIC: self.X_valid}
 
-    def matrices(self, switches: Sequence[str]) -> tuple[Any, Any]:
-        """The training and the validation rows, with the derived columns of `switches`."""
-        if not switches:
+    def matrices(self, feature_groups: Sequence[str]) -> tuple[Any, Any]:
+        """The training and the validation rows, with the derived columns of `feature_groups`."""
+        if not feature_groups:
             return self.X, self.X_valid
-        for name in switches:
+        for name in feature_groups:
             if name not in self._valid:
                 encoding, matrix = self.blocks.block(name)
                 nothing = np.zeros((len(self.slots), 0), dtype=matrix.dtype)
                 self._valid[name] = encoding.encode(self.held.frame) if encoding.names else nothing
-        valid = np.hstack([self._valid[name] for name in (BASIC, *switches)])
-        return self.blocks.encoded(switches)[1], valid
+        valid = np.hstack([self._valid[name] for name in (BASIC, *feature_groups)])
+        return self.blocks.encoded(feature_groups)[1], valid
 
     def halved(self) -> "Fold":
         """With half of the training rows: whole groups, or the later half."""
@@ -70,7 +70,7 @@ class Folds:
         return _is_large(self.folds[-1].y)
 
     @property
-    def switches(self) -> list[str]:
+    def feature_groups(self) -> list[str]:
         """The derived columns that this table allows."""
         return self.folds[-1].blocks.survey.feature_groups()
 

@@ -37,7 +37,11 @@ def measure_slopes(
 
     Empty for a small table, whose slope would be mostly noise, or if there is no time.
     """
-    alike = [each for each in members if each.candidate.switches == members[0].candidate.switches]
+    alike = [
+        each
+        for each in members
+        if each.candidate.feature_groups == members[0].candidate.feature_groups
+    ]
     trial = min(alike, key=lambda each: each.seconds)
     if not budget.rerun_seconds(trial, trials):
         return {}

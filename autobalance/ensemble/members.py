@@ -46,7 +46,7 @@ def _few_of_each_base(ranked: Sequence[Trial]) -> list[Trial]:
     kept = []
     for trial in ranked:
         candidate = trial.candidate
-        peers = seen.setdefault(candidate.host, set())
+        peers = seen.setdefault(candidate.base_classifier, set())
         if len(peers) < _PER_BASE_CLASSIFIER or candidate.sampler.name == NONE:
             peers.add(candidate.identity)
         if candidate.identity in peers:

@@ -80,7 +80,7 @@ def _span(trials: Sequence[Trial], data: Dataset, portions: Portions, allowed: A
     boosters = [trial for trial in trials if _takes_more_rows(trial)]
     each = allowed.ratio * (sum(trial.seconds for trial in boosters) + allowed.encoding_seconds)
     others = allowed.ratio * sum(trial.seconds for trial in trials if not _takes_more_rows(trial))
-    derived = max((len(trial.candidate.switched_on) for trial in boosters), default=0)
+    derived = max((len(trial.candidate.active_groups) for trial in boosters), default=0)
     width = data.width + _DERIVED_COLUMNS * derived
     for span in range(len(portions), 1, -1):
         rows = np.minimum(span * portions.quotas, np.bincount(data.y)).sum()
@@ -110,7 +110,7 @@ class _Training:
         with self._lock:
             encoding, X = encoded(candidate, self._data, self._blocks)
         if not isinstance(encoding, OwnEncoder):
-            encoding = self._encodings.setdefault(candidate.switched_on, encoding)
+            encoding = self._encodings.setdefault(candidate.active_groups, encoding)
         real = Examples(X, self._data.y, self._weights, self._data.labels)
         with collecting_warnings([]):
             rows = resample(candidate.sampler, real, seed)
@@ -122,7 +122,7 @@ class _Training:
         rows = self._rows.searchsorted(rows)
         if isinstance(member.encoder, OwnEncoder):
             return member.proba(member.encoder.encode(self._data.frame.iloc[rows]))
-        return member.proba(self._blocks.encoded(trial.candidate.switched_on)[1][rows])
+        return member.proba(self._blocks.encoded(trial.candidate.active_groups)[1][rows])
 
 
 def refit(

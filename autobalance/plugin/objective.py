@@ -83,9 +83,9 @@ class Objective:
         portions = plan_portions(data, random_state)
         self._schema, self._counts = data.schema, data.counts
         self._folds = make_folds(data, portions, cv, random_state)
-        self._balance, self._switches = (
+        self._balance, self._feature_groups = (
             portions.balance,
-            usual_groups(self._folds.switches, is_basic=not self._folds.is_large),
+            usual_groups(self._folds.feature_groups, is_basic=not self._folds.is_large),
         )
 
     @property
@@ -134,8 +134,10 @@ class Objective:
 
     def _candidate(self, trial: Any) -> Candidate:
         candidate = suggest_candidate(trial, self._space, self._balance)
-        usable = usable_groups(list(self._switches), candidate.classifier.entry)
-        return replace(candidate, switches={name: self._switches[name] for name in usable})
+        usable = usable_groups(list(self._feature_groups), candidate.classifier.entry)
+        return replace(
+            candidate, feature_groups={name: self._feature_groups[name] for name in usable}
+        )
 
     def _fits_its_study(self, trial: optuna.Trial) -> bool:
         """Only a warning, as the caller may turn the values round or add others."""

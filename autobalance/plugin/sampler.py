@@ -110,9 +110,9 @@ class AutoBalanceSampler(HidesPasswords, BaseSampler):
             result, counts = search._result, count_classes(labels)
             choice = sampling_candidate(result, None).sampler
             seed = result.summary.about.search.seed
-            self.best_sampler_ = TableResampler(
-                build_sampler(choice, Classes(counts, list(counts)), seed)
-            )
+            sampler = build_sampler(choice, Classes(counts, list(counts)), seed)
+            assert sampler is not None
+            self.best_sampler_ = TableResampler(sampler)
         else:
             self.best_params_ = {"sampler": NONE, "classifier": search.best_params_["classifier"]}
         return self

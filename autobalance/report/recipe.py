@@ -15,12 +15,12 @@ _OF_THE_CLASSIFIER = "classifier."
 def recipe(summary: Summary) -> str:
     """Code for the table `X` and the labels `y`, which leaves a fitted `pipeline`."""
     best, params = summary.findings.best_trial, summary.findings.best_params
-    switches = [name for name, is_on in _prefixed(params, ENCODING).items() if is_on]
+    feature_groups = [name for name, is_on in _prefixed(params, ENCODING).items() if is_on]
     names = {"sampler": best.sampler, "classifier": best.classifier}
     lines = [
         "from optuna.trial import FixedTrial",
         "from autobalance import suggest_pipeline",
-        *["from autobalance.spaces.build import with_raw_categories"] * (RAW in switches),
+        *["from autobalance.spaces.build import with_raw_categories"] * (RAW in feature_groups),
         "",
         _sampler_line(summary),
         _classifier_line(summary),
@@ -30,11 +30,11 @@ def recipe(summary: Summary) -> str:
         f"pipeline = suggest_pipeline(trial, X, y, space=space, "
         f"random_state={summary.about.search.seed})",
     ]
-    if switches:
+    if feature_groups:
         lines.append(
-            f"pipeline.set_params(encoder__feature_groups={switches!r})  # derived columns"
+            f"pipeline.set_params(encoder__feature_groups={feature_groups!r})  # derived columns"
         )
-    if RAW in switches:
+    if RAW in feature_groups:
         lines.append("pipeline.set_params(classifier=with_raw_categories(pipeline[-1], y))")
     return "\n".join([*lines, "pipeline.fit(X, y)"])
 

@@ -49,7 +49,9 @@ def _trees(trial: Trial) -> float:
 
 def with_base(trials: Sequence[Trial], base: Candidate) -> list[Trial]:
     """The first runs that differ from `base` only in the sampler, whatever their origin."""
-    return [t for t in trials if t.candidate.host == base.host and not t.repeat]
+    return [
+        t for t in trials if t.candidate.base_classifier == base.base_classifier and not t.repeat
+    ]
 
 
 def by_sampler(space: Space, trials: Sequence[Trial], base: Candidate) -> dict[str, list[Trial]]:

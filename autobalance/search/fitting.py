@@ -54,14 +54,14 @@ def encoded(candidate: Candidate, data: Dataset, blocks: Blocks) -> tuple[Any, A
     """The candidate's encoder, fitted on `data`, and its matrix. `blocks` are those of `data`."""
     if encoder := own_encoder(candidate.classifier.entry):
         return encoder, encoder.learn(data.frame, data.y)
-    return blocks.encoded(candidate.switched_on)
+    return blocks.encoded(candidate.active_groups)
 
 
 def fold_matrices(candidate: Candidate, fold: Fold) -> tuple[Any, Any]:
     """The fold's training and validation rows, as the candidate encodes them."""
     if encoder := own_encoder(candidate.classifier.entry):
         return encoder.learn(fold.train.frame, fold.y), encoder.encode(fold.held.frame)
-    return fold.matrices(candidate.switched_on)
+    return fold.matrices(candidate.active_groups)
 
 
 def check_size(entry: Entry, X: Any) -> None:

@@ -92,7 +92,7 @@ class Schedule:
         setting = equal_trials.next_setting(space, trials, base)
         if setting is None:
             return None
-        return Plan(COMPARISON, Candidate(setting, base.classifier, base.switches).keyed)
+        return Plan(COMPARISON, Candidate(setting, base.classifier, base.feature_groups).keyed)
 
     def _is_ranking_due(self, trials: Sequence[Trial], base: Candidate, seconds: float) -> bool:
         """Every sampler gets one trial at once. After that the optimizer keeps half of all."""
@@ -131,5 +131,7 @@ def _searched_groups(task: Task, folds: Folds) -> list[str]:
     classifiers = list(task.space.classifiers.values())
     is_sampler_search = task.picks == 1 and len(classifiers) == 1 and not classifiers[0].search
     return [
-        name for name in folds.switches if name == WORDS or task.members or not is_sampler_search
+        name
+        for name in folds.feature_groups
+        if name == WORDS or task.members or not is_sampler_search
     ]

@@ -150,7 +150,7 @@ def study_of(leaderboard: pd.DataFrame, space: Space, balance: int) -> optuna.St
         study = optuna.create_study(direction="maximize", study_name=_NAME)
         for row, candidate in zip(rows, candidates, strict=True):
             suggest_candidate(suggested := FixedTrial(candidate.keyed), space, balance)
-            groups = [ENCODING + name for name in candidate.switches]
+            groups = [ENCODING + name for name in candidate.feature_groups]
             either = dict.fromkeys(groups, CategoricalDistribution([False, True]))
             known: Any = {k: v for k, v in row.items() if isinstance(v, Real | str) and pd.notna(v)}
             frozen = optuna.trial.create_trial(

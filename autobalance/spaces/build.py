@@ -145,7 +145,7 @@ def build_pipeline(
     entry, labels = candidate.classifier.entry, list(counts)
     by_label, by_code = Classes(counts, labels), Classes(dict(enumerate(counts.values())), labels)
     sampler = build_sampler(candidate.sampler, by_label, seed) or "passthrough"
-    weights, has_codes = weights_for_rows(candidate, by_code), RAW in candidate.switched_on
+    weights, has_codes = weights_for_rows(candidate, by_code), RAW in candidate.active_groups
     needs_codes = library_of(_classifier(entry)) == "xgboost" and labels != list(by_code.counts)
     is_constrained = entry.monotone or entry.interactions
     is_wrapped = weights or is_constrained or needs_codes or (has_codes and not is_lightgbm(entry))
@@ -158,7 +158,7 @@ def build_pipeline(
         last = AsSearched(last, labels, weights, entry.monotone, entry.interactions)
     if has_codes:
         last = with_raw_categories(last, labels)
-    encoder = own_encoder(entry) or Encoder(schema, candidate.switched_on)
+    encoder = own_encoder(entry) or Encoder(schema, candidate.active_groups)
     return Pipeline([("encoder", encoder), ("sampler", sampler), *steps, ("classifier", last)])
 
 

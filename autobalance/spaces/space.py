@@ -145,29 +145,29 @@ class Choice:
 
 @dataclass(frozen=True)
 class Candidate:
-    """`switches` says which of the derived columns that the table allows are in use."""
+    """`feature_groups` says which of the derived columns that the table allows are in use."""
 
     sampler: Choice
     classifier: Choice
-    switches: Mapping[str, bool] = field(default_factory=dict)
+    feature_groups: Mapping[str, bool] = field(default_factory=dict)
 
     @property
-    def switched_on(self) -> tuple[str, ...]:
-        return tuple(name for name, is_on in self.switches.items() if is_on)
+    def active_groups(self) -> tuple[str, ...]:
+        return tuple(name for name, is_on in self.feature_groups.items() if is_on)
 
     @cached_property
-    def host(self) -> tuple[Any, ...]:
-        """All but the sampler. Trials with the same host show what their samplers do."""
+    def base_classifier(self) -> tuple[Any, ...]:
+        """All but the sampler. Trials that share it show what their samplers do."""
         search, values = self.classifier.entry.search, self.classifier.values
         own = [(n, repr(v)) for n, v in values.items() if "sampler" not in search[n].when]
-        return self.classifier.name, *own, *sorted(self.switched_on)
+        return self.classifier.name, *own, *sorted(self.active_groups)
 
     @cached_property
     def identity(self) -> tuple[Any, ...]:
         return (
             *self.sampler.keyed("sampler").items(),
             *self.classifier.keyed("classifier").items(),
-            *sorted(self.switched_on),
+            *sorted(self.active_groups),
         )
 
     @property
@@ -178,14 +178,14 @@ class Candidate:
             "classifier": self.classifier.name,
             **self.sampler.arguments,
             **{f"classifier.{name}": value for name, value in self.classifier.values.items()},
-            **self._switch_params,
+            **self._group_params,
         }
 
     @cached_property
     def keyed(self) -> dict[str, Any]:
         chosen = self.sampler.keyed("sampler") | self.classifier.keyed("classifier")
-        return chosen | self._switch_params
+        return chosen | self._group_params
 
     @property
-    def _switch_params(self) -> dict[str, bool]:
-        return {ENCODING + name: is_on for name, is_on in self.switches.items()}
+    def _group_params(self) -> dict[str, bool]:
+        return {ENCODING + name: is_on for name, is_on in self.feature_groups.items()}

@@ -103,13 +103,15 @@ def test_a_folds_teacher_is_chosen_without_that_folds_labels(monkeypatch):
     )
     fitted(*churn())
     shortlist, folds, task = seen[0]
-    before = choose(shortlist, folds, task).voices
+    before = choose(shortlist, folds, task).members
     folds.truth.y[folds.folds[0].slots] ^= 1
     del folds.truth.__dict__["targets"]
-    after = choose(shortlist, folds, task).voices
+    after = choose(shortlist, folds, task).members
 
-    def facts(voices):
-        return [(voice.trial.number, voice.share, voice.calibration.tolist()) for voice in voices]
+    def facts(members):
+        return [
+            (member.trial.number, member.share, member.calibration.tolist()) for member in members
+        ]
 
     assert facts(before[0]) == facts(after[0]) and facts(before[1]) != facts(after[1])
 

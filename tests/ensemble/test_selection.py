@@ -3,7 +3,8 @@ import pandas as pd
 import pytest
 
 from autobalance.comparison.across import across_tables, holm, overall_verdict
-from autobalance.comparison.ranking import Contender, rank_samplers
+from autobalance.comparison.ranking import rank_samplers
+from autobalance.comparison.scores import bootstrap_scores
 from autobalance.comparison.verdict import verdict
 from autobalance.data.truth import Truth
 from autobalance.decision.estimate import estimate
@@ -83,17 +84,16 @@ def test_the_verdict_names_a_real_winner_and_rarely_a_lucky_one():
     truth, lucky = truth_of(np.arange(400) < 50), 0
     draws = draw(truth, 100, 0)
 
-    def alone(scored):
-        return Contender([scored], np.zeros(100, dtype=int), {"classifier": "svm"})
+    def scores(name, scored):
+        return bootstrap_scores(name, scored, truth, draws, Goal())
 
     for seed in range(20):
         found = trials(truth, 8, 1, np.random.default_rng(seed))
-        entries = {n: alone(s) for n, (s, _) in zip(["none", *"abcdefg"], found, strict=True)}
-        lucky += "beats" in verdict(rank_samplers(entries, truth, draws, Goal()), "f1")
-    assert lucky <= 2
-    entries["smote"] = alone(trials(truth, 1, 4, np.random.default_rng(0))[0][0])
-    ranking = rank_samplers(entries, truth, draws, Goal())
-    assert verdict(ranking, "f1").startswith("SMOTE with SVM beats no resampling: F1 +")
+        entries = [scores(n, s) for n, (s, _) in zip(["none", *"abcdefg"], found, strict=True)]
+        lucky += "beats" in verdict(rank_samplers(entries, 1), "f1")
+    assert lucky <= 1
+    entries.append(scores("smote", trials(truth, 1, 4, np.random.default_rng(0))[0][0]))
+    assert verdict(rank_samplers(entries, 1), "f1").startswith("SMOTE beats no resampling (F1 +")
 
 
 def test_ranks_and_tests_across_tables():

@@ -38,7 +38,9 @@ def trials():
 def finish(space, trials, clock):
     """Add a trial that took `seconds` to `trials`, without fitting anything."""
 
-    def finish(values, objective=0.5, seconds=1.0, origin="portfolio", switches=(), **outcome):
+    def finish(
+        values, objective=0.5, seconds=1.0, origin="portfolio", feature_groups=(), **outcome
+    ):
         def choice(entry):
             own = {key.partition(".")[2]: v for key, v in values.items() if entry.name + "." in key}
             return Choice(entry, own, BALANCE)
@@ -47,7 +49,7 @@ def finish(space, trials, clock):
         classifier = choice(space.classifiers[values.get("classifier", "logistic")])
         outcome = {"state": COMPLETE, "scored": SimpleNamespace(scores=np.zeros(100))} | outcome
         found = Outcome(metrics={"objective": objective, "fit_seconds": seconds}, **outcome)
-        candidate = Candidate(sampler, classifier, dict(switches))
+        candidate = Candidate(sampler, classifier, dict(feature_groups))
         trials.append(Trial(len(trials), candidate, origin, found))
         clock.now += seconds
         return trials[-1]

@@ -38,13 +38,13 @@ def steps_along(score, X, column):
     return np.diff(np.reshape(score(rows), (25, -1)), axis=1)
 
 
-def candidate_for(X, y, classifier, sampler="none", switches=(), monotone=None, **values):
+def candidate_for(X, y, classifier, sampler="none", feature_groups=(), monotone=None, **values):
     data = check_dataset(X, y)
     space = for_table(subset(load_space("fast"), [sampler], [classifier]), data, X, monotone)
     (sampler,), (classifier,) = space.samplers.values(), space.classifiers.values()
     amount = {"N": 300} if "N" in sampler.search else {}
-    switches = dict.fromkeys(switches, True)
-    return Candidate(Choice(sampler, amount), Choice(classifier, values), switches), data
+    feature_groups = dict.fromkeys(feature_groups, True)
+    return Candidate(Choice(sampler, amount), Choice(classifier, values), feature_groups), data
 
 
 def examples(candidate, data):

@@ -46,7 +46,7 @@ def test_a_booster_takes_raw_categories_and_its_pipeline_any_labels(name):
     shop = rng.integers(0, 30, 1500)
     X = pd.DataFrame({"shop": [f"shop {n}" for n in shop], "noise": rng.normal(size=len(shop))})
     labels = np.where(rng.random(len(shop)) < 0.05 + 0.7 * (shop % 5 == 0), "bad", "good")
-    candidate, data = candidate_for(X, labels, name, switches=["raw"], n_estimators=20)
+    candidate, data = candidate_for(X, labels, name, feature_groups=["raw"], n_estimators=20)
     rows = examples(candidate, data)[1]
     rows.X[:, :-1] = 0  # only the codes are left, and they have no order
     fitted = fit_classifier(candidate, rows, 0, rounds=20)

@@ -123,10 +123,10 @@ def test_no_score_moves_against_a_monotone_column_with_every_derived_column_on(
     X, y = loans(1200, seed)
     X["branch"] = np.random.default_rng(seed).integers(0, 30, len(X)).astype(str) + "b"
     data = check_dataset(X, y)
-    switches = Blocks(data.training(), data.schema).survey.feature_groups()
+    feature_groups = Blocks(data.training(), data.schema).survey.feature_groups()
     worst, trees = {}, {"n_estimators": 200} if classifier == "additive" else FEW
     for monotone in ({}, {"debt": 1, "income": -1}):
-        score = scorer(*candidate_for(X, y, classifier, sampler, switches, monotone, **trees))
+        score = scorer(*candidate_for(X, y, classifier, sampler, feature_groups, monotone, **trees))
         steps = np.hstack([steps_along(score, X, "debt"), -steps_along(score, X, "income")])
         worst[bool(monotone)] = steps.min()
         assert steps.max() > 0
