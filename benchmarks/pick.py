@@ -1,6 +1,7 @@
 """How good is the sampler that a system picks for a classifier that the user has fixed?
 
-    python -m benchmarks.pick none smote optuna_script autobalance
+    python -m benchmarks.pick none smote optuna_script autobalance plugin
+    python -m benchmarks.pick autobalance random --trials 100 --draws 1
 
 From each `dev` table with 1,400 rows and 3% rare ones, a system gets 600 rows and 40 trials, twice,
 for each of three classifiers. It returns a plain pipeline, which is scored on up to 5,000 other
@@ -39,15 +40,17 @@ CLASSIFIERS = {
 }
 
 
-def none(X: pd.DataFrame, y: np.ndarray, classifier: Any, measure: str) -> Any:
+def none(X: pd.DataFrame, y: np.ndarray, classifier: Any, measure: str, trials: int) -> Any:
     return make_pipeline(encoder(), classifier)
 
 
-def smote(X: pd.DataFrame, y: np.ndarray, classifier: Any, measure: str) -> Any:
+def smote(X: pd.DataFrame, y: np.ndarray, classifier: Any, measure: str, trials: int) -> Any:
     return make_pipeline(encoder(), over_sampling.SMOTE(random_state=0), classifier)
 
 
-def optuna_script(X: pd.DataFrame, y: np.ndarray, classifier: Any, measure: str) -> Any:
+def optuna_script(
+    X: pd.DataFrame, y: np.ndarray, classifier: Any, measure: str, trials: int
+) -> Any:
     """TPE over three of imbalanced-learn's samplers, with their neighbours and class ratio."""
     rows = encoder().fit_transform(X)
     lowest_ratio = min(1.25 * y.sum() / (len(y) - y.sum()), 1)
@@ -67,28 +70,50 @@ def optuna_script(X: pd.DataFrame, y: np.ndarray, classifier: Any, measure: str)
 
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     study = optuna.create_study(sampler=optuna.samplers.TPESampler(seed=0), direction="maximize")
-    study.optimize(objective, TRIALS, catch=ValueError)
+    study.optimize(objective, trials, catch=ValueError)
     return make_pipeline(encoder(), sampler_of(study.best_trial), classifier)
 
 
-def autobalance(X: pd.DataFrame, y: np.ndarray, classifier: Any, measure: str) -> Any:
+def autobalance(X: pd.DataFrame, y: np.ndarray, classifier: Any, measure: str, trials: int) -> Any:
     from autobalance import AutoBalanceClassifier
 
     search = AutoBalanceClassifier(
-        classifiers=[classifier], metric=measure, n_trials=TRIALS, ensemble_size=1
+        classifiers=[classifier], metric=measure, n_trials=trials, ensemble_size=1
     )
     return search.fit(X, y).best_pipeline()
 
 
-SYSTEMS = {system.__name__: system for system in (none, smote, optuna_script, autobalance)}
+def plugin(X: pd.DataFrame, y: np.ndarray, classifier: Any, measure: str, trials: int) -> Any:
+    from autobalance import AutoBalanceSampler
+
+    return make_pipeline(
+        encoder(), AutoBalanceSampler(classifier, measure, n_trials=trials), classifier
+    )
 
 
-def one_case(system: str, measure: str, table: str, draw: int, classifier: str) -> dict[str, float]:
+def random(X: pd.DataFrame, y: np.ndarray, classifier: Any, measure: str, trials: int) -> Any:
+    """Our space and folds, with every trial drawn by `RandomSampler` and none pruned."""
+    from autobalance import Objective
+
+    objective = Objective(X, y, classifiers=[classifier], metric=measure)
+    optuna.logging.set_verbosity(optuna.logging.ERROR)
+    chance, never = optuna.samplers.RandomSampler(seed=0), optuna.pruners.NopPruner()
+    study = optuna.create_study(sampler=chance, pruner=never, direction="maximize")
+    study.optimize(objective, trials)
+    return objective.pipeline(study.best_trial)
+
+
+SYSTEMS = {s.__name__: s for s in (none, smote, optuna_script, autobalance, plugin, random)}
+
+
+def one_case(
+    system: str, measure: str, table: str, draw: int, classifier: str, trials: int
+) -> dict[str, float]:
     rows, labels = tables.load("dev", table)
     sizes = {"train_size": TRAINING_ROWS, "test_size": min(TEST_ROWS, len(rows) - TRAINING_ROWS)}
     X, test, y, truth = train_test_split(rows, labels, stratify=labels, random_state=draw, **sizes)
     started = time.process_time()
-    pipeline = SYSTEMS[system](X, y, CLASSIFIERS[classifier](), measure).fit(X, y)
+    pipeline = SYSTEMS[system](X, y, CLASSIFIERS[classifier](), measure, trials).fit(X, y)
     seconds = time.process_time() - started
     return {"score": get_scorer(SCORERS[measure])(pipeline, test, truth), "seconds": seconds}
 
@@ -101,12 +126,24 @@ def _is_large_enough(table: str) -> bool:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("systems", nargs="+", choices=SYSTEMS)
+    parser.add_argument("--measures", nargs="+", choices=SCORERS, default=list(SCORERS))
+    parser.add_argument("--trials", type=int, default=TRIALS)
+    parser.add_argument("--draws", type=int, default=2)
     parser.add_argument("--results", type=Path, default=RESULTS)
     arguments = parser.parse_args()
     warnings.simplefilter("ignore")
     names = list(filter(_is_large_enough, tables.names("dev")))
-    for case in product(arguments.systems, SCORERS, names, range(2), CLASSIFIERS):
-        key = dict(zip(("system", "measure", "table", "draw", "classifier"), case, strict=True))
+    for case in product(
+        arguments.systems,
+        arguments.measures,
+        names,
+        range(arguments.draws),
+        CLASSIFIERS,
+        [arguments.trials],
+    ):
+        key = dict(
+            zip(("system", "measure", "table", "draw", "classifier", "trials"), case, strict=True)
+        )
         measure_once(arguments.results, key, partial(one_case, *case))
 
 

@@ -11,7 +11,7 @@ from autobalance import AutoBalanceClassifier
 X = pd.read_csv("examples/abalone.csv")
 y = X.pop("age")
 
-columns = make_column_transformer((OneHotEncoder(), ["sex"]), remainder=StandardScaler())
+columns = make_column_transformer((OneHotEncoder(), ["Sex"]), remainder=StandardScaler())
 pipeline = make_pipeline(columns, LogisticRegression())
 
 search = AutoBalanceClassifier(classifiers=[pipeline], n_trials=12, output_dir="runs/raw_frame")

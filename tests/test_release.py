@@ -79,7 +79,6 @@ def run_python(arguments, folder):
 @pytest.mark.parametrize(
     ("name", "printed"),
     [
-        ("own_study", "'sampler': "),
         ("precision_floor", "probability"),
         ("compare_samplers", "mean_rank"),
     ],
@@ -87,6 +86,21 @@ def run_python(arguments, folder):
 def test_examples_run(tmp_path, name, printed):
     assert printed in run_python([f"examples/{name}.py"], tmp_path)
     assert mlflow_runs(tmp_path / "runs" / name)[1]
+
+
+@pytest.mark.parametrize("name", ["one_line", "own_study", "raw_frame"])
+def test_the_plugins_examples_log_metrics_and_diagnostics(tmp_path, name):
+    assert "no resampling" in run_python([f"examples/{name}.py"], tmp_path)
+    runs = [
+        run for run in mlflow_runs(tmp_path / "runs" / name)[1] if run.info.status == "FINISHED"
+    ]
+    assert all(
+        0 < run.data.metrics[each] <= 1 for run in runs for each in ("recall", "f1", "roc_auc")
+    )
+    smote = next(run for run in runs if run.data.params["sampler"] == "smote")
+    assert "smote" in smote.info.run_name.lower() and float(smote.data.params["k"]) >= 2
+    assert smote.data.metrics["synthetic.rows_added"] > 0
+    assert 0 <= smote.data.metrics["synthetic.noise_rate"] <= 1
 
 
 def test_the_readmes_python_runs(tmp_path):
