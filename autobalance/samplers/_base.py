@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Iterator
+from dataclasses import dataclass
 from numbers import Integral, Real
 from typing import Any, ClassVar, Self
 
@@ -19,12 +20,21 @@ from ._matrices import copy_columns, stacked
 from ._task import Batches, ClassTask
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class Sampler(BaseSampler):
     """Base of the samplers. A subclass writes `_draw`, which makes the new rows of one class.
 
-    It replaces imbalanced-learn's `fit_resample`, which rejects categories and casts new rows
-    back to the input's integer types.
+    A subclass with arguments of its own is a dataclass too, and lists only those.
+
+    This class replaces imbalanced-learn's `fit_resample`, which rejects categories and casts new
+    rows back to the input's integer types.
     """
+
+    k: int = 5
+    N: float | None = None
+    r: float = 2
+    sampling_strategy: Any = "auto"
+    random_state: Any = None
 
     _sampling_type = "over-sampling"
     _keeps_sparse = False  # the others make a sparse matrix dense for the work
@@ -34,21 +44,6 @@ class Sampler(BaseSampler):
         "N": [Interval(Real, 0, None, closed="neither"), None],
         "r": [Interval(Real, 1, np.inf, closed="both")],
     }
-
-    def __init__(
-        self,
-        *,
-        k: int = 5,
-        N: float | None = None,
-        r: float = 2,
-        sampling_strategy: Any = "auto",
-        random_state: Any = None,
-    ) -> None:
-        super().__init__(sampling_strategy=sampling_strategy)
-        self.k = k
-        self.N = N
-        self.r = r
-        self.random_state = random_state
 
     def fit(self, X: Any, y: Any) -> Self:
         """Set the fitted attributes, as `fit_resample` does, and discard the rows."""
@@ -142,8 +137,7 @@ class Sampler(BaseSampler):
         if found < needed:
             raise ValueError(
                 f"{type(self).__name__} cannot oversample class {label!r}: found {found} "
-                f"{what}, needs at least {needed}. Try BDASMOTE, which has no such "
-                "limit."
+                f"{what}, needs at least {needed}. Try BDASMOTE, which has no such limit."
             )
 
 

@@ -146,6 +146,7 @@ def _steps(
     return directions * (reach * found.radius[seeds])[:, None]
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class BDASMOTE(OverSampler):
     """Boundary- and density-adaptive SMOTE, reconstructed from the paper's surviving text.
 
@@ -197,26 +198,13 @@ class BDASMOTE(OverSampler):
     (20, 70)
     """
 
+    alpha_enh: float = 0.7
+
     _keeps_sparse = True
     _parameter_constraints: ClassVar[dict] = {
         **OverSampler._parameter_constraints,
         "alpha_enh": [Interval(Real, 0, 1, closed="right")],
     }
-
-    def __init__(
-        self,
-        *,
-        k: int = 5,
-        N: float | None = None,
-        r: float = 2,
-        alpha_enh: float = 0.7,
-        sampling_strategy: Any = "auto",
-        random_state: Any = None,
-    ) -> None:
-        super().__init__(
-            k=k, N=N, r=r, sampling_strategy=sampling_strategy, random_state=random_state
-        )
-        self.alpha_enh = alpha_enh
 
     def _start_fit(self) -> None:
         super()._start_fit()

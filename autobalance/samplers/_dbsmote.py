@@ -1,7 +1,8 @@
 """DBSMOTE: Bunkhumpornpat, Sinapiromsaran and Lursinsap, Applied Intelligence 36(3), 2012."""
 
+from dataclasses import dataclass
 from numbers import Real
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -52,6 +53,7 @@ def random_edge(following: np.ndarray, seeds: np.ndarray, rng: np.random.Generat
     return starts
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class DBSMOTE(OverSampler):
     """New rows along the shortest paths from minority rows to the middle of their DBSCAN cluster.
 
@@ -77,25 +79,12 @@ class DBSMOTE(OverSampler):
     edges to at most its 31 nearest rows (or k), and a border row only to its nearest core row.
     """
 
+    core_share: float = 0.75
+
     _parameter_constraints: ClassVar[dict] = {
         **OverSampler._parameter_constraints,
         "core_share": [Interval(Real, 0, 1, closed="right")],
     }
-
-    def __init__(
-        self,
-        *,
-        k: int = 5,
-        N: float | None = None,
-        r: float = 2,
-        core_share: float = 0.75,
-        sampling_strategy: Any = "auto",
-        random_state: Any = None,
-    ) -> None:
-        super().__init__(
-            k=k, N=N, r=r, sampling_strategy=sampling_strategy, random_state=random_state
-        )
-        self.core_share = core_share
 
     def _draw(self, task: ClassTask) -> Batches:
         rows = task.minority[task.distinct]

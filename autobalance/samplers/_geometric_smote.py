@@ -1,7 +1,8 @@
 """G-SMOTE: Douzas and Bacao, Information Sciences 501, 2019."""
 
+from dataclasses import dataclass
 from numbers import Real
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 from sklearn.utils._param_validation import Interval, StrOptions
@@ -25,6 +26,7 @@ def in_spheroid(
     return along[:, None] * axes + ((1 - deformation) * norm(axes, 2))[:, None] * across
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class GeometricSMOTE(OverSampler):
     """New rows in a ball around each seed, which reaches to a chosen surface point.
 
@@ -53,31 +55,16 @@ class GeometricSMOTE(OverSampler):
     are neither flags nor categories.
     """
 
+    selection: str = "combined"
+    truncation: float = 1.0
+    deformation: float = 0.0
+
     _parameter_constraints: ClassVar[dict] = {
         **OverSampler._parameter_constraints,
         "selection": [StrOptions({"combined", "minority", "majority"})],
         "truncation": [Interval(Real, -1, 1, closed="both")],
         "deformation": [Interval(Real, 0, 1, closed="both")],
     }
-
-    def __init__(
-        self,
-        *,
-        k: int = 5,
-        N: float | None = None,
-        r: float = 2,
-        selection: str = "combined",
-        truncation: float = 1.0,
-        deformation: float = 0.0,
-        sampling_strategy: Any = "auto",
-        random_state: Any = None,
-    ) -> None:
-        super().__init__(
-            k=k, N=N, r=r, sampling_strategy=sampling_strategy, random_state=random_state
-        )
-        self.selection = selection
-        self.truncation = truncation
-        self.deformation = deformation
 
     def _draw(self, task: ClassTask) -> Batches:
         seeds = spread_evenly(len(task.minority), task.n, task.rng)

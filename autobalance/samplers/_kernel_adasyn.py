@@ -1,7 +1,8 @@
 """KernelADASYN: Tang and He, IEEE Congress on Evolutionary Computation, 2015."""
 
+from dataclasses import dataclass
 from numbers import Real
-from typing import Any, ClassVar
+from typing import ClassVar
 
 from sklearn.utils._param_validation import Interval
 
@@ -11,6 +12,7 @@ from ._neighbors import neighbors_within
 from ._task import Batches, ClassTask, spread_by_weight
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class KernelADASYN(OverSampler):
     """Draws from a Gaussian kernel density of the minority, weighted toward its hard rows.
 
@@ -34,25 +36,12 @@ class KernelADASYN(OverSampler):
     choice. New rows can leave the columns' ranges.
     """
 
+    bandwidth: float = 1.0
+
     _parameter_constraints: ClassVar[dict] = {
         **OverSampler._parameter_constraints,
         "bandwidth": [Interval(Real, 0, None, closed="neither")],
     }
-
-    def __init__(
-        self,
-        *,
-        k: int = 5,
-        N: float | None = None,
-        r: float = 2,
-        bandwidth: float = 1.0,
-        sampling_strategy: Any = "auto",
-        random_state: Any = None,
-    ) -> None:
-        super().__init__(
-            k=k, N=N, r=r, sampling_strategy=sampling_strategy, random_state=random_state
-        )
-        self.bandwidth = bandwidth
 
     def _draw(self, task: ClassTask) -> Batches:
         rows = task.minority

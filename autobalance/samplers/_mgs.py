@@ -1,7 +1,8 @@
 """Multivariate Gaussian SMOTE, with the categories of MGS-GRF."""
 
+from dataclasses import dataclass
 from numbers import Real
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 from sklearn.ensemble import RandomForestRegressor
@@ -48,6 +49,7 @@ def _leaf_mates(task: ClassTask, rows: np.ndarray) -> np.ndarray:
     return mates
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class MGS(OverSampler):
     """New rows from the Gaussian of a minority row and its k nearest minority neighbours.
 
@@ -83,25 +85,12 @@ class MGS(OverSampler):
     (20, 70)
     """
 
+    covariance_factor: float = 1.0
+
     _parameter_constraints: ClassVar[dict] = {
         **OverSampler._parameter_constraints,
         "covariance_factor": [Interval(Real, 0, None, closed="neither")],
     }
-
-    def __init__(
-        self,
-        *,
-        k: int = 5,
-        N: float | None = None,
-        r: float = 2,
-        covariance_factor: float = 1.0,
-        sampling_strategy: Any = "auto",
-        random_state: Any = None,
-    ) -> None:
-        super().__init__(
-            k=k, N=N, r=r, sampling_strategy=sampling_strategy, random_state=random_state
-        )
-        self.covariance_factor = covariance_factor
 
     def _draw(self, task: ClassTask) -> Batches:
         size = len(task.positions)

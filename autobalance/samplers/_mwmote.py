@@ -1,7 +1,8 @@
 """MWMOTE: Barua, Islam, Yao and Murase, IEEE TKDE 26(2), 2014."""
 
+from dataclasses import dataclass
 from numbers import Real
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 from scipy.cluster.hierarchy import fcluster, linkage
@@ -40,6 +41,7 @@ def clusters(rows: np.ndarray, kept: np.ndarray, scale: float, r: float) -> np.n
     return labels if step == 1 else labels[nearest(rows, sample, 1, r).indices[:, 0]]
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class MWMOTE(OverSampler):
     """Seeds weighted by the majority rows near them, and paired within their own cluster.
 
@@ -64,25 +66,12 @@ class MWMOTE(OverSampler):
     themselves only when alone in their cluster.
     """
 
+    cluster_scale: float = 3.0
+
     _parameter_constraints: ClassVar[dict] = {
         **OverSampler._parameter_constraints,
         "cluster_scale": [Interval(Real, 0, None, closed="neither")],
     }
-
-    def __init__(
-        self,
-        *,
-        k: int = 5,
-        N: float | None = None,
-        r: float = 2,
-        cluster_scale: float = 3.0,
-        sampling_strategy: Any = "auto",
-        random_state: Any = None,
-    ) -> None:
-        super().__init__(
-            k=k, N=N, r=r, sampling_strategy=sampling_strategy, random_state=random_state
-        )
-        self.cluster_scale = cluster_scale
 
     def _draw(self, task: ClassTask) -> Batches:
         around = neighbors_within(task.X, self._clamp_k(task, len(task.X)), self.r, task.positions)

@@ -1,6 +1,7 @@
 """Polynomial-fit SMOTE: Gazzah and Essoukri Ben Amara, Document Analysis Systems, 2008."""
 
-from typing import Any, ClassVar
+from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 from sklearn.utils._param_validation import StrOptions
@@ -39,6 +40,7 @@ def mesh(task: ClassTask) -> Batches:
 _TOPOLOGIES = {"star": star, "bus": bus, "mesh": mesh}
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class PolynomFitSMOTE(OverSampler):
     """New rows on lines through the whole class, with no regard to neighbours.
 
@@ -62,25 +64,12 @@ class PolynomFitSMOTE(OverSampler):
     each column against the row number, is left out: a table's row numbers mean nothing.
     """
 
+    topology: str = "star"
+
     _parameter_constraints: ClassVar[dict] = {
         **OverSampler._parameter_constraints,
         "topology": [StrOptions(set(_TOPOLOGIES))],
     }
-
-    def __init__(
-        self,
-        *,
-        k: int = 5,
-        N: float | None = None,
-        r: float = 2,
-        topology: str = "star",
-        sampling_strategy: Any = "auto",
-        random_state: Any = None,
-    ) -> None:
-        super().__init__(
-            k=k, N=N, r=r, sampling_strategy=sampling_strategy, random_state=random_state
-        )
-        self.topology = topology
 
     def _draw(self, task: ClassTask) -> Batches:
         self._require(task.label, len(task.minority), 2)

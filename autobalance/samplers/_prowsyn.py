@@ -1,7 +1,8 @@
 """ProWSyn: Barua, Islam and Murase, PAKDD 2013."""
 
+from dataclasses import dataclass
 from numbers import Integral, Real
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 from sklearn.utils._param_validation import Interval
@@ -13,7 +14,7 @@ from ._task import Batches, ClassTask, group_mates, on_segments, spread_by_weigh
 
 
 def proximity_levels(task: ClassTask, k: int, n_levels: int, r: float) -> np.ndarray:
-    """Peel the class: each level is what is left of it among some majority row's k nearest."""
+    """Each level holds the remaining minority rows that are among a majority row's k nearest."""
     levels = np.full(len(task.minority), n_levels - 1)
     left, majority = np.arange(len(levels)), task.majority
     for level in range(n_levels - 1):
@@ -25,6 +26,7 @@ def proximity_levels(task: ClassTask, k: int, n_levels: int, r: float) -> np.nda
     return levels
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class ProWSyn(OverSampler):
     """Seeds weighted by their level of proximity to the majority, and paired within that level.
 
@@ -50,28 +52,14 @@ class ProWSyn(OverSampler):
     when alone in their level.
     """
 
+    n_levels: int = 5
+    decay: float = 1.0
+
     _parameter_constraints: ClassVar[dict] = {
         **OverSampler._parameter_constraints,
         "n_levels": [Interval(Integral, 1, None, closed="left")],
         "decay": [Interval(Real, 0, None, closed="left")],
     }
-
-    def __init__(
-        self,
-        *,
-        k: int = 5,
-        N: float | None = None,
-        r: float = 2,
-        n_levels: int = 5,
-        decay: float = 1.0,
-        sampling_strategy: Any = "auto",
-        random_state: Any = None,
-    ) -> None:
-        super().__init__(
-            k=k, N=N, r=r, sampling_strategy=sampling_strategy, random_state=random_state
-        )
-        self.n_levels = n_levels
-        self.decay = decay
 
     def _draw(self, task: ClassTask) -> Batches:
         self._require(task.label, len(task.minority), 2)

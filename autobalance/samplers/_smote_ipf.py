@@ -1,6 +1,7 @@
 """SMOTE-IPF: Sáez, Luengo, Stefanowski and Herrera, Information Sciences 291, 2015."""
 
-from typing import Any, ClassVar
+from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 from sklearn.tree import DecisionTreeClassifier
@@ -28,6 +29,7 @@ def error_shares(X: np.ndarray, y: np.ndarray, rng: np.random.Generator) -> np.n
     return errors / n_partitions
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class SMOTEIPF(ClassicSMOTE):
     """SMOTE, then an iterative-partitioning filter that removes noisy rows, real or new.
 
@@ -53,25 +55,12 @@ class SMOTEIPF(ClassicSMOTE):
     stratified, and fewer than nine while a class has under 18 rows.
     """
 
+    voting: str = "majority"
+
     _parameter_constraints: ClassVar[dict] = {
         **ClassicSMOTE._parameter_constraints,
         "voting": [StrOptions({"majority", "consensus"})],
     }
-
-    def __init__(
-        self,
-        *,
-        k: int = 5,
-        N: float | None = None,
-        r: float = 2,
-        voting: str = "majority",
-        sampling_strategy: Any = "auto",
-        random_state: Any = None,
-    ) -> None:
-        super().__init__(
-            k=k, N=N, r=r, sampling_strategy=sampling_strategy, random_state=random_state
-        )
-        self.voting = voting
 
     def _filter(
         self, rows: np.ndarray, sources: np.ndarray, y: np.ndarray, rng: np.random.Generator

@@ -1,7 +1,8 @@
 """SMOTE-LOF: Asniar, Maulidevi and Surendro, 2022, doi 10.1016/j.jksuci.2021.01.014."""
 
+from dataclasses import dataclass
 from numbers import Real
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 from sklearn.utils._param_validation import Interval
@@ -25,6 +26,7 @@ def outlier_factors(queries: Neighbors, own: Neighbors) -> np.ndarray:
     return reachability(queries) * (1 / reachability(own))[queries.indices].mean(axis=1)
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class SMOTELOF(OverSampler):
     """SMOTE that rejects new rows with a high local outlier factor.
 
@@ -45,29 +47,16 @@ class SMOTELOF(OverSampler):
     Notes
     -----
     Written from the paper's abstract; the threshold is ours. The factor is measured against the
-    distinct real minority rows, so a trail of new rows cannot vouch for itself. Rejected rows are
+    distinct real minority rows, so new rows cannot make each other look normal. Rejected rows are
     drawn again, to keep the count exact.
     """
+
+    max_lof: float = 1.5
 
     _parameter_constraints: ClassVar[dict] = {
         **OverSampler._parameter_constraints,
         "max_lof": [Interval(Real, 1, None, closed="left")],
     }
-
-    def __init__(
-        self,
-        *,
-        k: int = 5,
-        N: float | None = None,
-        r: float = 2,
-        max_lof: float = 1.5,
-        sampling_strategy: Any = "auto",
-        random_state: Any = None,
-    ) -> None:
-        super().__init__(
-            k=k, N=N, r=r, sampling_strategy=sampling_strategy, random_state=random_state
-        )
-        self.max_lof = max_lof
 
     def _draw(self, task: ClassTask) -> Batches:
         real = task.minority[task.distinct]

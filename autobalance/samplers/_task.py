@@ -10,8 +10,8 @@ import numpy as np
 from ._distance import blocks
 from ._matrices import distinct_rows, stored_width
 
-# New rows in blocks. With each row comes its donor: the position in `Task.minority` of the real
-# row whose flags and categories it takes.
+# New rows in blocks. With each row comes its donor: the position in `ClassTask.minority` of the
+# real row whose flags and categories it takes.
 Batches = Iterator[tuple[np.ndarray, np.ndarray]]
 
 

@@ -47,10 +47,10 @@ def diagnose(
     return describe(real, new, held)
 
 
-Rows = tuple[np.ndarray, np.ndarray]
+Labelled = tuple[np.ndarray, np.ndarray]
 
 
-def _labelled(X: Any, y: Any, name: str) -> Rows:
+def _labelled(X: Any, y: Any, name: str) -> Labelled:
     try:
         rows = np.asarray(X, dtype=float)
     except (TypeError, ValueError):
@@ -60,7 +60,9 @@ def _labelled(X: Any, y: Any, name: str) -> Rows:
     return rows, np.asarray(y)
 
 
-def describe(real: Rows, new: Rows, held: Rows | None, r: float = 2) -> dict[str, float]:
+def describe(
+    real: Labelled, new: Labelled, held: Labelled | None, r: float = 2
+) -> dict[str, float]:
     added = np.flatnonzero(equal_rows(*real, *new) < 0)
     counts = np.unique(new[1], return_counts=True)[1]
     values = {
@@ -88,13 +90,13 @@ def _some(n: int, limit: int) -> np.ndarray:
 
 
 def _describe_class(
-    real: Rows, made: np.ndarray, label: Any, held: Rows | None, r: float, n_classes: int
+    real: Labelled, made: np.ndarray, label: Any, held: Labelled | None, r: float, n_classes: int
 ) -> dict[str, float]:
     def distances(a: np.ndarray, b: np.ndarray) -> np.ndarray:
         named = {1: "cityblock", 2: "euclidean"}
         return cdist(a, b, named[int(r)]) if r in named else cdist(a, b, "minkowski", p=r)
 
-    def noise(reference: Rows) -> float:
+    def noise(reference: Labelled) -> float:
         some = _some(len(reference[1]), _MAX_REFERENCE_CELLS // made.shape[1])
         apart, same = distances(queries, reference[0][some]), reference[1][some] == label
         own_gap, other_gap = (apart[:, s].min(axis=1, initial=np.inf) for s in (same, ~same))

@@ -13,7 +13,7 @@ from autobalance.samplers._teacher_smote import TeacherSMOTE
 
 @dataclass(frozen=True)
 class Lineage:
-    """`parents` are positions in the sampler's input. A new row's is a nearby row of its class."""
+    """Each output row's position in the input. A new row's parent is a nearby row of its class."""
 
     parents: np.ndarray
     is_new: np.ndarray

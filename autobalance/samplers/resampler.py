@@ -22,12 +22,7 @@ from autobalance.samplers._columns import flag_groups, is_polars
 from autobalance.samplers._matrices import stored_width
 from autobalance.samplers._smote import ClassicSMOTE
 from autobalance.samplers._teacher_smote import TeacherSMOTE
-from autobalance.samplers.amounts import (
-    BALANCE,
-    count_classes,
-    grown_counts,
-    shrunk_counts,
-)
+from autobalance.samplers.amounts import BALANCE, count_classes, grown_counts, shrunk_counts
 from autobalance.samplers.lineage import Lineage, trace
 
 MAX_SYNTHETIC_ROWS = 200_000
@@ -74,7 +69,7 @@ class Resampler(BaseEstimator):
         return self.sampler if isinstance(self.sampler, type) else type(self.sampler)
 
     def __sklearn_clone__(self) -> "Resampler":
-        """A copy, since a sampler from outside scikit-learn's world may not survive `clone`."""
+        """A copy, since `clone` may fail on a sampler that is no scikit-learn estimator."""
         return type(self)(**deepcopy(self.get_params(deep=False)))
 
     def __setstate__(self, state: dict[str, Any]) -> None:
