@@ -58,7 +58,7 @@ class AutoBalanceClassifier(HidesPasswords, FittedMixin, ClassifierMixin, BaseEs
     max_flagged : float, optional
         A review budget: the largest share of rows to flag.
     confidence : float, optional
-        The probability with which the floors must hold on new rows. By default 0.8.
+        The probability with which the floors must hold on new rows. By default 0.85.
     pos_label : label, optional
         The positive one of two classes. By default the rarer.
     n_trials : int, optional
@@ -277,13 +277,13 @@ class AutoBalanceClassifier(HidesPasswords, FittedMixin, ClassifierMixin, BaseEs
 
     @property
     def study_(self) -> "optuna.Study":
-        from autobalance.search.rebuild import space_of
+        from autobalance.search.rebuild import space_of_names
         from autobalance.search.study import study_of
 
         result = self._fitted()
         if not hasattr(self, "_study"):  # a pickle or a folder holds its trials
-            balance = result.summary.about.search.balance
-            self._study = study_of(result.leaderboard, space_of(result), balance)
+            search = result.summary.about.search
+            self._study = study_of(result.leaderboard, space_of_names(search), search.balance)
         return self._study
 
     def _html_repr(self) -> str:

@@ -114,7 +114,7 @@ def _arenas(
         except InputError as error:
             raise InputError(f"{name}: {error}") from None
         sample = data.take(plan_portions(data, task.seed or 0).rows(0))
-        cautions += [f"{name}: {text}" for text in audit(sample)]
+        cautions += [f"{name}: {text}" for text in (*data.notes, *audit(sample))]
     return arenas, cautions
 
 

@@ -25,7 +25,7 @@ from autobalance.spaces.estimators import keeps_rows
 from autobalance.store.summary import Compaction
 
 # Dropping members costs more than running a little over; a budget allows 10% and a second.
-_GRACE_SHARE, _GRACE_SECONDS = 0.04, 0.3
+_GRACE_SECONDS = 0.4
 _NOTABLE_SHARE = 0.4
 
 
@@ -57,7 +57,7 @@ def conclude(
         shortlist = shortlist_of(ranked, truth, task)
         chosen = with_repeats(choose(shortlist, truth, task), ranked, task)
         slopes = measure_slopes([trial for trial, _ in chosen], folds, task, budget, trials)
-        seconds = budget.left_for_refit(ranked) + _grace(budget, portions)
+        seconds = budget.left_for_refit(ranked) + _GRACE_SECONDS
         ratio, encoding = portion_ratio(folds, portions), budget.encoding_seconds(trials)
         try:
             fitted = refit(
@@ -90,11 +90,6 @@ def conclude(
     return Conclusion(
         predictor, members, draws, assessment, evidence, notes, warnings, fitted.interrupted
     )
-
-
-def _grace(budget: Budget, portions: Portions) -> float:
-    seconds = budget.seconds or 0
-    return _GRACE_SHARE * seconds + _GRACE_SECONDS if len(portions) == 1 else 0.0
 
 
 def _kept_rows(members: Sequence[tuple[Trial, float]]) -> list[str]:

@@ -24,7 +24,7 @@ from autobalance.spaces.own_pipeline import OwnEncoder
 _PORTIONS_TO_PLAN_FOR = 4
 _MAX_CELLS = 60_000_000
 # What a fit takes beyond its share of a trial's time, and what derived columns add to a row.
-_OVERHEAD, _DERIVED_COLUMNS = 1.15, 25
+_OVERHEAD, _DERIVED_COLUMNS = 1.25, 25
 
 
 @dataclass(frozen=True)

@@ -68,7 +68,7 @@ class Objective:
         roles = {"groups": groups, "times": times, "sample_weight": sample_weight}
         data = check_dataset(X, y, pos_label=pos_label, **roles)
         self._space = for_table(subset(load_space(space), samplers, classifiers), data, X)
-        self._seed = random_state
+        self._seed = random_state = random_state or 0
         self._returns_tuple = isinstance(metric, list | tuple)
         metrics = list(metric) if isinstance(metric, list | tuple) else [metric]
         if not metrics:

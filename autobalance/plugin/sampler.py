@@ -42,7 +42,7 @@ class AutoBalanceSampler(HidesPasswords, BaseSampler):
     estimator : classifier
         What follows this step in the pipeline. Clones of it are fitted, and it is not.
     metric : str or callable, default="f1_at_half"
-        As for `AutoBalanceClassifier`. The default is the F1 of the estimator's own `predict`.
+        As for `AutoBalanceClassifier`. The default is F1 at a probability of 0.5.
     samplers : list of str or samplers, optional
         Names from any preset, or objects. By default the samplers of the `default` space.
     n_trials : int, default=40
@@ -58,6 +58,7 @@ class AutoBalanceSampler(HidesPasswords, BaseSampler):
     best_sampler_ : sampler or None
         None if no sampler helps. The rows are then given back unchanged.
     best_params_ : dict
+        Those of the study's best trial, or of no resampling if no sampler helps.
     sampler_ranking_, good_ranges_ : DataFrame
     verdict_ : str
     study_ : optuna.Study

@@ -44,8 +44,8 @@ def score_trial(
     """Cross-validate `pipeline`, and return the metric of its out-of-fold scores.
 
     Recall, F1, ROC AUC and the other metrics become user attributes of the trial, and so do the
-    diagnostics of the new rows if the pipeline has a sampler. A sampler that cannot run on these
-    rows prunes the trial.
+    diagnostics of the new rows if the pipeline has a sampler. One from `suggest_sampler` that
+    cannot run on these rows prunes the trial.
 
     Parameters
     ----------
@@ -54,8 +54,8 @@ def score_trial(
         It is cloned for each fold, and gets the rows of `X` and the labels of `y` as they are.
     X, y : the table and its labels
     metric : str or callable, default="f1"
-        As for `AutoBalanceClassifier`. `f1` is at a tuned threshold, and `f1_at_half` is that of
-        the pipeline's own `predict`.
+        As for `AutoBalanceClassifier`. `f1` is at a tuned threshold, and `f1_at_half` at a
+        probability of 0.5, where most classifiers' `predict` decides.
     cv : int, splitter or list of splits, optional
         By default chosen from the table, and the same for every trial.
     groups : array-like of shape (n_rows,), optional
@@ -65,6 +65,10 @@ def score_trial(
         raise InputError(f"trial must be an Optuna trial, got {type(trial).__name__}")
     if not hasattr(pipeline, "predict_proba") and not hasattr(pipeline, "decision_function"):
         raise InputError("pipeline must be a classifier with predict_proba or decision_function")
+    if metric in ("recall", "precision"):
+        raise InputError(
+            f"metric={metric!r} is best at an extreme threshold. Use recall_at_half or f2"
+        )
     table = pd.DataFrame(X) if np.ndim(X) == 1 else X
     data, goal = goal_for(check_dataset(table, y, groups=groups), metric)
     splits, _ = make_splits(data, np.arange(len(data.y)), cv, seed=0)
@@ -112,7 +116,7 @@ def _sampler_steps(pipeline: Any) -> list[int]:
     return [position for position, (_, step) in steps if hasattr(step, "fit_resample")]
 
 
-def _diagnostics(pipeline: Any, X: Any, y: np.ndarray, split: Split) -> dict[str, float]:
+def _diagnostics(pipeline: Any, X: Any, y: np.ndarray, split: Split) -> dict[str, Any]:
     """What the pipeline's samplers make of one fold's training rows."""
     positions = _sampler_steps(pipeline)
     if not positions:
@@ -126,7 +130,10 @@ def _diagnostics(pipeline: Any, X: Any, y: np.ndarray, split: Split) -> dict[str
     if not sparse.issparse(real):
         real, made, held = _as_numbers(real, made, held)
     found = describe((real, y[train]), (made, np.asarray(labels)), (held, y[valid]))
-    return {f"synthetic.{name}": value for name, value in found.items()}
+    resamplers = [getattr(steps[position][1], "resampler_", None) for position in positions]
+    notes = "; ".join(note for each in resamplers for note in getattr(each, "notes_", ()))
+    diagnostics = {f"synthetic.{name}": value for name, value in found.items()}
+    return {**diagnostics, "notes": notes} if notes else diagnostics
 
 
 def _as_numbers(*tables: Any) -> list[np.ndarray]:

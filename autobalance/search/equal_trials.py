@@ -11,7 +11,7 @@ from functools import cache
 import numpy as np
 from scipy.stats import qmc
 
-from autobalance.search.trial import COMPARISON, COMPLETE, Trial, best_first
+from autobalance.search.trial import COMPARISON, COMPLETE, Trial, best_first, had_their_chance
 from autobalance.spaces.space import NONE, Candidate, Choice, Entry, Range, Space
 from autobalance.spaces.suggest import choose
 
@@ -50,7 +50,9 @@ def _trees(trial: Trial) -> float:
 def with_base(trials: Sequence[Trial], base: Candidate) -> list[Trial]:
     """The first runs that differ from `base` only in the sampler, whatever their origin."""
     return [
-        t for t in trials if t.candidate.base_classifier == base.base_classifier and not t.repeat
+        t
+        for t in had_their_chance(trials)
+        if t.candidate.base_classifier == base.base_classifier and not t.repeat
     ]
 
 

@@ -23,6 +23,7 @@ from autobalance.search.settings import Task
 from autobalance.search.study import Study
 from autobalance.search.trial import (
     COMPLETE,
+    CUT_SHORT,
     FAIL,
     OPTIMIZER,
     PRUNED,
@@ -30,6 +31,7 @@ from autobalance.search.trial import (
     SKIPPED,
     Outcome,
     Trial,
+    had_their_chance,
 )
 from autobalance.spaces.suggest import candidate_count, suggest_candidate
 from autobalance.store.journal import Journal
@@ -97,7 +99,10 @@ class Loop:
 
     @property
     def is_used_up(self) -> bool:
-        return len({trial.candidate.identity for trial in self._known()}) >= self._space_size
+        return (
+            len({trial.candidate.identity for trial in had_their_chance(self._known())})
+            >= self._space_size
+        )
 
     def run(self) -> None:
         """Add trials to the study until the count or the time is reached."""
@@ -156,7 +161,11 @@ class Loop:
         job = Job(candidate, task.goal, task.seed or 0, limit, boosting, plan.repeat)
         running = _Running(asked, trial, Evaluation(self._folds, job), self._hang_seconds(limit))
         self._running.append(running)
-        same = [other.number for other in known if other.candidate.identity == candidate.identity]
+        same = [
+            other.number
+            for other in had_their_chance(known)
+            if other.candidate.identity == candidate.identity
+        ]
         if same and plan.origin == OPTIMIZER:
             running.evaluation.stop(SKIPPED, f"the same as trial {same[0]}")
         elif self._workers.is_serial and self._study.count_attempt() > _MOST_ATTEMPTS:
@@ -208,5 +217,5 @@ class Loop:
 
     def _stop_running(self) -> None:
         for running in self._running[:]:
-            running.evaluation.stop(PRUNED, "the search ended before it did")
+            running.evaluation.stop(PRUNED, CUT_SHORT)
             self._finish(running)

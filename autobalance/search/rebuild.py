@@ -19,6 +19,7 @@ from autobalance.spaces.parse import parse_space
 from autobalance.spaces.space import CLASS_WEIGHT, NONE, Candidate, Space
 from autobalance.spaces.suggest import stored_candidate
 from autobalance.store.result import Result
+from autobalance.store.summary import SearchFacts
 
 SYNTHETIC = "synthetic"
 
@@ -26,6 +27,19 @@ SYNTHETIC = "synthetic"
 def space_of(result: Result) -> Space:
     search = result.summary.about.search
     return parse_space(search.space_source, search.space)
+
+
+def space_of_names(search: SearchFacts) -> Space:
+    """The space with stand-ins for the user's objects, of which a folder has only the text."""
+    stand_ins = {
+        "samplers": "imblearn.FunctionSampler",
+        "classifiers": "sklearn.dummy.DummyClassifier",
+    }
+    source = dict(search.space_source)
+    for section, path in stand_ins.items():
+        tables = source[section].items()
+        source[section] = {name: {"class": path} if "estimator" in t else t for name, t in tables}
+    return parse_space(source, search.space)
 
 
 def best_pipeline(result: Result) -> Pipeline:

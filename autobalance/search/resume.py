@@ -10,6 +10,7 @@ import pandas as pd
 
 from autobalance.data.dataset import Dataset
 from autobalance.errors import InputError
+from autobalance.search.rebuild import space_of_names
 from autobalance.search.settings import Settings, Task
 from autobalance.search.trial import COMPLETE
 from autobalance.spaces.parse import load_space, parse_space
@@ -18,7 +19,7 @@ from autobalance.spaces.space import Space
 from autobalance.spaces.suggest import stored_candidate
 from autobalance.store import folder as files
 from autobalance.store.journal import stored_identity
-from autobalance.store.summary import Summary, TableFacts
+from autobalance.store.summary import FORMAT, Summary, TableFacts
 
 _MOST_STARTS = 8
 
@@ -40,9 +41,10 @@ def resumed_space(space: Space, stored: Mapping[str, Any]) -> Space:
     ):
         return space
     source, today = dict(space.source), load_space(preset).source
+    is_older = stored.get("first_format", stored["format"]) < FORMAT
     for section in ("samplers", "classifiers"):
         wanted, earlier = source[section], stored["space"][section]
-        is_whole_preset = wanted == today[section] and len(earlier) >= len(wanted)
+        is_whole_preset = wanted == today[section] and (space.name == preset or is_older)
         has_objects = any("estimator" in table for table in (*wanted.values(), *earlier.values()))
         if not has_objects and (is_whole_preset or earlier.keys() == wanted.keys()):
             source[section] = earlier
@@ -80,7 +82,7 @@ def _check_same_task(earlier: TableFacts, data: Dataset) -> None:
 def _best_trials(summary: Summary, board: pd.DataFrame) -> list[dict[str, Any]]:
     """Optuna's parameters of the best trial, the members and the other leaders."""
     search, findings = summary.about.search, summary.findings
-    space = parse_space(_without_objects(search.space_source), search.space)
+    space = space_of_names(search)
     rows = {row["number"]: row for row in board[board["state"] == COMPLETE].to_dict("records")}
     members = [member["number"] for member in findings.ensemble]
     starts: list[dict[str, Any]] = []
@@ -90,15 +92,3 @@ def _best_trials(summary: Summary, board: pd.DataFrame) -> list[dict[str, Any]]:
         if params not in starts:
             starts.append(params)
     return starts[:_MOST_STARTS]
-
-
-def _without_objects(source: Mapping[str, Any]) -> dict[str, Any]:
-    """A summary has only the text of a user's object, and only its name is needed here."""
-    stand_ins = {
-        "samplers": "imblearn.FunctionSampler",
-        "classifiers": "sklearn.dummy.DummyClassifier",
-    }
-    return dict(source) | {
-        section: {n: {"class": path} if "estimator" in t else t for n, t in source[section].items()}
-        for section, path in stand_ins.items()
-    }

@@ -22,6 +22,7 @@ from autobalance.search.trial import (
     PORTFOLIO,
     REPEAT,
     Trial,
+    had_their_chance,
     leaders,
 )
 from autobalance.spaces.space import NONE, Candidate
@@ -30,6 +31,8 @@ from autobalance.spaces.space import NONE, Candidate
 _TRIALS_BEFORE_RANKING = 6
 _TIME_BEFORE_RANKING = 0.4
 _RANKING_TIME_SHARE = 0.15
+# About how much longer a trial takes with a sampler than without.
+_SAMPLER_SLOWDOWN = 1.5
 _REPEATED_LEADERS = 10
 _MOST_RUNS = 4
 
@@ -67,6 +70,7 @@ class Schedule:
             candidate = members[len(trials)][0]
             repeat = sum(trial.candidate.identity == candidate.identity for trial in trials)
             return Plan(PORTFOLIO, candidate.keyed, repeat)
+        trials = had_their_chance(trials)
         start = self._start(trials)
         is_late = self._budget.share_spent() > _TIME_BEFORE_RANKING and len(trials) > 1
         may_rank = start is None or is_late or len(trials) >= self._before_ranking
@@ -85,7 +89,7 @@ class Schedule:
         if list(space.samplers) == [NONE]:
             return None
         seconds = _RANKING_TIME_SHARE * (self._budget.seconds or math.inf)
-        each = seconds / len(space.samplers)
+        each = seconds / len(space.samplers) / _SAMPLER_SLOWDOWN
         base = equal_trials.base_of(trials) or equal_trials.choose_base(trials, each)
         if base is None or not self._is_ranking_due(trials, base, seconds):
             return None
@@ -98,7 +102,7 @@ class Schedule:
         """Every sampler gets one trial at once. After that the optimizer keeps half of all."""
         spent = sum(trial.seconds for trial in trials if trial.origin == COMPARISON)
         if not all(equal_trials.by_sampler(self._task.space, trials, base).values()):
-            return spent <= 2 * seconds
+            return spent <= seconds
         drawn = sum(trial.origin == OPTIMIZER for trial in trials)
         return 2 * drawn > len(trials) and spent <= seconds * (self._budget.share_spent() or 1)
 

@@ -13,6 +13,7 @@ from autobalance.spaces.space import TUNED, Candidate
 
 COMPLETE, PRUNED, SKIPPED, FAIL = "COMPLETE", "PRUNED", "SKIPPED", "FAIL"
 RUNNING = "RUNNING"
+CUT_SHORT = "the search ended before it did"
 PORTFOLIO, COMPARISON, OPTIMIZER, REPEAT = "portfolio", "comparison", "optimizer", "repeat"
 
 
@@ -51,6 +52,11 @@ class Trial:
     @property
     def seconds(self) -> float:
         return self.outcome.metrics.get("fit_seconds", 0.0)
+
+
+def had_their_chance(trials: Sequence[Trial]) -> list[Trial]:
+    """Without the trials that a search's end cut short, which a resumed search may run again."""
+    return [trial for trial in trials if trial.outcome.reason != CUT_SHORT]
 
 
 def best_first(trials: Sequence[Trial]) -> list[Trial]:

@@ -91,6 +91,8 @@ class Journal:
             # Written first, as it is what shows that the folder is ours.
             self._folder.mkdir(exist_ok=True)
             identity = {"format": FORMAT, "id": self.id, "space_name": space_name, **terms}
+            if not is_new:
+                identity["first_format"] = stored["format"]
             write_json(self._folder / IDENTITY, identity)
         with naming(self._folder / LOG):
             self._log = _open_log(self._folder / LOG)

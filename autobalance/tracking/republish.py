@@ -12,8 +12,8 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from autobalance.errors import InputError
+from autobalance.search.rebuild import space_of_names
 from autobalance.search.study import Study, quiet_optuna
-from autobalance.spaces.parse import parse_space
 from autobalance.store import folder as files
 from autobalance.store.destination import Destination
 from autobalance.store.journal import reopen
@@ -69,7 +69,7 @@ def send_again(destination: Destination) -> tuple[str | None, list[str]]:
 
 
 def _stored_study(folder: Path, about: About) -> Study:
-    space = parse_space(about.search.space_source, about.search.space)
+    space = space_of_names(about.search)
     return Study(space, about.search.balance, reopen(folder, about.search.id))
 
 

@@ -8,6 +8,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.naive_bayes import GaussianNB
 
 from autobalance import AutoBalanceClassifier, InputError
+from autobalance.search.fold import FoldRunner
 from tests.support import QUICK, churn
 
 X, Y = churn()
@@ -84,3 +85,18 @@ def test_a_search_starts_from_the_best_trials_of_another_and_leaves_it_alone(sea
         model.fit(X.drop(columns="calls"), Y)
     with pytest.raises(InputError, match=r"other classes.*gone"):
         model.fit(X, Y.replace("left", "gone"))
+
+
+def test_a_trial_that_ctrl_c_cut_short_runs_again(tmp_path, monkeypatch):
+    def interrupted(runner, job):
+        if job.candidate.sampler.name == "class_weight":
+            raise KeyboardInterrupt
+        return run(runner, job)
+
+    run = FoldRunner.run
+    given = {"samplers": ["class_weight"], "classifiers": [LogisticRegression()]}
+    model = AutoBalanceClassifier(**given, n_trials=3, ensemble_size=1, output_dir=tmp_path)
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(FoldRunner, "run", interrupted)
+        model.fit(X, Y)
+    assert model.fit(X, Y).sampler_ranking_["score"].notna().all()
