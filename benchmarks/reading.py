@@ -17,7 +17,7 @@ import numpy as np
 import pandas as pd
 
 from autobalance.data.table import check_columns
-from autobalance.io import read_table
+from autobalance.io.formats import read_table
 
 ROWS = 100_000
 

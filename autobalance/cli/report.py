@@ -30,6 +30,7 @@ def report(
     from autobalance.report.comparison_report import comparison_report
     from autobalance.store import folder as files
     from autobalance.store.summary import Summary
+    from autobalance.store.writing import write_text
 
     if rows is not None:
         reading = {"encoding": encoding, "sheet": sheet, "no_header": no_header}
@@ -39,18 +40,19 @@ def report(
         page = _without_rows(folder, summary)
     else:
         page = comparison_report(summary)
-    files.write_text(folder / files.REPORT, page)
+    write_text(folder / files.REPORT, page)
     print(folder / files.REPORT)
 
 
 def _without_rows(folder: Path, summary: "Summary") -> str:
     from autobalance.cli import output
+    from autobalance.model.loading import load
     from autobalance.report.search_report import search_report
-    from autobalance.store import folder as files
+    from autobalance.store.folder import read_trials
 
-    trials = files.read_trials(folder)
+    trials = read_trials(folder)
     try:
-        model = files.read_model(folder)
+        model = load(folder)
     except InputError as error:
         output.warn(f"the report leaves out the columns' importances, as {error}")
         model = None
@@ -68,14 +70,12 @@ def _with_rows(folder: Path, table: Path, target: str | None, reading: dict[str,
 
     result = load_result(folder)
     board = result.leaderboard
-    adding = board["number"][
-        (board["state"] == COMPLETE) & (board.get("synthetic.rows_added", 0) > 0)
-    ]
-    if adding.empty:
+    adds_rows = (board["state"] == COMPLETE) & (board.get("synthetic.rows_added", 0) > 0)
+    if not adds_rows.any():
         raise InputError(
             "no trial made synthetic rows, so there are none to show. Leave --rows out"
         )
-    trial = int(adding.iloc[0])
+    trial = int(board["number"][adds_rows].iloc[0])
     sampler = sampling_candidate(result, trial).sampler
     resampled = Resampled(resampled_file(result, table, trial, target, reading), sampler)
     return search_report(result.summary, board, result.predictor, resampled)

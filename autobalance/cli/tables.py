@@ -13,7 +13,7 @@ from autobalance.cli.output import note, warn
 from autobalance.columns.schema import Schema
 from autobalance.columns.tables import Table
 from autobalance.errors import InputError
-from autobalance.io import read_table
+from autobalance.io.formats import read_table
 from autobalance.io.labels import read_labels
 
 

@@ -29,6 +29,7 @@ from autobalance.store.comparison_summary import ComparisonFacts, ComparisonSumm
 from autobalance.store.journal import check_same, new_id
 from autobalance.store.spreadsheet import csv_text
 from autobalance.store.summary import FORMAT
+from autobalance.store.writing import write_arrays, write_json, write_text
 from autobalance.tracking.background_sender import BackgroundSender
 from autobalance.version import __version__
 from autobalance.workers.contract import Lost
@@ -133,7 +134,7 @@ def _identify(task: Task, n_trials: int, folder: Path | None) -> str:
     identity = {"format": FORMAT, "id": new_id(), "space_name": task.space.name, **terms}
     if folder:
         (folder / _RECORD).mkdir(exist_ok=True)
-        files.write_json(folder / _RECORD / "identity.json", identity)
+        write_json(folder / _RECORD / "identity.json", identity)
     return identity["id"]
 
 
@@ -164,7 +165,7 @@ def _contests(arenas: Arenas, settings: Settings) -> Results:
                 if isinstance(result, Lost):  # not stored, so that resuming tries it again
                     result = {"reason": np.array(result.reason)}
                 elif path := paths[contest]:
-                    files.write_arrays(path, result)
+                    write_arrays(path, result)
                 results[contest] = result
                 show(len(results) / len(paths), f"{contest.table}: {contest.sampler}")
     return results
@@ -176,7 +177,7 @@ def _write(summary: ComparisonSummary, folder: Path | None) -> str:
     report = comparison_report(summary)
     if folder is not None:
         for name in TABLES:
-            files.write_text(folder / f"{name}.csv", csv_text(pd.DataFrame(getattr(summary, name))))
-        files.write_json(folder / files.SUMMARY, asdict(summary))
-        files.write_text(folder / files.REPORT, report)
+            write_text(folder / f"{name}.csv", csv_text(pd.DataFrame(getattr(summary, name))))
+        write_json(folder / files.SUMMARY, asdict(summary))
+        write_text(folder / files.REPORT, report)
     return report

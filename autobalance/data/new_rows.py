@@ -9,7 +9,7 @@ import pandas as pd
 from autobalance.columns.tables import as_frame
 from autobalance.data.labels import per_row
 from autobalance.data.truth import Truth, in_rare_rows
-from autobalance.data.weights import row_weights
+from autobalance.data.weights import as_weights
 from autobalance.errors import InputError
 
 MAX_GROUPS = 200
@@ -30,7 +30,7 @@ def check_new_rows(
     codes = class_codes(per_row(np.ravel(y) if is_column else y, "the target", size), labels)
     weight = np.ones(size)
     if sample_weight is not None:
-        weight = in_rare_rows(row_weights(sample_weight, size), codes)
+        weight = in_rare_rows(as_weights(sample_weight, size), codes)
     return Truth(
         y=codes,
         weight=weight,
@@ -41,7 +41,9 @@ def check_new_rows(
     )
 
 
-def parts_of(counted: np.ndarray, groups: pd.Series | None) -> Iterator[tuple[Any, np.ndarray]]:
+def subgroup_masks(
+    counted: np.ndarray, groups: pd.Series | None
+) -> Iterator[tuple[Any, np.ndarray]]:
     """Each subgroup that has a counted row, with a mask of its rows. Gaps form a subgroup too."""
     if groups is None:
         yield None, np.ones_like(counted)

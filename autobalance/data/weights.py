@@ -9,7 +9,7 @@ from autobalance.data.labels import MIN_CLASS_ROWS, per_row
 from autobalance.errors import InputError
 
 
-def row_weights(given: Any, n_rows: int) -> np.ndarray:
+def as_weights(given: Any, n_rows: int) -> np.ndarray:
     """One number of 0 or more for each row."""
     column = per_row(given, "sample_weight", n_rows)
     weights = pd.to_numeric(column.astype(object), errors="coerce").to_numpy(float, copy=True)
@@ -26,7 +26,7 @@ def row_weights(given: Any, n_rows: int) -> np.ndarray:
 
 def check_weights(given: Any, classes: np.ndarray, codes: np.ndarray) -> np.ndarray:
     """Weights that a search can use. `codes` are the rows' positions in `classes`."""
-    weights = row_weights(given, len(codes))
+    weights = as_weights(given, len(codes))
     counts = np.bincount(codes[weights > 0], minlength=len(classes))
     if counts.min() < MIN_CLASS_ROWS:
         raise InputError(

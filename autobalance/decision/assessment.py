@@ -13,7 +13,7 @@ from autobalance.decision.curves import class_curves, point_of, tradeoff
 from autobalance.decision.estimate import estimate, measure_model, with_all_rows
 from autobalance.decision.evidence import Evidence, Validation, replay
 from autobalance.decision.goal import METRICS, PLAIN_METRICS, Goal, check_goal, costs_as_given
-from autobalance.decision.guarantee import floor_chance, row_weights
+from autobalance.decision.guarantee import floor_chance, one_row_weights
 from autobalance.decision.rule import Rule
 from autobalance.decision.threshold import choose_rule
 from autobalance.errors import InputError
@@ -76,7 +76,9 @@ def assess(seen: Validation, goal: Goal, yardstick: Goal) -> tuple[Rule, Assessm
         tradeoff=tradeoff(proba, truth, goal, costs) if size == 2 else {},
         point=point | dict.fromkeys(point.keys() & {"threshold", "min_saving"}, shipped.cut),
         cost_unflagged=costs and float(np.average(truth.y * costs[1], weights=truth.weight)),
-        floor_chance=floor_chance(counts, row_weights(proba, truth), goal) if goal.floors else None,
+        floor_chance=floor_chance(counts, one_row_weights(proba, truth), goal)
+        if goal.floors
+        else None,
     )
 
 

@@ -11,8 +11,8 @@ from autobalance.decision.guarantee import (
     DEFAULT_CONFIDENCE,
     fewest_rare_rows,
     floor_chance,
+    one_row_weights,
     rare_rows_needed,
-    row_weights,
 )
 from autobalance.decision.rule import Rule
 from autobalance.decision.threshold import choose_rule
@@ -44,7 +44,7 @@ def unmet_floor(
     return (
         f"{obstacle}. The model uses {point} precision {precision:.2f} and recall {recall:.2f}"
         f"{whose} on the validation rows. The chance of meeting that on new rows is "
-        f"{floor_chance(counts, row_weights(proba, truth), goal):.0%}"
+        f"{floor_chance(counts, one_row_weights(proba, truth), goal):.0%}"
     )
 
 

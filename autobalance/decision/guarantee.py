@@ -21,7 +21,7 @@ from autobalance.metrics.own_metric import every_class
 DEFAULT_CONFIDENCE = 0.85
 
 
-def row_weights(proba: np.ndarray, truth: Truth) -> np.ndarray:
+def one_row_weights(proba: np.ndarray, truth: Truth) -> np.ndarray:
     """What one independent row of each class weighs: its total over its effective number of rows.
 
     Rows of one group count as fewer, as far as their probabilities vary together.

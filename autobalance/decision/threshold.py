@@ -11,7 +11,7 @@ import numpy as np
 
 from autobalance.data.truth import Truth
 from autobalance.decision.goal import Goal
-from autobalance.decision.guarantee import row_weights, shortfalls, unproven
+from autobalance.decision.guarantee import one_row_weights, shortfalls, unproven
 from autobalance.decision.rule import Rule, plain_rule
 from autobalance.metrics.metrics import Confusion, confusion, descending
 from autobalance.metrics.own_metric import OwnMetric, every_class
@@ -28,7 +28,7 @@ _OWN_CUTS = 7
 
 
 @dataclass(frozen=True)
-class Candidates:
+class RuleOptions:
     """Rules that differ in one setting, with the weight that each flags, finds and expects to find.
 
     A setting is a cut or a row of class factors. The weights have shape (rules, classes).
@@ -48,11 +48,11 @@ class Candidates:
             return Rule(float(setting))
         return replace(self.template, min_saving=float(setting))
 
-    def thinned(self, count: int) -> "Candidates":
+    def thinned(self, count: int) -> "RuleOptions":
         """At most `count` of the cuts, closest together where few rows are flagged."""
         kept = np.append(0, _spread(np.arange(1, len(self.settings)), count - 1))
         parts = self.settings, self.flagged, self.found, self.expected
-        return Candidates(self.template, *(part[kept] for part in parts))
+        return RuleOptions(self.template, *(part[kept] for part in parts))
 
 
 def choose_rule(proba: np.ndarray, truth: Truth, goal: Goal) -> tuple[Rule, bool]:
@@ -75,7 +75,7 @@ def choose_rule(proba: np.ndarray, truth: Truth, goal: Goal) -> tuple[Rule, bool
     shortfall = np.zeros(len(options.settings))
     if goal.floors:
         seen = Confusion(options.found, options.flagged, positives, total)
-        shortfall = shortfalls(seen, options.expected, row_weights(proba, truth), goal)
+        shortfall = shortfalls(seen, options.expected, one_row_weights(proba, truth), goal)
     if goal.max_flagged is not None:  # flagging no row is always within the budget
         shortfall[options.flagged[:, 0] > goal.max_flagged * total * (1 + 1e-6)] = np.inf
     allowed = np.flatnonzero(shortfall <= shortfall.min() + 1e-9)
@@ -94,7 +94,7 @@ def choose_rule(proba: np.ndarray, truth: Truth, goal: Goal) -> tuple[Rule, bool
     return options.rule(best), bool(shortfall[best] < 1e-6)
 
 
-def cuts(proba: np.ndarray, truth: Truth, goal: Goal) -> Candidates:
+def cuts(proba: np.ndarray, truth: Truth, goal: Goal) -> RuleOptions:
     """Every cut between two distinct priorities, from flagging no row to flagging all."""
     by_row = goal.cost_columns is not None and goal.threshold is None
     template = Rule(costs=goal.costs, cost_columns=goal.cost_columns) if by_row else Rule(0.5)
@@ -110,10 +110,10 @@ def cuts(proba: np.ndarray, truth: Truth, goal: Goal) -> Candidates:
         np.append(0, (weight * part).cumsum()[ends])[:, None]
         for part in (1, truth.targets[0, order], proba[0, order])
     )
-    return Candidates(template, settings, flagged, found, expected)
+    return RuleOptions(template, settings, flagged, found, expected)
 
 
-def _class_factors(proba: np.ndarray, truth: Truth, goal: Goal) -> Candidates:
+def _class_factors(proba: np.ndarray, truth: Truth, goal: Goal) -> RuleOptions:
     """From the likeliest class (power 0) to the likeliest relative to its frequency (power 1)."""
     prior = (truth.targets @ truth.weight + 1) / truth.weight.sum()
     factors = prior ** -_PRIOR_POWERS[:, None]
@@ -124,12 +124,12 @@ def _class_factors(proba: np.ndarray, truth: Truth, goal: Goal) -> Candidates:
         chosen = Rule(factors=row).decide(proba)
         parts = 1, chosen == truth.y, proba[chosen, rows]
         counts.append([np.bincount(chosen, truth.weight * part, len(proba)) for part in parts])
-    return Candidates(plain_rule(len(proba)), factors, *np.swapaxes(counts, 0, 1))
+    return RuleOptions(plain_rule(len(proba)), factors, *np.swapaxes(counts, 0, 1))
 
 
 def _towards_floors(proba: np.ndarray, truth: Truth, goal: Goal) -> Iterator[np.ndarray]:
     """Step by step, raise the factors of classes short of recall and lower those of precision."""
-    factors, one_row = np.ones(len(proba)), row_weights(proba, truth)
+    factors, one_row = np.ones(len(proba)), one_row_weights(proba, truth)
     for _ in range(_FACTOR_STEPS):
         seen = confusion(Rule(factors=factors).decide(proba), truth, truth.weight)
         gaps = unproven(seen, one_row, goal)
@@ -154,7 +154,7 @@ def _spread(positions: np.ndarray, count: int) -> np.ndarray:
 
 
 def _best_for_own(
-    metric: OwnMetric, options: Candidates, allowed: np.ndarray, proba: np.ndarray, truth: Truth
+    metric: OwnMetric, options: RuleOptions, allowed: np.ndarray, proba: np.ndarray, truth: Truth
 ) -> int:
     classes = np.arange(truth.n_classes)[:, None]
     labels = _mix(truth.y == classes, every_class(proba)) * truth.weight

@@ -29,5 +29,5 @@ def column_uses(schema: Schema, encodings: Iterable[Any]) -> dict[str, list[str]
     for encoding in encodings:
         for kind, columns in getattr(encoding, "origins", ()):
             for column in columns:
-                uses[column][_BY_KIND[kind.replace("pair_", "cross_")]] = None
+                uses[column][_BY_KIND[kind]] = None
     return {name: list(found) for name, found in uses.items()}

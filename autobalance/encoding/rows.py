@@ -9,7 +9,6 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from autobalance.columns.levels import Coded
 from autobalance.encoding.layout import Origin
 
 MIN_ROWS = 5  # what fewer rows have in common may be one person's, and is not stored
@@ -22,6 +21,11 @@ _MIX = np.uint64(0x9E3779B97F4A7C15)
 def text_keys(texts: Sequence[str]) -> np.ndarray:
     """A 64-bit digest of each text, so that a model can know a level without holding it."""
     return np.frombuffer(b"".join(map(_digest, texts)), dtype="<u8")
+
+
+def marked_digest(text: str) -> str:
+    """A text that stands for the level `text` in a frame, without holding it."""
+    return DIGEST_MARK + _digest(text).hex()
 
 
 def _digest(text: str) -> bytes:
@@ -45,7 +49,7 @@ def find(known: np.ndarray, keys: np.ndarray) -> np.ndarray:
 
 
 class Rows:
-    """Rows that a schema has conformed: a frame, or the columns of `Schema.read` by name."""
+    """Rows that a schema has conformed: a frame, or a mapping from names to its columns."""
 
     def __init__(self, columns: Any) -> None:
         self._columns = columns
@@ -56,13 +60,9 @@ class Rows:
 
     def levels(self, name: str) -> tuple[list[str], np.ndarray]:
         """The texts that occur, with "" for a gap, and each row's position among them."""
-        column = self._columns[name]
-        if isinstance(column, Coded):
-            codes, levels = column.codes, column.levels
-        else:
-            codes, levels = column.array.codes, column.array.categories
-        used, positions = np.unique(codes, return_inverse=True)
-        texts = np.asarray(levels, dtype=object)[used[used >= 0]].tolist()
+        column = self._columns[name].array
+        used, positions = np.unique(column.codes, return_inverse=True)
+        texts = np.asarray(column.categories, dtype=object)[used[used >= 0]].tolist()
         return [""] * (len(used) - len(texts)) + texts, positions
 
     def keys(self, *names: str) -> np.ndarray:
@@ -78,8 +78,7 @@ class Rows:
 
     def _own_keys(self, name: str) -> np.ndarray:
         if name not in self._keys:
-            column = self._columns[name]
-            if not isinstance(column, Coded) and column.dtype.kind in "fiub":
+            if self._columns[name].dtype.kind in "fiub":
                 # All gaps get one key, and adding zero turns -0.0 into 0.0.
                 numbers = self.values(name).astype(float)
                 return (np.where(np.isnan(numbers), np.inf, numbers) + 0.0).view("u8")

@@ -8,7 +8,8 @@ import numpy as np
 from autobalance.data.dataset import Dataset
 from autobalance.data.folds import Folds
 from autobalance.data.portions import Portions
-from autobalance.decision.assessment import Assessment, Evidence
+from autobalance.decision.assessment import Assessment
+from autobalance.decision.evidence import Evidence
 from autobalance.ensemble.assemble import assemble
 from autobalance.ensemble.growth import allow_for_growth, measure_slopes
 from autobalance.ensemble.members import choose, completed, shortlist_of, with_repeats

@@ -61,6 +61,5 @@ def _with_range_index(table: pa.Table, dataset: ds.Dataset) -> pa.Table:
         for index in (part.physical_schema.pandas_metadata or {}).get("index_columns", []):
             if isinstance(index, dict) and (name := index["name"]):
                 numbers += range(index["start"], index["stop"], index["step"])
-    return (
-        table.add_column(0, str(name), [numbers]) if name and len(numbers) == len(table) else table
-    )
+    has_index = name and len(numbers) == len(table)
+    return table.add_column(0, str(name), [numbers]) if has_index else table

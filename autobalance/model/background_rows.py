@@ -5,18 +5,19 @@ training row can be read back. The levels of a large category are kept as digest
 """
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
 from autobalance.encoding.levels import MAX_ONE_HOT
-from autobalance.encoding.rows import DIGEST_MARK, MIN_ROWS, text_keys
+from autobalance.encoding.rows import DIGEST_MARK, MIN_ROWS, marked_digest
 
 VALUES = 16
 _MAX_ROWS = 1000
-_EPOCH, _MILLISECOND = np.datetime64(0, "ms"), np.timedelta64(1, "ms")
+_EPOCH = np.datetime64(0, "ms")
+_MILLISECOND = np.timedelta64(1, "ms")
 
 # Evenly spaced quantiles by column: numbers, dates as milliseconds, levels as text, gaps as None.
 Quantiles = dict[str, list[Any]]
@@ -24,7 +25,7 @@ Quantiles = dict[str, list[Any]]
 
 @dataclass(frozen=True)
 class Typical:
-    """`common` is for the negative class, or the commonest of several, and `rare` for the rest."""
+    """Quantiles of the `common` class (the negative or the commonest one), and of the others."""
 
     common: Quantiles
     rare: Quantiles
@@ -40,13 +41,6 @@ class Typical:
         """The common rows' median of each column, or their commonest level if its text is kept."""
         middle = {name: [_middle(values)] * VALUES for name, values in self.common.items()}
         return dict(made_up_rows(middle, kinds, 1, np.random.default_rng(0)).iloc[0])
-
-    def to_plain(self) -> dict[str, Quantiles]:
-        return asdict(self)
-
-    @classmethod
-    def from_plain(cls, plain: Mapping[str, Quantiles]) -> Self:
-        return cls(plain["common"], plain["rare"])
 
 
 def made_up_rows(
@@ -108,11 +102,7 @@ def _of_levels(column: pd.Series) -> list[str | None]:
     order = np.argsort(-rows, kind="stable")
     ordered = np.repeat(np.where(rows >= MIN_ROWS, codes, -1)[order], rows[order])
     levels = column.cat.categories
-    write = _as_digest if len(levels) > MAX_ONE_HOT else str
+    write = marked_digest if len(levels) > MAX_ONE_HOT else str
     return [
         None if at < 0 else write(levels[at]) for at in ordered[_midpoints(VALUES, len(ordered))]
     ]
-
-
-def _as_digest(level: str) -> str:
-    return DIGEST_MARK + text_keys([level]).tobytes().hex()

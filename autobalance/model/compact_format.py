@@ -3,7 +3,7 @@
 import hashlib
 import json
 import math
-from dataclasses import fields, is_dataclass
+from dataclasses import asdict, fields, is_dataclass
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +17,7 @@ from autobalance.encoding.encoding import Encoding
 from autobalance.encoding.levels import Constant, Lookup
 from autobalance.encoding.numbers import Number, Scale
 from autobalance.encoding.words import Words
-from autobalance.errors import InputError
+from autobalance.errors import REBUILD, InputError
 from autobalance.model.background_rows import Typical
 from autobalance.model.predictor import Member, Predictor
 from autobalance.model.trees import Trees
@@ -30,7 +30,6 @@ _ENCODERS = {
     kind.__name__: kind
     for kind in (Amount, Arithmetic, Constant, Deviation, Lookup, Number, Scale, Words)
 }
-_COPY_AGAIN = "Copy it again, or run the search again to rebuild it"
 
 
 def is_compact(predictor: Predictor) -> bool:
@@ -53,7 +52,7 @@ def model_text(predictor: Predictor) -> str:
         "decision": _plain(predictor.rule.to_plain()),
         "calibration": member.calibration.tolist(),
         "columns": _plain(predictor.schema.to_plain()),
-        "typical": predictor.typical and predictor.typical.to_plain(),
+        "typical": predictor.typical and asdict(predictor.typical),
         "encoders": _plain(member.encoder.parts),
         "booster": member.estimator.__getstate__(),
     }
@@ -65,7 +64,7 @@ def read_model_file(path: Path) -> Predictor:
     try:
         content = json.loads(path.read_bytes())
     except ValueError as error:
-        raise InputError(f"{path} is cut short or is not JSON ({error}). {_COPY_AGAIN}") from None
+        raise InputError(f"{path} is cut short or is not JSON ({error}). {REBUILD}") from None
     if not isinstance(content, dict) or content.get("kind") != KIND:
         raise InputError(f"{path} is not an autobalance model. Give the model.json of a search")
     if content.get("format") not in range(1, FORMAT + 1):
@@ -80,7 +79,7 @@ def read_model_file(path: Path) -> Predictor:
     except (KeyError, TypeError, ValueError) as error:
         cause = f"it lacks {error}" if isinstance(error, KeyError) else error
         raise InputError(
-            f"{path} was changed after it was written ({cause}). {_COPY_AGAIN}; "
+            f"{path} was changed after it was written ({cause}). {REBUILD}; "
             "`autobalance threshold` moves a threshold"
         ) from None
 
@@ -93,7 +92,7 @@ def _predictor(model: dict[str, Any]) -> Predictor:
         positive=model["positive"],
         members=[Member(encoding, trees, np.array(model["calibration"]), 1.0)],
         rule=Rule.from_plain(_revived(model["decision"])),
-        typical=model["typical"] and Typical.from_plain(model["typical"]),
+        typical=model["typical"] and Typical(**model["typical"]),
     )
 
 

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from autobalance.data.new_rows import check_new_rows, parts_of
+from autobalance.data.new_rows import check_new_rows, subgroup_masks
 from autobalance.data.truth import Truth
 from autobalance.decision.assessment import Assessment, yardstick_of
 from autobalance.decision.estimate import measure_model
@@ -26,7 +26,7 @@ _DRAWS, _DRAWN_CELLS, _BATCH_CELLS = (100, 500), 10_000_000, 1_000_000
 _OF_COUNTS = "recall", "precision", "f1", "f2", "gmean", "mcc", "balanced_accuracy"
 _NEED_BOTH_CLASSES = *RANKING_METRICS, "gmean", "mcc", "balanced_accuracy"
 
-Values = dict[str, np.ndarray]
+Metrics = dict[str, np.ndarray]
 
 
 def evaluate(
@@ -52,7 +52,7 @@ def evaluate(
     ours = Answers(proba, predictor.decide(proba, frame), rule_title(assessment.goal))
     unknown = dict.fromkeys(("value", "low", "high"), np.nan)
     rows = []
-    for group, part in parts_of(counted, groups):
+    for group, part in subgroup_masks(counted, groups):
         results = _evaluate_part(whole.take(part & counted), ours, rival, goal)
         for name, found in results.items():
             expected = assessment.estimate.get(name, unknown)
@@ -107,7 +107,7 @@ def _evaluate_part(
     return found
 
 
-def _measured(answers: Answers, truth: Truth, weight: np.ndarray, goal: Goal) -> Values:
+def _measured(answers: Answers, truth: Truth, weight: np.ndarray, goal: Goal) -> Metrics:
     rows = truth.rows
     return measure_model(answers.proba[:, rows], answers.decisions[rows], truth, weight, goal)
 
@@ -125,7 +125,7 @@ def _point_values(answers: Answers, truth: Truth, goal: Goal) -> dict[str, float
     return {name: np.nan if name in undefined else value for name, value in values.items()}
 
 
-def _drawn_values(answers: Answers, truth: Truth, goal: Goal) -> Values:
+def _drawn_values(answers: Answers, truth: Truth, goal: Goal) -> Metrics:
     """The metrics in each draw. The seed is fixed, so two models get the same draws."""
     rng, size = np.random.default_rng(0), len(truth.y)
     count = int(np.clip(_DRAWN_CELLS // size, *_DRAWS))
@@ -137,7 +137,7 @@ def _drawn_values(answers: Answers, truth: Truth, goal: Goal) -> Values:
     return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 
 
-def _drawn_from_counts(decisions: np.ndarray, truth: Truth) -> Values:
+def _drawn_from_counts(decisions: np.ndarray, truth: Truth) -> Metrics:
     """For two classes, draws of the confusion matrix with Jeffreys' half a row in each cell.
 
     Without it, finding three rare rows of three would give a recall of 1 with no doubt at all.

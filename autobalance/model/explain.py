@@ -16,7 +16,7 @@ from scipy.special import expit, logit
 from autobalance.model.background_rows import VALUES, Typical, made_up_rows
 
 # From a conformed frame to probabilities of shape (classes, rows).
-RiskOf = Callable[[pd.DataFrame], np.ndarray]
+ProbaOf = Callable[[pd.DataFrame], np.ndarray]
 
 _STEPS_A_ROW = 48
 _IMPORTANCE_STEPS, _IMPORTANCE_WALKS = 3000, (4, 256)
@@ -25,7 +25,7 @@ _SURE = 1e-12
 
 
 def reasons(
-    proba_of: RiskOf, typical: Typical, kinds: Mapping[str, str], frame: pd.DataFrame
+    proba_of: ProbaOf, typical: Typical, kinds: Mapping[str, str], frame: pd.DataFrame
 ) -> tuple[np.ndarray, np.ndarray]:
     """The columns' parts, of shape (classes, rows, columns), and each class's baseline.
 
@@ -58,7 +58,7 @@ def reasons(
     return parts * slope[..., None], baseline[:, 0]
 
 
-def importances(proba_of: RiskOf, typical: Typical, kinds: Mapping[str, str]) -> np.ndarray:
+def importances(proba_of: ProbaOf, typical: Typical, kinds: Mapping[str, str]) -> np.ndarray:
     """Each column's share of the change in log odds, on walks from common rows to rare ones."""
     rng, width = np.random.default_rng(0), len(kinds)
     count = int(np.clip(_IMPORTANCE_STEPS // width, *_IMPORTANCE_WALKS))
@@ -76,7 +76,7 @@ def _orders(count: int, width: int, rng: np.random.Generator) -> np.ndarray:
 
 
 def _walk(
-    proba_of: RiskOf,
+    proba_of: ProbaOf,
     pool: pd.DataFrame,
     start: np.ndarray,
     end: np.ndarray,

@@ -3,12 +3,12 @@
 import os
 from pathlib import Path
 
-from autobalance.errors import InputError
+from autobalance.errors import REBUILD, InputError, reading
 from autobalance.model.compact_format import is_ours, read_model_file
 from autobalance.model.predictor import Predictor
 
-COMPACT, PICKLED = "model.json", "model.joblib"
-_REBUILD = "Copy it again, or run the search again to rebuild it"
+COMPACT = "model.json"
+PICKLED = "model.joblib"
 
 
 def load(path: str | os.PathLike[str]) -> Predictor:
@@ -23,23 +23,14 @@ def load(path: str | os.PathLike[str]) -> Predictor:
         return _unpickled(path) if path.suffix == ".joblib" else read_model_file(path)
     if is_ours(path / COMPACT):
         return read_model_file(path / COMPACT)
-    if not (path / PICKLED).exists():
-        raise InputError(f"{path / PICKLED} is missing. {_REBUILD}")
     return _unpickled(path / PICKLED)
 
 
 def _unpickled(path: Path) -> Predictor:
-    try:
+    with reading(path, REBUILD):
         import joblib
 
         model = joblib.load(path)
-    except (MemoryError, PermissionError):
-        raise
-    except ImportError as error:
-        raise InputError(f"{path} needs a module that is not installed ({error})") from None
-    except Exception as error:  # a cut pickle can raise almost anything
-        cause = " ".join(str(error).split())[:200] or "it ends too early"
-        raise InputError(f"{path} is damaged ({cause}). {_REBUILD}") from error
     if not isinstance(model, Predictor):
         raise InputError(f"{path} holds something else than the model of a search")
     return model

@@ -15,7 +15,7 @@ _OPPOSITE = {"value": "value", "low": "high", "high": "low"}
 
 
 @dataclass(frozen=True)
-class Figure:
+class Statistic:
     """A value and its 90% interval, ready to print."""
 
     name: str
@@ -28,8 +28,8 @@ class Outlook:
     """`counts` is empty with more than two classes. `remarks` are whole sentences."""
 
     heading: str
-    counts: list[Figure]
-    scores: list[Figure]
+    counts: list[Statistic]
+    scores: list[Statistic]
     remarks: list[str]
 
 
@@ -66,7 +66,9 @@ def amount(value: float) -> str:
     return f"{value:,.0f}" if abs(value) >= 100 else f"{value:z.3g}"
 
 
-def _counts(estimate: Mapping[str, dict[str, float]], rows: int, positives: float) -> list[Figure]:
+def _counts(
+    estimate: Mapping[str, dict[str, float]], rows: int, positives: float
+) -> list[Statistic]:
     recall = estimate["recall"]
     caught = {end: round(share * positives) for end, share in recall.items()}
     missed = {end: round(positives) - caught[other] for end, other in _OPPOSITE.items()}
@@ -79,7 +81,7 @@ def _counts(estimate: Mapping[str, dict[str, float]], rows: int, positives: floa
     return found
 
 
-def _scores(summary: Summary) -> list[Figure]:
+def _scores(summary: Summary) -> list[Statistic]:
     estimate, metric = summary.assessment.estimate, summary.about.search.metric
     own = metric if summary.moved else metric.removesuffix("_at_half")
     budgeted = ["flagged"] if summary.assessment.goal.get("max_flagged") else []
@@ -103,6 +105,6 @@ def _times(found: Mapping[str, float], factor: float) -> dict[str, float]:
     return {end: value * factor for end, value in found.items()}
 
 
-def _figure(name: str, found: Mapping[str, object], form: str) -> Figure:
+def _figure(name: str, found: Mapping[str, object], form: str) -> Statistic:
     interval = f"{found['low']:{form}} to {found['high']:{form}}"
-    return Figure(name, f"{found['value']:{form}}", interval)
+    return Statistic(name, f"{found['value']:{form}}", interval)

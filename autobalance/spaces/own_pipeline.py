@@ -11,7 +11,7 @@ from sklearn.pipeline import Pipeline
 
 from autobalance.columns.schema import Schema
 from autobalance.columns.tables import as_frame
-from autobalance.encoding.rows import DIGEST_MARK, text_keys
+from autobalance.encoding.rows import DIGEST_MARK, marked_digest
 from autobalance.spaces.space import Entry
 
 # Most samplers need a dense matrix.
@@ -59,7 +59,7 @@ class OwnEncoder(TransformerMixin, BaseEstimator):
     def learn(self, frame: pd.DataFrame, y: Any) -> Any:
         """`fit_transform` for rows that the schema has already conformed."""
         whole = frame.select_dtypes("category").dropna(axis="columns")
-        self.commonest_ = {name: _digest(column.mode()[0]) for name, column in whole.items()}
+        self.commonest_ = {name: marked_digest(column.mode()[0]) for name, column in whole.items()}
         self.transformers_ = clone(self.transformers)
         return _matrix(self.transformers_.fit_transform(self._as_given(frame), y))
 
@@ -80,12 +80,8 @@ class OwnEncoder(TransformerMixin, BaseEstimator):
         digests = [text for text in column.dropna().unique() if text.startswith(DIGEST_MARK)]
         if not digests:
             return column
-        known = {_digest(text): text for text in _stored_texts(self.transformers_)}
+        known = {marked_digest(text): text for text in _stored_texts(self.transformers_)}
         return column.replace({digest: known.get(digest, "") for digest in digests})
-
-
-def _digest(text: str) -> str:
-    return DIGEST_MARK + text_keys([text]).tobytes().hex()
 
 
 def _stored_texts(part: Any) -> Iterator[str]:

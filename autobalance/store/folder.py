@@ -11,42 +11,26 @@ import numpy as np
 import pandas as pd
 from filelock import FileLock, Timeout
 
-from autobalance.errors import InputError
-from autobalance.model.loading import load
+from autobalance.errors import REBUILD, START_OVER, InputError, reading
 from autobalance.store.comparison_summary import ComparisonSummary
 from autobalance.store.records import from_plain
 from autobalance.store.summary import FORMAT, Summary
-from autobalance.store.writing import replacing as replacing
-from autobalance.store.writing import write_arrays as write_arrays
-from autobalance.store.writing import write_json as write_json
-from autobalance.store.writing import write_text as write_text
 
-SUMMARY, TRIALS, MODEL, REPORT = "summary.json", "trials.csv", "model.joblib", "report.html"
-STUDY, EARLIER_STUDY, IDENTITY = "study", "study-format-1", "identity.json"
-TRACKING, DATABASE, ARTIFACTS = "tracking.json", "mlflow.db", "mlartifacts"
-_LOCK = ".lock"
-REBUILD = "Copy it again, or run the search again to rebuild it"
-START_OVER = "Copy it again, or use another output folder"
+SUMMARY = "summary.json"
+TRIALS = "trials.csv"
+MODEL = "model.joblib"
+REPORT = "report.html"
+STUDY = "study"
+EARLIER_STUDY = "study-format-1"
+IDENTITY = "identity.json"
+TRACKING = "tracking.json"
+DATABASE = "mlflow.db"
+ARTIFACTS = "mlartifacts"
+LOCK = ".lock"
 
 
 class FolderTaken(InputError):
     """The output folder holds another search, finished or running."""
-
-
-@contextmanager
-def reading(path: Path, fix: str) -> Iterator[None]:
-    """Name the file in whatever a library raises about it; a cut file can raise almost anything."""
-    try:
-        yield
-    except (InputError, MemoryError, PermissionError):
-        raise
-    except FileNotFoundError:
-        raise InputError(f"{path} is missing. {fix}") from None
-    except ImportError as error:
-        raise InputError(f"{path} needs a module that is not installed ({error})") from None
-    except Exception as error:
-        cause = " ".join(str(error).split())[:200] or "it ends too early"
-        raise InputError(f"{path} is damaged ({cause}). {fix}") from error
 
 
 def read_json(path: Path, fix: str = START_OVER) -> dict[str, Any]:
@@ -82,10 +66,6 @@ def read_search_summary(folder: Path) -> Summary:
     return summary
 
 
-def read_model(folder: Path) -> Any:
-    return load(folder)
-
-
 def read_arrays(path: Path, fix: str = START_OVER) -> dict[str, np.ndarray]:
     with reading(path, fix), path.open("rb") as file:
         return dict(np.lib.npyio.NpzFile(file))
@@ -118,7 +98,7 @@ def locked(folder: Path | None, record: str, outputs: tuple[str, ...]) -> Iterat
         )
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        lock = FileLock(folder / _LOCK).acquire(timeout=0)
+        lock = FileLock(folder / LOCK).acquire(timeout=0)
     except Timeout:
         raise FolderTaken(
             f"another search is already running in {folder}. Wait for it, or use another folder"
@@ -136,8 +116,8 @@ def _foreign(folder: Path, record: str, outputs: tuple[str, ...]) -> list[str]:
     taken = [name for name in records if name not in ours and _holds_work(folder / name)]
     if not ours:
         taken += [name for name in outputs if os.path.lexists(folder / name)]
-    if _holds_work(folder / _LOCK):  # taking the lock would empty the file
-        taken.append(_LOCK)
+    if _holds_work(folder / LOCK):  # taking the lock would empty the file
+        taken.append(LOCK)
     return taken
 
 
@@ -149,4 +129,4 @@ def _holds_work(path: Path) -> bool:
     """A crash before the first write leaves an empty folder or file, or a partial identity."""
     if path.is_dir():
         return any(inside.name != f".{IDENTITY}.partial" for inside in path.iterdir())
-    return path.is_file() and (path.name != _LOCK or path.stat().st_size > 0)
+    return path.is_file() and (path.name != LOCK or path.stat().st_size > 0)

@@ -16,9 +16,9 @@ from optuna.storages.journal import JournalFileBackend, JournalFileOpenLock, Jou
 from optuna.trial import FrozenTrial
 
 from autobalance.decision.scoring import Scored
-from autobalance.errors import InputError
+from autobalance.errors import START_OVER, InputError, reading
 from autobalance.store import folder as files
-from autobalance.store.folder import EARLIER_STUDY, IDENTITY, START_OVER, STUDY
+from autobalance.store.folder import EARLIER_STUDY, IDENTITY, STUDY
 from autobalance.store.summary import FORMAT, TableFacts
 from autobalance.store.writing import naming, write_arrays, write_json
 
@@ -37,13 +37,6 @@ def stored_identity(folder: Path | None) -> dict[str, Any]:
     if folder is None or not (folder / STUDY / IDENTITY).is_file():
         return {}
     return files.read_json(folder / STUDY / IDENTITY)
-
-
-def set_aside_id(folder: Path | None) -> str | None:
-    """The id of the study of format 1 that a later one has replaced, if there is one."""
-    if folder is None or not (folder / EARLIER_STUDY / IDENTITY).is_file():
-        return None
-    return files.read_json(folder / EARLIER_STUDY / IDENTITY)["id"]
 
 
 def _differences(stored: dict[str, Any], wanted: dict[str, Any]) -> dict[str, str]:
@@ -66,7 +59,7 @@ def check_same(stored: dict[str, Any], wanted: dict[str, Any], folder: Path) -> 
 
 
 class Journal:
-    """`terms` must be those of the trials that are already there.
+    """The stored study of one folder. `terms` must be those of the trials that are already there.
 
     A study of an earlier format whose scores this release would not reproduce is set aside, and
     `to_rerun` holds its trials' parameters. `table` tells that case from a search of another table.
@@ -100,7 +93,7 @@ class Journal:
 
     def scores(self, number: int) -> Scored:
         path = self._folder / f"{number}.npz"
-        with files.reading(path, START_OVER):
+        with reading(path, START_OVER):
             return Scored(**files.read_arrays(path))
 
     def append(self, number: int, frozen: FrozenTrial, scored: Scored | None) -> None:
@@ -153,7 +146,7 @@ def _scored_numbers(study: Path) -> list[int]:
 def read_log(study: Path) -> list[FrozenTrial]:
     """The finished trials. This only reads, so a search may be running in the folder."""
     trials = []
-    with files.reading(study / LOG, START_OVER):
+    with reading(study / LOG, START_OVER):
         if (study / LOG).exists():
             storage = _storage(study / LOG)
             for found in storage.get_all_studies():
@@ -163,7 +156,7 @@ def read_log(study: Path) -> list[FrozenTrial]:
 
 def _read_trials(study: Path) -> list[FrozenTrial]:
     trials = read_log(study)
-    with files.reading(study / LOG, START_OVER):
+    with reading(study / LOG, START_OVER):
         # A crash leaves at most the scores of the next trial; more mean that lines are gone.
         if (last := max(_scored_numbers(study), default=0)) > len(trials):
             raise ValueError(f"it ends after {len(trials)} of at least {last + 1} trials")

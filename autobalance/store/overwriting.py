@@ -8,7 +8,7 @@ from autobalance.store import folder as files
 
 _MODELS = files.MODEL, COMPACT
 _RECORDS = files.STUDY, files.EARLIER_STUDY, "contests"
-_OUTPUTS = files.SUMMARY, files.TRIALS, files.REPORT, files.DATABASE, files.ARTIFACTS, ".lock"
+_OUTPUTS = files.SUMMARY, files.TRIALS, files.REPORT, files.DATABASE, files.ARTIFACTS, files.LOCK
 _OF_COMPARISON = "scores.csv", "best.csv", "folds.csv", "duels.csv", "ranks.csv", "pairs.csv"
 
 

@@ -4,6 +4,7 @@ import pickle
 import warnings
 import zlib
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,19 +13,19 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
-from autobalance.decision.assessment import Evidence, reassess, yardstick_of
+from autobalance.decision.assessment import reassess, yardstick_of
 from autobalance.decision.curves import on_final_scale, point_of, tradeoff
-from autobalance.decision.evidence import stored_truth
+from autobalance.decision.evidence import Evidence, stored_truth
 from autobalance.decision.goal import Goal, costs_as_given
 from autobalance.decision.optimism import less_optimism
-from autobalance.errors import InputError
+from autobalance.errors import REBUILD, InputError
 from autobalance.model.compact_format import is_compact, is_ours, model_text
 from autobalance.model.loading import COMPACT, load
 from autobalance.model.predictor import Predictor
 from autobalance.store import folder as files
 from autobalance.store.spreadsheet import csv_text
 from autobalance.store.summary import Summary
-from autobalance.store.writing import Writer, json_text, write_together
+from autobalance.store.writing import Writer, json_text, text_writer, write_together
 
 EVIDENCE = "evidence.npz"
 _OF_GOAL = "metric", "min_precision", "min_recall", "max_flagged", "confidence"
@@ -81,38 +82,30 @@ class Result:
         if "final" in self.evidence:
             proba = on_final_scale(proba, self.evidence["final"], truth.weight)
         costs = yardstick_of(self.summary.assessment).costs_of(truth)
-        along = tradeoff(
-            proba, truth, Goal(costs=rule.costs, cost_columns=rule.cost_columns), costs
-        )
+        goal = Goal(costs=rule.costs, cost_columns=rule.cost_columns)
+        along = tradeoff(proba, truth, goal, costs)
         in_use = point_of(rule, proba, truth, costs)
         points = pd.concat([pd.DataFrame([in_use]), pd.DataFrame(along)]).drop_duplicates("flagged")
         columns = list(dict.fromkeys(["threshold", *in_use]))
         return points.sort_values("flagged", ignore_index=True).reindex(columns=columns)
 
     def save(self, folder: Path) -> None:
-        trials, summary = csv_text(self.leaderboard), json_text(self.summary.to_plain())
+        writers: dict[Path, Writer] = {}
+        if has_compact := is_compact(self.predictor):
+            writers[folder / COMPACT] = text_writer(model_text(self.predictor))
+        writers[folder / files.MODEL] = partial(joblib.dump, self.predictor)
+        writers[folder / files.STUDY / EVIDENCE] = partial(np.savez, **self.evidence)
+        writers[folder / files.TRIALS] = text_writer(csv_text(self.leaderboard))
+        writers[folder / files.SUMMARY] = text_writer(json_text(self.summary.to_plain()))
         (folder / files.STUDY).mkdir(exist_ok=True)
-        portable: dict[Path, Writer] = {}
-        if is_compact(self.predictor):
-            portable[folder / COMPACT] = lambda file: file.write(
-                model_text(self.predictor).encode()
-            )
-        write_together(
-            {
-                **portable,
-                folder / files.MODEL: lambda file: joblib.dump(self.predictor, file),
-                folder / files.STUDY / EVIDENCE: lambda file: np.savez(file, **self.evidence),
-                folder / files.TRIALS: lambda file: file.write(trials.encode()),
-                folder / files.SUMMARY: lambda file: file.write(summary.encode()),
-            }
-        )
-        if not portable and is_ours(folder / COMPACT):  # an earlier search's would be loaded first
+        write_together(writers)
+        if not has_compact and is_ours(folder / COMPACT):  # an earlier one would be loaded first
             (folder / COMPACT).unlink()
 
 
 def load_result(folder: Path) -> Result:
     summary, evidence = files.read_search_summary(folder), _evidence_file(folder)
-    arrays = files.read_arrays(evidence, files.REBUILD)
+    arrays = files.read_arrays(evidence, REBUILD)
     predictor = load(folder)
     _restore_classifiers(summary, predictor)
     return Result(predictor, summary, files.read_trials(folder), arrays)

@@ -4,9 +4,11 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from autobalance.credentials import without_password
+from autobalance.errors import REBUILD
 from autobalance.store import folder as files
 from autobalance.store.records import from_plain
 from autobalance.store.summary import FORMAT
+from autobalance.store.writing import write_json
 
 OVERVIEW = "overview.md"
 _SQLITE = "sqlite:///"
@@ -49,11 +51,11 @@ def address(uri: str) -> str:
 
 
 def remember(folder: Path, found: TrackingLocation) -> None:
-    files.write_json(folder / files.STUDY / files.TRACKING, {"format": FORMAT, **asdict(found)})
+    write_json(folder / files.STUDY / files.TRACKING, {"format": FORMAT, **asdict(found)})
 
 
 def recall(folder: Path | None) -> TrackingLocation | None:
     """None for a folder of format 1, which has no such note."""
     if folder is None or not (path := folder / files.STUDY / files.TRACKING).is_file():
         return None
-    return from_plain(TrackingLocation, files.read_json(path, files.REBUILD))
+    return from_plain(TrackingLocation, files.read_json(path, REBUILD))

@@ -70,6 +70,10 @@ def json_text(content: Any) -> str:
     return json.dumps(content, indent=1, default=str) + "\n"
 
 
+def text_writer(text: str) -> Writer:
+    return lambda file: file.write(text.encode())
+
+
 def write_text(path: Path, text: str) -> None:
     with replacing(path) as file:
         file.write(text.encode())

@@ -16,14 +16,14 @@ def describe_result(summary: Summary) -> str:
     estimate, threshold = summary.assessment.estimate, summary.assessment.threshold
     names = dict.fromkeys([summary.about.search.metric, *HEADLINE_METRICS])
     scores = [
-        f"**{as_text(metric_title(name))} {found['value']:.3f}** "
+        f"**{escaped(metric_title(name))} {found['value']:.3f}** "
         f"({found['low']:.3f} to {found['high']:.3f})"
         for name in names
         if (found := estimate.get(name))
     ]
     at = "" if threshold is None else f" at threshold {threshold:.3g}"
     expected = f"Expected on new rows{at}, with 90% intervals: {', '.join(scores)}."
-    return f"{expected}\n\n{as_text(summary.findings.verdict)}"
+    return f"{expected}\n\n{escaped(summary.findings.verdict)}"
 
 
 def describe_trials(best_first: Sequence[Mapping[str, Any]], metric: str) -> str:
@@ -37,12 +37,12 @@ def describe_trials(best_first: Sequence[Mapping[str, Any]], metric: str) -> str
         + [f"{row[name]:.3f}" if name in row else "" for name in names]
         for row in best_first[:_TRIALS_SHOWN]
     ]
-    lines = ["| " + " | ".join(map(as_text, cells)) + " |" for cells in (header, *rows)]
+    lines = ["| " + " | ".join(map(escaped, cells)) + " |" for cells in (header, *rows)]
     lines.insert(1, "|" + "---|" * len(header))
     caption = f"The best of {len(best_first)} completed trials, whose own scores are optimistic:"
     return "\n".join([caption, "", *lines])
 
 
-def as_text(text: str) -> str:
+def escaped(text: str) -> str:
     """A user's name for a sampler or a metric must not become a link, an image or HTML."""
     return re.sub(r"[\\`*\[\]<>|&\n]", lambda found: f"&#{ord(found[0])};", text)

@@ -12,6 +12,7 @@ from autobalance.store import folder as files
 from autobalance.store.destination import Destination
 from autobalance.store.result import Result
 from autobalance.store.summary import About
+from autobalance.store.writing import write_text
 from autobalance.tracking.background_sender import BackgroundSender
 
 # Writing the report and logging the model, on one core.
@@ -95,5 +96,5 @@ def write_outputs(result: Result, folder: Path | None) -> str:
         result.save(folder)
     report = search_report(result.summary, result.leaderboard, result.predictor)
     if folder is not None:
-        files.write_text(folder / files.REPORT, report)
+        write_text(folder / files.REPORT, report)
     return report

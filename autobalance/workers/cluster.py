@@ -41,7 +41,7 @@ def _run(name: str, key: str, job: Any) -> Any:
 
 
 @dataclass
-class _Task:
+class _Submitted:
     ticket: Any
     seconds: float | None
 
@@ -56,7 +56,7 @@ class DaskPool:
                 revealed(address), timeout=_CONNECT_SECONDS, set_as_default=False
             )
         self._name = f"autobalance-{uuid.uuid4().hex}"
-        self._tasks: dict[distributed.Future, _Task] = {}
+        self._tasks: dict[distributed.Future, _Submitted] = {}
         # For each job that has begun: its worker's address, and when.
         self._starts: dict[Any, tuple[str, float]] = {}
         self._client.subscribe_topic(self._name, self._note_start)
@@ -86,7 +86,7 @@ class DaskPool:
         key = uuid.uuid4().hex
         future = self._client.submit(partial(_run, self._name, key), job, key=key)
         future.add_done_callback(lambda _: self._finished.set())
-        self._tasks[future] = _Task(ticket, seconds)
+        self._tasks[future] = _Submitted(ticket, seconds)
 
     def collect(self) -> list[tuple[Any, Any]]:
         self._finished.wait(POLL_SECONDS)

@@ -17,7 +17,7 @@ from autobalance import AutoBalanceClassifier
 from autobalance.cli.training import Roles, read_training
 from autobalance.columns.schema import Schema
 from autobalance.data.dataset import check_dataset
-from autobalance.io import read_table
+from autobalance.io.formats import read_table
 from tests.support import ENVIRONMENT, QUICK
 
 ROWS = 120

@@ -16,7 +16,7 @@ from autobalance.cli.training import Roles, read_training
 from autobalance.columns.schema import Schema, frame_of
 from autobalance.data.table import check_columns, decide_columns
 from autobalance.errors import InputError
-from autobalance.io import read_table
+from autobalance.io.formats import read_table
 from autobalance.store.spreadsheet import csv_text
 
 HEADER = "size,city,joined,active,churn\n"

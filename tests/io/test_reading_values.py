@@ -10,7 +10,7 @@ from autobalance.cli.tables import labelled_rows
 from autobalance.columns.schema import Schema, frame_of
 from autobalance.data.table import decide_columns
 from autobalance.errors import InputError
-from autobalance.io import read_table
+from autobalance.io.formats import read_table
 
 MANY = [str(number) for number in range(12)]
 

@@ -49,8 +49,8 @@ def test_importances_find_a_cause_that_few_rows_have():
 
 
 def test_typical_values_are_plain_and_keep_none_that_occurs_once():
-    text = json.dumps(TYPICAL.to_plain(), allow_nan=False)
-    assert Typical.from_plain(json.loads(text)) == TYPICAL
+    text = json.dumps(vars(TYPICAL), allow_nan=False)
+    assert Typical(**json.loads(text)) == TYPICAL
     assert "usual" not in text and "text" not in text
     assert not set(FRAME["size"]) & {*TYPICAL.common["size"], *TYPICAL.rare["size"]}
 

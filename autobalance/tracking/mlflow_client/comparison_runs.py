@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from autobalance.store.comparison_summary import ComparisonFacts, ComparisonSummary
-from autobalance.tracking.description import as_text
+from autobalance.tracking.description import escaped
 from autobalance.tracking.entries import DESCRIPTION_TAG, Child, RunEntry
 from autobalance.tracking.mlflow_client.client import Place
 from autobalance.tracking.mlflow_client.runs import ParentRun
@@ -31,7 +31,7 @@ class ComparisonRuns(ParentRun):
         if summary.friedman_p is not None:
             metrics["friedman_p"] = summary.friedman_p
         verdict = summary.verdict
-        tags = {"verdict": verdict, DESCRIPTION_TAG: as_text(verdict), "space": summary.space}
+        tags = {"verdict": verdict, DESCRIPTION_TAG: escaped(verdict), "space": summary.space}
         with self.place.explained():
             self.add_children(_child(row, fingerprints[row["table"]]) for row in rows)
             self.settle_open_children()

@@ -16,7 +16,7 @@ from mlflow.types import ColSpec, Schema
 
 from autobalance.model import serving
 from autobalance.model.compact_format import is_compact, model_text
-from autobalance.model.loading import COMPACT
+from autobalance.model.loading import COMPACT, PICKLED
 from autobalance.model.predictor import Predictor
 from autobalance.tracking.mlflow_client.requirements import requirements_of
 
@@ -55,8 +55,8 @@ def _write_predictor(predictor: Predictor, folder: Path) -> str:
     if is_compact(predictor):
         (folder / COMPACT).write_text(model_text(predictor), encoding="utf-8")
         return COMPACT
-    joblib.dump(predictor, folder / "model.joblib")
-    return "model.joblib"
+    joblib.dump(predictor, folder / PICKLED)
+    return PICKLED
 
 
 def _write_code(folder: Path) -> None:
