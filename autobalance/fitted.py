@@ -3,6 +3,7 @@
 import os
 import warnings
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -19,6 +20,7 @@ from autobalance.decision.assessment import cautions
 from autobalance.decision.evidence import out_of_fold
 from autobalance.model.evaluation import evaluate
 from autobalance.model.rival import rival_answers
+from autobalance.store.destination import Destination
 from autobalance.store.result import Result, load_all_there_is
 
 
@@ -60,6 +62,11 @@ class FittedMixin:
     def _fitted(self) -> Result:
         check_is_fitted(self)
         return self._result
+
+    def _destination(self) -> Destination:
+        """Where the search's results went."""
+        place = Destination(*self._outputs)
+        return replace(place, register=self.register) if place.is_tracked else place
 
     def predict(self, X: Any) -> np.ndarray:
         """The label of each row at the operating point, which need not be the likeliest class."""
@@ -141,11 +148,9 @@ class FittedMixin:
             rival=None if other is None else rival_answers(other, X, predictor.labels, goal),
             function=self._own_metric(),
         )
-        if any(self._outputs[:2]):
-            from autobalance.store.destination import Destination
+        if (destination := self._destination()).is_tracked:
             from autobalance.tracking.republish import log_evaluation
 
-            destination = Destination(*self._outputs)
             for caution in log_evaluation(self._result.summary, scores, destination):
                 warnings.warn(caution, UserWarning, stacklevel=2)
         return scores
@@ -175,29 +180,21 @@ class FittedMixin:
             A name in MLflow's model registry; by default the search's.
         """
         from autobalance import retrain
-        from autobalance.store.destination import Destination
 
         roles = {"groups": groups, "times": times, "sample_weight": sample_weight}
-        source: dict[str, Any] = {
-            "roles": {n: "" for n, given in roles.items() if given is not None}
-        }
+        source = {"roles": {name: "" for name, column in roles.items() if column is not None}}
         params = self.get_params(deep=False) | {"output_dir": output_dir}
         given = {name: params[name] for name in ("output_dir", "n_jobs", "scheduler", "verbose")}
         if hasattr(params["cv"], "split"):  # a list of splits is for the search's rows alone
             given["cv"] = params["cv"]
-        old = self._fitted()
-        earlier = Destination(
-            *self._outputs, register=self.register if any(self._outputs[:2]) else None
-        )
+        old, earlier = self._fitted(), self._destination()
         result, study, place = retrain.refit(
             old, X, y, roles, source, earlier, _warn, self._own_metric(), register=register, **given
         )
         model = type(self)(**params | {"register": place.register})
         model._keep(result)
-        model._study, model._outputs = (
-            study,
-            (place.output_dir, place.tracking_uri, place.experiment),
-        )
+        model._study = study
+        model._outputs = place.output_dir, place.tracking_uri, place.experiment
         if result.summary.interrupted:
             raise KeyboardInterrupt
         return model
@@ -249,11 +246,9 @@ class FittedMixin:
         self._move(threshold=threshold, costs=costs, **floors, **limits)
         for caution in cautions(self._result.summary.assessment):
             warnings.warn(caution, UserWarning, stacklevel=2)
-        if any(self._outputs[:2]):
-            from autobalance.store.destination import Destination
+        if (destination := self._destination()).is_tracked:
             from autobalance.tracking.republish import republish
 
-            destination = Destination(*self._outputs, register=self.register)
             for caution in republish(self._result, destination):
                 warnings.warn(caution, UserWarning, stacklevel=2)
         return self

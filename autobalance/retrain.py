@@ -20,7 +20,7 @@ from autobalance.data.portions import plan_portions
 from autobalance.data.splits import HOLDOUT_FROM_RARE
 from autobalance.data.trained_rows import share_trained_on
 from autobalance.decision.assessment import cautions
-from autobalance.decision.goal import METRICS, costs_as_given, goal_for
+from autobalance.decision.goal import LIMITS, METRICS, costs_as_given, goal_for
 from autobalance.decision.optimism import less_optimism, selection_optimism
 from autobalance.encoding.table import FEATURE_GROUPS
 from autobalance.errors import InputError
@@ -36,7 +36,6 @@ from autobalance.store.overwriting import check_apart
 from autobalance.store.result import Result
 from autobalance.tracking.republish import logged_to
 
-_LIMITS = "threshold", "min_precision", "min_recall", "max_flagged", "confidence"
 _FLAGS = {"groups": "--group", "times": "--time", "sample_weight": "--weight"}
 _THREE_FOLDS_FROM_RARE = 100
 _OF_THE_SEARCH = "verdict", "sampler_ranking", "effects", "good_ranges"
@@ -149,7 +148,7 @@ def _same_columns(schema: Schema, X: Any) -> Any:
 
 def _limits(old: Result) -> dict[str, Any]:
     goal = old.summary.assessment.goal
-    return {name: goal.get(name) for name in _LIMITS} | {"costs": costs_as_given(goal)}
+    return {name: goal.get(name) for name in LIMITS} | {"costs": costs_as_given(goal)}
 
 
 def _searched_goal(old: Result, function: Callable[..., float] | None) -> dict[str, Any]:

@@ -64,11 +64,10 @@ def _print(scores: "pd.DataFrame", by: str | None) -> None:
         "Search's estimate": ("estimate", "estimate_low", "estimate_high"),
     }
     if "difference" in scores:
-        difference = "difference", "difference_low", "difference_high"
         columns = {
             "This model": columns["Found"],
             "The other": ("other",),
-            "Difference": difference,
+            "Difference": ("difference", "difference_low", "difference_high"),
         }
     parts: Any = scores.groupby("group", sort=False, dropna=False) if by else [(None, scores)]
     for group, part in parts:

@@ -57,7 +57,7 @@ def predict(
     check_out(out, folder, table)
     if threshold is not None:
         predictor.threshold_ = threshold
-    ids = keep or []
+    ids, is_review = keep or [], top is not None or flagged_only
     reading: dict[str, Any] = {"encoding": encoding, "decimal": decimal, "sheet": sheet}
     reading |= {"date_format": date_format, "no_header": no_header}
     rows = read_new_rows(table, predictor.schema, facts.formats if facts else {}, ids, **reading)
@@ -65,7 +65,7 @@ def predict(
     identity = {name: rows.frame[name].array for name in ids}
     with about(table):
         answer = predictor.answer(rows)
-        if top is not None or flagged_only:
+        if is_review:
             identity = identity or {"row": order + 1}
             common = _common_label(predictor, facts.counts if facts else None)
             order = review_order(answer, common, top, flagged_only)
@@ -76,7 +76,7 @@ def predict(
     if taken := [name for name in ids if name in answer]:
         raise InputError(f"--id {taken[0]!r} is named like an output column. Rename it in {table}")
     scored = pd.DataFrame({name: values[order] for name, values in identity.items()} | answer)
-    if top is not None or flagged_only:
+    if is_review:
         scored = scored.round({name: 4 for name in answer if name.startswith("contribution_")})
     if out is None:
         sys.stdout.write(csv_text(scored))

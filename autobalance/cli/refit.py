@@ -50,8 +50,9 @@ def refit(
     with tables.about(table):
         unused = [name for name in cells.frame if name not in (*schema.names, *required, *dropped)]
         rows, y = tables.labelled_rows(cells, target or tables.target_among(unused, facts.target))
-        roles = {role: training.role_values(rows, named.get(role)) for role in given}
-        roles["groups"] = rows.frame.get(named.get("groups"))
+        roles = {"groups": rows.frame.get(named.get("groups"))}
+        for role in ("times", "sample_weight"):
+            roles[role] = training.role_values(rows, named.get(role))
     aside = [name for name in (y.name, *named.values(), *dropped) if name not in schema.names]
     X = Table(rows.frame.drop(columns=aside, errors="ignore"), rows.source)
     source = {"name": training.table_name(table), "formats": formats, "target": y.name}

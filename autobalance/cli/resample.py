@@ -50,20 +50,15 @@ def resample(
 
 
 def resampled_file(
-    result: "Result",
-    table: Path,
-    trial: int | None,
-    target: str | None,
-    reading: dict[str, Any],
+    result: "Result", table: Path, trial: int | None, target: str | None, reading: dict[str, Any]
 ) -> "pd.DataFrame":
     from autobalance.cli import tables
     from autobalance.columns.tables import Table
     from autobalance.search.rebuild import resampled_table
 
     schema, facts = result.predictor.schema, result.summary.about.table
-    cells = tables.read_new_rows(
-        table, schema, facts.formats, [target] if target else [], **reading
-    )
+    required = [target] if target else []
+    cells = tables.read_new_rows(table, schema, facts.formats, required, **reading)
     with tables.about(table):
         unused = [name for name in cells.frame if name not in schema.names]
         rows, y = tables.labelled_rows(cells, target or tables.target_among(unused, facts.target))

@@ -42,9 +42,8 @@ def read_training(path: Path, roles: Roles, reading: dict[str, Any]) -> Dataset:
     with about(path):
         table, y = labelled_rows(cells, roles.target, roles.target in roles.categorical)
         frame = table.frame
-        X = frame.drop(
-            columns=[roles.target, roles.group, roles.weight, *roles.drop], errors="ignore"
-        )
+        aside = [roles.target, roles.group, roles.weight, *roles.drop]
+        X = frame.drop(columns=aside, errors="ignore")
         X = X.astype({name: "category" for name in roles.categorical if name in X.columns})
         data = check_dataset(
             Table(X, table.source),

@@ -10,13 +10,7 @@ import pandas as pd
 from autobalance.columns import dates
 from autobalance.columns.cells import GAPS, NO_VALUE, Cells, Example, Unreadable, head_of
 from autobalance.columns.levels import digest, learn_levels, seal
-from autobalance.columns.numerals import (
-    Numeral,
-    measure_of,
-    numeral,
-    plain_numbers,
-    read_numbers,
-)
+from autobalance.columns.numerals import Numeral, measure_of, numeral, plain_numbers, read_numbers
 from autobalance.columns.reading import (
     SECONDS,
     Context,
@@ -35,7 +29,8 @@ _ALMOST_A_NUMBER = re.compile(r"\W*\d[\d.,\s]*\D{0,8}")
 _PADDED = re.compile(r"0\d+")
 # Scripts without spaces, by the usual length of a word: Chinese and Japanese; then Thai, Lao,
 # Tibetan, Burmese and Khmer.
-_HAN, _THAI = r"\u3040-\u30ff\u3400-\u9fff\uff66-\uff9f", r"\u0e00-\u109f\u1780-\u17ff"
+_HAN = r"\u3040-\u30ff\u3400-\u9fff\uff66-\uff9f"
+_THAI = r"\u0e00-\u109f\u1780-\u17ff"
 _WORD = re.compile(rf"[{_HAN}]{{1,2}}|[{_THAI}]{{1,4}}|[^\s{_HAN}{_THAI}]+")
 _SPREADSHEET_DAYS = 33_000, 50_000  # the years 1990 to 2036
 _SERIALS = "Read as numbers; if they are spreadsheet dates, format them as dates"
@@ -48,7 +43,7 @@ Notes = dict[str, Example]
 
 
 class Decision(NamedTuple):
-    """`notes` maps a sentence on what was assumed to this column's example of it."""
+    """A training column as it was read. `notes` has each assumption, with an example of it."""
 
     reading: Reading
     values: Values
@@ -146,9 +141,8 @@ def _flag(cells: Cells) -> Decision | None:
 def _date(cells: Cells) -> Decision | None:
     date_format = cells.source.date_format
     if date_format:
-        fits = dict(
-            zip(cells.texts, ~np.isnat(dates.in_format(cells.texts, date_format)), strict=True)
-        )
+        is_read = ~np.isnat(dates.in_format(cells.texts, date_format))
+        fits = dict(zip(cells.texts, is_read, strict=True))
         date_format = date_format if cells.mostly(fits.get) else None
     if not date_format and not cells.mostly(dates.is_date):
         return None

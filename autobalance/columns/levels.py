@@ -24,9 +24,8 @@ class Coded(NamedTuple):
     codes: np.ndarray
 
     def categorical(self) -> pd.Categorical:
-        return pd.Categorical.from_codes(
-            self.codes, pd.Index(self.levels, dtype=object), validate=False
-        )
+        levels = pd.Index(self.levels, dtype=object)
+        return pd.Categorical.from_codes(self.codes, levels, validate=False)
 
 
 class Speller:

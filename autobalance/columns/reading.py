@@ -38,9 +38,9 @@ class Context:
 
     def for_column(self, name: str) -> Self:
         declared = self.source.declared_formats.get(name)
-        return (
-            replace(self, source=replace(self.source, date_format=declared)) if declared else self
-        )
+        if not declared:
+            return self
+        return replace(self, source=replace(self.source, date_format=declared))
 
     def mark(self, remembered: str | None = None) -> str | None:
         """The mark for a bare 1.234 or 1,234."""

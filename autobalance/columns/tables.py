@@ -22,7 +22,7 @@ class Table:
 
 
 class View(NamedTuple):
-    """`column` gives the cells at a position as a Series, an array or a list."""
+    """Any table's columns. `column` gives the cells at a position: a Series, array or list."""
 
     labels: list[str]
     column: Callable[[int], Any]

@@ -44,14 +44,17 @@ from autobalance.store.summary import Compaction
 _CLOSE = 0.03
 # A fold's student gets this share of the final one's synthetic rows and time.
 _FOLD_EFFORT = 0.4
-_STUDENT_SECONDS, _MAX_SHARE, _LIKELY_MEMBERS = 3.0, 0.55, 10
+_STUDENT_SECONDS = 3.0
+_MAX_SHARE = 0.55
+_LIKELY_MEMBERS = 10
 _COMPARED = "average_precision", "roc_auc"
 
 
 @dataclass(frozen=True)
 class _Model:
-    """`scored` is what it was chosen from, itself first, and `sources` the trials behind it.
+    """The compact model, before it has a decision rule and an estimate.
 
+    `scored` is what it was chosen from, itself first, and `sources` the trials behind it.
     `counts` are the rows of each class that it learned from.
     """
 
@@ -106,12 +109,10 @@ def conclude_compact(
         allowed = Allowance(budget.left_for_refit(ranked), ratio, encoding, threads)
         model = _best_booster(boosters[:_LIKELY_MEMBERS], data, portions, task, allowed)
     else:
-        feature_groups = tuple(
-            name for name, is_on in usual_groups(folds.feature_groups).items() if is_on
-        )
-        config = DistillConfig(
-            _teacher_members(shortlist, truth, task), feature_groups, task.seed or 0
-        )
+        usual = usual_groups(folds.feature_groups)
+        feature_groups = tuple(name for name, is_on in usual.items() if is_on)
+        teacher = _teacher_members(shortlist, truth, task)
+        config = DistillConfig(teacher, feature_groups, task.seed or 0)
         first = data.take(portions.rows(0))
         model = _distilled(config, chosen.members, first, folds, task.goal, budget, ranked)
         if len(first.y) < len(data.y):
@@ -157,7 +158,7 @@ def _teacher_members(shortlist: list[Trial], truth: Truth, task: Task) -> list[T
 
 @dataclass(frozen=True)
 class _Chosen:
-    """Each fold's ensemble, and the out-of-fold risk that these give together."""
+    """Each fold's ensemble, and the out-of-fold probabilities that these give together."""
 
     members: list[list[TeacherMember]]
     proba: np.ndarray
@@ -184,12 +185,8 @@ def _chosen_without_each_fold(shortlist: list[Trial], folds: Folds, task: Task) 
         if not goal.is_plain:
             scores, rows = np.array([scored[i].scores for i in used]), np.flatnonzero(weight)
             lines = fit_calibration(scores[..., rows], truth.targets[:, rows], weight[rows])
-        members.append(
-            [
-                TeacherMember(shortlist[i], picked[i], line)
-                for i, line in zip(used, lines, strict=True)
-            ]
-        )
+        pairs = zip(used, lines, strict=True)
+        members.append([TeacherMember(shortlist[i], picked[i], line) for i, line in pairs])
     return _Chosen(members, proba)
 
 

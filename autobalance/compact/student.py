@@ -32,14 +32,22 @@ from autobalance.spaces.constraints import directions_of, would_break
 
 _SHAPE = {"num_leaves": 31, "min_data_in_leaf": 10, "max_bin": 63, "feature_fraction": 0.5}
 _QUIET = {"objective": "regression", "verbose": -1, "num_threads": 1, "force_col_wise": True}
-_ROUNDS, _MIN_ROUNDS, _LEARNING_RATE = 150, 25, 0.12
-_MAX_AXES, _MAX_SUMMED_COLUMNS = 12, 300
-_PLACES, _SHARE_AROUND_A_PLACE, _MAX_ROWS_AROUND = 24, 0.18, 1_500
-_MAX_ROWS, _MAX_CELLS, _CHUNK_ROWS = 12_000, 3_000_000, 2_000
+_ROUNDS = 150
+_MIN_ROUNDS = 25
+_LEARNING_RATE = 0.12
+_MAX_AXES = 12
+_MAX_SUMMED_COLUMNS = 300
+_PLACES = 24
+_SHARE_AROUND_A_PLACE = 0.18
+_MAX_ROWS_AROUND = 1_500
+_MAX_ROWS = 12_000
+_MAX_CELLS = 3_000_000
+_CHUNK_ROWS = 2_000
 # The student need not tell apart risks that are far below this share of a class's rate.
 _FLOOR_OF_RATE = 0.03
 # By which shares of its time a student must have its teacher, and then the teacher's answers.
-_FITTED_BY, _ASKED_BY = 0.5, 0.75
+_FITTED_BY = 0.5
+_ASKED_BY = 0.75
 
 
 class TeacherMember(NamedTuple):
@@ -66,7 +74,7 @@ class DistillConfig:
 
 @dataclass(frozen=True)
 class Student:
-    """`members` are those that were fitted in time."""
+    """A fitted student. `members` are those of its teacher that were fitted in time."""
 
     encoding: Encoding
     trees: Trees
@@ -102,7 +110,7 @@ def teach(
 
 
 class _Teacher:
-    """It takes rows with the columns of all the `feature_groups`, and gives each member its own."""
+    """The fitted ensemble. Its rows have all the `feature_groups`; each member gets its own."""
 
     def __init__(
         self,
@@ -132,9 +140,8 @@ class _Teacher:
             raise InputError(f"no compact model could be fitted: {failure}") from failure
 
     def columns(self, feature_groups: Sequence[str]) -> np.ndarray:
-        return np.concatenate(
-            [np.flatnonzero(self._block_of == n) for n in (BASIC, *feature_groups)]
-        )
+        names = BASIC, *feature_groups
+        return np.concatenate([np.flatnonzero(self._block_of == name) for name in names])
 
     def proba(self, rows: np.ndarray, deadline: float) -> np.ndarray:
         """Shape (classes, rows), for as many of the first rows as the time allows."""

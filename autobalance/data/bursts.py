@@ -111,11 +111,6 @@ def _later_rows_score_lower(
 def _numbers(column: pd.Series) -> list[pd.Series]:
     """A date comes with its calendar, whose effects do repeat in later rows."""
     if column.dtype.kind == "M":
-        return [
-            column.rank(),
-            column.dt.month,
-            column.dt.day,
-            column.dt.day_of_week,
-            column.dt.hour,
-        ]
+        dates = column.dt
+        return [column.rank(), dates.month, dates.day, dates.day_of_week, dates.hour]
     return [column if column.dtype == float else column.cat.codes]

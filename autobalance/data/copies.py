@@ -74,10 +74,8 @@ def find_entities(frame: pd.DataFrame, y: np.ndarray) -> tuple[list[str], np.nda
 
 
 def _are_entities(levels: np.ndarray, y: np.ndarray) -> bool:
-    if (
-        not MAX_ONE_HOT < np.count_nonzero(np.bincount(levels)) < len(y)
-        or _agreement(levels, y) < _MIN_AGREEMENT
-    ):
+    n_levels = np.count_nonzero(np.bincount(levels))
+    if not MAX_ONE_HOT < n_levels < len(y) or _agreement(levels, y) < _MIN_AGREEMENT:
         return False
     by_class = sorted((levels[y == code] for code in np.unique(y)), key=len)
     return bool(

@@ -26,8 +26,9 @@ MAX_ENCODED_COLUMNS = 20_000
 
 @dataclass(frozen=True)
 class Dataset:
-    """`y` holds positions in `classes`, except that with two classes 1 is the positive one.
+    """A checked training table.
 
+    `y` holds positions in `classes`, except that with two classes 1 is the positive one.
     `found` says which of "groups" and "times" were found in the table, and in which columns.
     """
 

@@ -10,21 +10,19 @@ from autobalance.data.dataset import Dataset
 from autobalance.data.portions import Portions
 from autobalance.data.splits import CV, Split, digest_of, resolve_cv, split_sample
 from autobalance.data.truth import Truth, truth_of
-from autobalance.encoding.rows import TrainingRows
 from autobalance.encoding.table import BASIC, Blocks
 from autobalance.errors import InputError
 
 # From here on a fold can spare rows for early stopping, and gets the portfolio of large tables.
-_LARGE_ROWS, _LARGE_RARE_ROWS = 6_000, 200
+_LARGE_ROWS = 6_000
+_LARGE_RARE_ROWS = 200
 
 
 class Fold:
-    """`slots` are the validation rows' positions in the `Truth`."""
+    """One split's rows, encoded. `slots` are the validation rows' positions in the `Truth`."""
 
     def __init__(self, train: Dataset, valid: Dataset, slots: np.ndarray, is_large: bool) -> None:
-        self.training: TrainingRows = (
-            train.training().with_watched_rows() if is_large else train.training()
-        )
+        self.training = train.training().with_watched_rows() if is_large else train.training()
         self.y, self.y_valid, self.slots = train.y, valid.y, slots
         self.blocks = Blocks(self.training, train.schema)
         self.neighbours: dict[Any, Any] = {}

@@ -119,15 +119,13 @@ def _merged_notes(decisions: dict[str, Decision], quoted: bool) -> tuple[str, ..
     for name, found in decisions.items():
         for sentence, example in found.notes.items():
             detail = example.quoted if quoted else example.stored
-            columns.setdefault(sentence, []).append(
-                f"{name!r} ({detail})" if detail else repr(name)
-            )
+            mention = f"{name!r} ({detail})" if detail else repr(name)
+            columns.setdefault(sentence, []).append(mention)
     notes = []
     for sentence, names in columns.items():
         more = f" and {len(names) - _MAX_NAMES:,} more" if len(names) > _MAX_NAMES else ""
-        notes.append(
-            f"{sentence}: column{'s' * (len(names) > 1)} {', '.join(names[:_MAX_NAMES])}{more}."
-        )
+        noun = "columns" if len(names) > 1 else "column"
+        notes.append(f"{sentence}: {noun} {', '.join(names[:_MAX_NAMES])}{more}.")
     return tuple(notes)
 
 

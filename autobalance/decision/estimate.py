@@ -38,9 +38,8 @@ def replay_probas(
         if recalibrate:
             drawn, targets = scores[used].take(rows, axis=-1), truth.targets[:, rows]
             lines = fit_calibration(drawn, targets, weight[rows], lines, NEWTON_STEPS)
-        probas[index] = np.tensordot(
-            picked[used] / picked.sum(), calibrated(scores[used], lines), 1
-        )
+        shares = picked[used] / picked.sum()
+        probas[index] = np.tensordot(shares, calibrated(scores[used], lines), 1)
     return probas
 
 
@@ -86,11 +85,9 @@ def measure_model(
     proba: np.ndarray, decisions: np.ndarray, truth: Truth, weight: np.ndarray, goal: Goal
 ) -> dict[str, np.ndarray]:
     """The metrics of an estimate, under each weighting in `weight`."""
-    names = [
-        *reported_metrics(goal),
-        "flagged",
-        *(["false_alarms"] if truth.n_classes == 2 else []),
-    ]
+    names = [*reported_metrics(goal), "flagged"]
+    if truth.n_classes == 2:
+        names.append("false_alarms")
     values = measure(names, proba, decisions, truth, weight, goal.costs_of(truth))
     if goal.is_plain:  # this one is at 0.5 by its name, wherever the threshold has moved
         at_half = plain_rule(truth.n_classes).decide(proba)

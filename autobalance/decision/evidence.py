@@ -21,8 +21,9 @@ Evidence = dict[str, Any]
 
 @dataclass(frozen=True)
 class Validation:
-    """`proba` is the final model's out-of-fold probability, and `probas` that of each draw's.
+    """What a decision rule is chosen and judged on.
 
+    `proba` is the final model's out-of-fold probability, and `probas` that of each draw's model.
     `final` shows how the refitted model's probabilities are spread on new rows, if that is known.
     """
 
@@ -92,7 +93,7 @@ def replay(evidence: Evidence, labels: Sequence[Any] = ()) -> Validation:
 
 
 def out_of_fold(evidence: Evidence, n_rows: int) -> np.ndarray | None:
-    """The final model's risk by row of the table, with NaN for a row that no fold validated.
+    """The final model's probability by row of the table; NaN for a row that no fold validated.
 
     Of repeated folds it takes the first, as their mean would be better than the model is. None
     where the first release validated only some rows, as it did not store which.

@@ -29,6 +29,8 @@ METRICS = (
     *("f1", "f2", "recall", "precision", *RANKING_METRICS),
     *("balanced_accuracy", "gmean", "mcc", "cost", *PLAIN_METRICS),
 )
+# The fields of a goal, besides its costs, that set the operating point.
+LIMITS = "threshold", "min_precision", "min_recall", "max_flagged", "confidence"
 # The user's own metric stands beside these in the estimate, the leaderboard and the rankings.
 _TAKEN = (
     *METRICS,
@@ -46,8 +48,9 @@ _NEEDS = {
 
 @dataclass(frozen=True)
 class Goal:
-    """A `threshold` set by hand overrides the rest of the operating point.
+    """A metric and an operating point.
 
+    A `threshold` set by hand overrides the rest of the operating point.
     Where `cost_columns` names a column, `costs` holds its typical value. The user's own metric is
     kept beside the fields, which are plain data; `metric_probe` is its value on fixed rows, and
     `metric_sign` is -1 if it is a loss.

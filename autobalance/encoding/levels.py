@@ -27,7 +27,7 @@ _RATE_PRIOR_ROWS = 4
 
 @dataclass(frozen=True)
 class Lookup:
-    """`table` has a row for each of `names`, and a column for each level of `columns`."""
+    """An encoder whose `table` has a row for each of `names`, and a column for each level."""
 
     columns: list[str]
     names: list[str]
@@ -75,9 +75,8 @@ def lookup_of_texts(
 ) -> Lookup:
     keys = text_keys(texts)
     order = np.argsort(keys)
-    return Lookup(
-        [column], names, keys[order], table[:, [*order, -1]].astype(np.float32), is_one_hot
-    )
+    ordered = table[:, [*order, -1]].astype(np.float32)
+    return Lookup([column], names, keys[order], ordered, is_one_hot)
 
 
 def learn_one_hot(training: TrainingRows, column: str) -> Learned:

@@ -66,7 +66,7 @@ class Scale:
 
 @dataclass(frozen=True)
 class Number:
-    """`aspect` is one of `DATE_ASPECTS` for a date, and otherwise empty."""
+    """The encoder of one number. `aspect` is one of `DATE_ASPECTS` for a date, or else empty."""
 
     column: str
     aspect: str

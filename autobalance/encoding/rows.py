@@ -101,7 +101,7 @@ class Part(Protocol):
 
 
 class Learned(NamedTuple):
-    """An encoder, and its outputs for the rows that taught it, in which no row sees its label."""
+    """An encoder, and its outputs for the training rows, in which no row sees its own label."""
 
     part: Part
     outputs: Sequence[np.ndarray]
@@ -112,7 +112,7 @@ class TrainingRows:
     """The training rows, and all that may be learned from.
 
     The `watched` rows, if any, stop a booster. Their labels reach no other row's columns, or the
-    booster could work them out and would seem to gain long after it has ceased to.
+    booster could work them out, and would seem to improve when it no longer does.
     """
 
     rows: Rows

@@ -78,7 +78,7 @@ def build_grid(
     cells = pa.table([body.columns[at] for at in kept], names)
     text = {pa.large_string(): pd.StringDtype("pyarrow")}
     frame = cells.to_pandas(types_mapper=text.get, use_threads=False)
-    return Grid(frame, Source(None, None, point_is_usual, body.lines, unit), notes)
+    return Grid(frame, Source(point_is_usual=point_is_usual, lines=body.lines, unit=unit), notes)
 
 
 def _split_head(

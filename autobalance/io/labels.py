@@ -58,7 +58,6 @@ def _merged(cells: Cells, notes: list[str]) -> pd.Series:
         for text, _ in Counter(dict(zip(cells.texts, cells.counts, strict=True))).most_common()
     }
     if merges := [f"{text!r} into {usual!r}" for text, usual in spelling.items() if text != usual]:
-        notes.append(
-            f"Merged the labels {', '.join(merges[:10])}{' and more' * (len(merges) > 10)}."
-        )
+        more = " and more" if len(merges) > 10 else ""
+        notes.append(f"Merged the labels {', '.join(merges[:10])}{more}.")
     return _spread(cells, [spelling[text] for text in cells.texts], "object")

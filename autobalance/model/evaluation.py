@@ -22,7 +22,9 @@ from autobalance.metrics.own_metric import Function
 from autobalance.model.predictor import Predictor
 from autobalance.model.rival import Answers, conclusion, rule_title
 
-_DRAWS, _DRAWN_CELLS, _BATCH_CELLS = (100, 500), 10_000_000, 1_000_000
+_DRAWS = (100, 500)
+_DRAWN_CELLS = 10_000_000
+_BATCH_CELLS = 1_000_000
 _OF_COUNTS = "recall", "precision", "f1", "f2", "gmean", "mcc", "balanced_accuracy"
 _NEED_BOTH_CLASSES = *RANKING_METRICS, "gmean", "mcc", "balanced_accuracy"
 

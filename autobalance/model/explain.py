@@ -19,7 +19,8 @@ from autobalance.model.background_rows import VALUES, Typical, made_up_rows
 ProbaOf = Callable[[pd.DataFrame], np.ndarray]
 
 _STEPS_A_ROW = 48
-_IMPORTANCE_STEPS, _IMPORTANCE_WALKS = 3000, (4, 256)
+_IMPORTANCE_STEPS = 3000
+_IMPORTANCE_WALKS = (4, 256)
 _BATCH_CELLS = 2_000_000
 _SURE = 1e-12
 
@@ -52,9 +53,8 @@ def reasons(
     baseline = expit(before.mean(axis=1, keepdims=True))
     moved = parts.sum(axis=-1)
     is_still = np.abs(moved) < 1e-9
-    slope = np.where(
-        is_still, proba * (1 - proba), (proba - baseline) / np.where(is_still, 1, moved)
-    )
+    secant = (proba - baseline) / np.where(is_still, 1, moved)
+    slope = np.where(is_still, proba * (1 - proba), secant)
     return parts * slope[..., None], baseline[:, 0]
 
 

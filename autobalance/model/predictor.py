@@ -59,7 +59,7 @@ class Member:
     weight: float
 
     def proba(self, matrix: np.ndarray) -> np.ndarray:
-        """Its weighted part of the risk of encoded rows."""
+        """Its weighted part of the probabilities of encoded rows."""
         scores = raw_scores(self.estimator, matrix).astype(float)
         return self.weight * calibrated(scores, self.calibration)
 
@@ -100,9 +100,8 @@ class Predictor:
         """The output of `proba` in the shape of `predict_proba`."""
         if self.positive is None:
             return proba.T
-        return np.column_stack(
-            [1 - proba[0], proba[0]] if self.positive else [proba[0], 1 - proba[0]]
-        )
+        positive, negative = proba[0], 1 - proba[0]
+        return np.column_stack([negative, positive] if self.positive else [positive, negative])
 
     def predict(self, X: Any) -> np.ndarray:
         """The label of each row at the model's operating point."""
@@ -128,7 +127,7 @@ class Predictor:
 
         A row sums to the positive class's probability or, with more classes, the predicted one's.
         """
-        # Rows are often explained because they are unusual, so that earns no warning here.
+        # Rows are often explained because they are unusual, so there is no warning about that here.
         found = self.reasons_of(self.schema.conform(X, check=False))
         if isinstance(X, pd.DataFrame):
             labels = {str(label): label for label in X.columns}

@@ -1,4 +1,4 @@
-"""Champion against challenger: the other model's answers, and what the comparison comes to."""
+"""The other model in an evaluation: its answers, and which of the two models is better."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -7,12 +7,10 @@ from typing import Any
 import numpy as np
 
 from autobalance.data.new_rows import class_codes
-from autobalance.decision.goal import Goal, costs_as_given
+from autobalance.decision.goal import LIMITS, Goal, costs_as_given
 from autobalance.errors import InputError
 from autobalance.metrics.metrics import RANKING_METRICS
 from autobalance.metrics.names import metric_title
-
-_LIMITS = "threshold", "min_precision", "min_recall", "max_flagged", "confidence"
 
 
 @dataclass(frozen=True)
@@ -45,7 +43,7 @@ def rival_answers(model: Any, X: Any, labels: list[Any], goal: Mapping[str, Any]
 
 def rule_title(goal: Mapping[str, Any]) -> str:
     """What a stored goal asked of the rule, such as `the best F1 with max_flagged=0.02`."""
-    limits = [f"{name}={goal[name]:g}" for name in _LIMITS if goal.get(name) is not None]
+    limits = [f"{name}={goal[name]:g}" for name in LIMITS if goal.get(name) is not None]
     if goal.get("threshold") is not None:
         return limits[0]
     metric = "f1" if goal["metric"] in RANKING_METRICS else goal["metric"]

@@ -1,1 +1,1 @@
-"""Files for people: the HTML reports, their plots, and CSV that is safe in a spreadsheet."""
+"""The HTML reports, their plots, and the wording that the terminal shares with them."""

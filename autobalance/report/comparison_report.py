@@ -15,7 +15,7 @@ from autobalance.store.comparison_summary import ALPHA, ComparisonSummary, table
 
 @dataclass(frozen=True)
 class Cell:
-    """`shade` runs from 0 to 1."""
+    """One cell of a table, whose `shade` runs from 0 to 1."""
 
     text: str
     shade: float = 0.0

@@ -23,7 +23,7 @@ _MEANINGS = {
 
 @dataclass(frozen=True)
 class Effect:
-    """`curve` is that of the best-ranked `sampler` that varied the parameter."""
+    """A parameter's effect. `curve` is that of the best-ranked `sampler` that varied it."""
 
     parameter: str
     sampler: str

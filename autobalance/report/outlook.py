@@ -25,7 +25,7 @@ class Statistic:
 
 @dataclass(frozen=True)
 class Outlook:
-    """`counts` is empty with more than two classes. `remarks` are whole sentences."""
+    """The estimate in words. `counts` needs two classes, and `remarks` are whole sentences."""
 
     heading: str
     counts: list[Statistic]

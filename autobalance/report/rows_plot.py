@@ -14,6 +14,8 @@ from autobalance.report.columns import Column
 from autobalance.spaces.space import Choice
 
 _MAX_DOTS = 1_000
+_LARGE_DOT: dict = {"markersize": 5, "markeredgecolor": "white"}
+_SMALL_DOT: dict = {"markersize": 3, "markeredgewidth": 0}
 
 
 @dataclass(frozen=True)
@@ -38,11 +40,7 @@ def real_and_synthetic(found: Resampled, model: Predictor, columns: list[Column]
     parts = np.split(points.to_numpy(), np.cumsum([len(rows) for rows in shown[:-1]]))
     axes = canvas(4.4, width=7.0, left=0.9, above=LEGEND)
     for (label, colour), part in zip(groups, parts, strict=True):
-        style = (
-            {"markersize": 5, "markeredgecolor": "white"}
-            if colour == BLUE
-            else {"markersize": 3, "markeredgewidth": 0}
-        )
+        style = _LARGE_DOT if colour == BLUE else _SMALL_DOT
         axes.plot(*part.T, "o", color=colour, label=label, **style)
     axes.set(xlabel=points.columns[0][:60], ylabel=points.columns[1][:40])
     legend_above(axes)

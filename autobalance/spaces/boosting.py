@@ -30,7 +30,7 @@ _MIN_LEVEL_ROWS = 3
 
 @dataclass(frozen=True)
 class Stopping:
-    """A booster stops at the `deadline`, or when it no longer gains on the rows `X`, if any."""
+    """When a booster stops: at the `deadline`, or when it no longer gains on any rows `X`."""
 
     deadline: float = math.inf
     X: Any = None

@@ -29,7 +29,7 @@ from autobalance.spaces.training import AsSearched
 
 @dataclass(frozen=True)
 class Classes:
-    """`counts` has the size of each value of y, and `labels` the user's label for each."""
+    """The classes: the size of each value of y in `counts`, and the user's `labels` for them."""
 
     counts: Mapping[Any, int]
     labels: Sequence[Any]

@@ -145,8 +145,8 @@ def _object_entry(name: str, given: Any, section: str, where: str) -> Entry:
         _refuse(where, f"needs {needed}; got {given!r}")
     if section == "samplers":
         path = f"{type(given).__module__}.{type(given).__qualname__}"
-        return Entry(name, path, {}, {}, None, None, given)
-    return Entry(name, None, {}, {}, None, None, unfitted(given))
+        return Entry(name, path, estimator=given)
+    return Entry(name, None, estimator=unfitted(given))
 
 
 def _ranges(table: Mapping[str, Any], key: str, where: str) -> dict[str, Range]:

@@ -44,7 +44,7 @@ class Range:
 
     @cached_property
     def tokens(self) -> tuple[Any, ...]:
-        """The choices as Optuna gets them. It takes 1.0 for 1, so a later such twin is text."""
+        """The choices as Optuna gets them. It takes 1.0 for 1, so the later of two such is text."""
         return tuple(
             repr(value) if value in self.values[:position] else value
             for position, value in enumerate(self.values)
@@ -87,10 +87,10 @@ class Entry:
 
     name: str
     path: str | None
-    fixed: Mapping[str, Any]
-    search: Mapping[str, Range]
-    max_rows: int | None
-    max_columns: int | None
+    fixed: Mapping[str, Any] = field(default_factory=dict)
+    search: Mapping[str, Range] = field(default_factory=dict)
+    max_rows: int | None = None
+    max_columns: int | None = None
     estimator: Any = None
     compare_only: bool = False
     monotone: Mapping[str, int] = field(default_factory=dict)
@@ -107,7 +107,7 @@ class Entry:
 
 @dataclass(frozen=True)
 class Space:
-    """`source` is the space as plain data, from which it can be parsed again."""
+    """The samplers and classifiers to search. `source` is the plain data that was parsed."""
 
     name: str
     samplers: Mapping[str, Entry]
@@ -145,7 +145,7 @@ class Choice:
 
 @dataclass(frozen=True)
 class Candidate:
-    """`feature_groups` says which of the derived columns that the table allows are in use."""
+    """What one trial runs. `feature_groups` says which of the derived columns are in use."""
 
     sampler: Choice
     classifier: Choice

@@ -59,9 +59,8 @@ def _tables(
     known |= own | {name: t for name, t in preset_tables(section).items() if name not in own}
     names = [item for item in wanted if isinstance(item, str)]
     if unknown := [name for name in names if name not in known]:
-        raise InputError(
-            f"there is no {section[:-1]} {unknown[0]!r}; choose from {', '.join(known)}"
-        )
+        role = section.removesuffix("s")
+        raise InputError(f"there is no {role} {unknown[0]!r}; choose from {', '.join(known)}")
     tables = {
         name: {key: value for key, value in table.items() if key != "compare_only"}
         for name, table in known.items()

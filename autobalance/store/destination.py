@@ -9,7 +9,7 @@ from autobalance.errors import InputError
 
 @dataclass(frozen=True)
 class Destination:
-    """With all of these left out, nothing is written or shown."""
+    """The places for results. With all of them left out, nothing is written or shown."""
 
     output_dir: Path | None = None
     tracking_uri: str | None = None

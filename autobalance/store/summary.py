@@ -17,8 +17,9 @@ Rows = list[dict[str, Any]]
 
 @dataclass(frozen=True)
 class TableFacts:
-    """`columns` gives each used column's kind, and `dropped` the reason for each unused one.
+    """What is known of the training table.
 
+    `columns` gives each used column's kind, and `dropped` the reason for each unused one.
     `uses` says how each column was read, and then what the final model makes of it. `roles` has
     what the user gave as groups, times, weights and columns to drop.
     """
@@ -39,8 +40,9 @@ class TableFacts:
 
 @dataclass(frozen=True)
 class SearchFacts:
-    """`rows` is how many the trials saw, and `balance` the N that evens their classes.
+    """How the search was set up.
 
+    `rows` is how many the trials saw, and `balance` the N that evens their classes.
     `cv` is the number of folds if the user gave one, and `refit_of` the search that a refit is of.
     """
 
@@ -70,7 +72,7 @@ class About:
 
 @dataclass(frozen=True)
 class TrialBrief:
-    """`params` has Optuna's keys, such as `smote.k`."""
+    """One trial in short. `params` has Optuna's keys, such as `smote.k`."""
 
     number: int
     sampler: str
@@ -128,8 +130,9 @@ class Findings:
 
 @dataclass(frozen=True)
 class Summary:
-    """`moved` says that the operating point was set after the search.
+    """All that `summary.json` holds.
 
+    `moved` says that the operating point was set after the search.
     `optimism` is what a refit takes off its estimate, for rows that the members were selected on.
     """
 

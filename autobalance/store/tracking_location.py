@@ -16,12 +16,12 @@ _SQLITE = "sqlite:///"
 
 @dataclass(frozen=True)
 class TrackingLocation:
-    """`uri` is None for the folder's own database. `register` is a name in the model registry."""
+    """A search's place in MLflow. `uri` is None for the folder's own database."""
 
     uri: str | None = None
     experiment: str | None = None
     experiment_id: str | None = None
-    register: str | None = None
+    register: str | None = None  # a name in the model registry
     run_id: str | None = None
 
     def page(self, server: str) -> str:

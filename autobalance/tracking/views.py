@@ -20,7 +20,7 @@ _CLOSING_SECONDS = 2.5
 
 
 class Views:
-    """Entering reports a server that is down; after that, a failure only gives a warning."""
+    """The views of one search. A server that is down is an error on entry, and later a warning."""
 
     def __init__(self, destination: Destination, study: Study | None, about: About) -> None:
         self._destination, self._study, self._about = destination, study, about

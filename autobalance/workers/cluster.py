@@ -49,9 +49,8 @@ class _Submitted:
 class DaskPool:
     def __init__(self, work: Work, payload: Any, address: str) -> None:
         down = f"no Dask scheduler answers at {hidden(address)}"
-        with connecting(
-            address, lambda cause: f"{down} ({cause}). Start one with `dask scheduler`"
-        ):
+        fix = "Start one with `dask scheduler`"
+        with connecting(address, lambda cause: f"{down} ({cause}). {fix}"):
             self._client = distributed.Client(
                 revealed(address), timeout=_CONNECT_SECONDS, set_as_default=False
             )

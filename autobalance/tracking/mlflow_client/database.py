@@ -23,6 +23,7 @@ from autobalance.store.tracking_location import sqlite_file
 from autobalance.tracking.entries import STUDY_TAG
 
 _POSTGRES_LOCK = 0x6175746F62616C  # any number that every search uses
+_OUR_RUNS = f"tags.`{STUDY_TAG}` != ''"
 _TEXT_COLUMNS = """
 SELECT tables.name, columns.name
 FROM sqlite_master AS tables, pragma_table_info(tables.name) AS columns
@@ -62,9 +63,7 @@ def open_own(path: Path) -> MlflowClient:
     for experiment in client.search_experiments():
         old = experiment.artifact_location
         has_moved = old != here and old.startswith("file:") and old.endswith(f"/{ARTIFACTS}")
-        if has_moved and client.search_runs(
-            [experiment.experiment_id], f"tags.`{STUDY_TAG}` != ''"
-        ):
+        if has_moved and client.search_runs([experiment.experiment_id], _OUR_RUNS):
             _replace_prefix(path, old, here)
     return client
 

@@ -59,9 +59,10 @@ class ModelUpload:
         tags = {"model_uri": uri}
         if register:
             made = [found for found in versions if found.tags.get(_UPLOAD_TAG) == self._token]
-            version = (
-                made[0].version if made else self._register(register, source, model_id, result)
-            )
+            if made:
+                version = made[0].version
+            else:
+                version = self._register(register, source, model_id, result)
             tags["registered_model"] = f"models:/{register}/{version}"
         self._parent.log(RunEntry(tags=tags))
 
