@@ -31,7 +31,7 @@ class Served:
     def _check_gaps(self, from_csv: pd.DataFrame) -> None:
         """The server reads `None` in a CSV request as a gap, though it may be a category."""
         for name, reading in (self.predictor.schema.readings or {}).items():
-            has_none = reading.speller("None") in (reading.levels or ())
+            has_none = reading.speller("None") in reading.speller
             if has_none and name in from_csv and from_csv[name].isna().any():
                 raise ValueError(
                     f"{name!r} has the category None, which MLflow's server cannot tell from a "

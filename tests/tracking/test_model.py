@@ -126,9 +126,10 @@ def test_every_library_in_the_pickle_is_required():
     assert not any(pin.startswith("lightgbm") for pin in requirements_of(CalibratedClassifierCV()))
 
 
-def test_a_csv_request_that_may_hold_the_category_none_is_refused(tmp_path):
+@pytest.mark.parametrize("levels", [3, 30])
+def test_a_csv_request_that_may_hold_the_category_none_is_refused(tmp_path, levels):
     X, y = churn()
-    X["plan"] = X["plan"].replace("basic", "None")
+    X["plan"] = [f"plan{row % levels}" if row % levels else "None" for row in range(len(X))]
     model = AutoBalanceClassifier(QUICK, n_trials=1).fit(X, y)
     (folder := tmp_path / "model").mkdir()
     save_model(model._result.predictor, folder, mlflow.models.Model())
