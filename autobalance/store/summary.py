@@ -59,6 +59,7 @@ class SearchFacts:
     trials: int = 0
     cv: int | None = None
     refit_of: str | None = None
+    metric_sign: int | None = None  # -1 if the user's own metric is a loss
 
 
 @dataclass(frozen=True)

@@ -110,9 +110,10 @@ class SearchRun(ParentRun):
 
     def _new_points(self, trials: Sequence[Trial]) -> Iterator[Metric]:
         """The points that are not yet in the charts, whose step is the trial's number."""
-        when = milliseconds()
-        for metric in dict.fromkeys([*HEADLINE_METRICS, self._about.search.metric]):
-            better, best = min if metric == "cost" else max, None
+        when, search = milliseconds(), self._about.search
+        for metric in dict.fromkeys([*HEADLINE_METRICS, search.metric]):
+            is_loss = metric == "cost" or (metric == search.metric and search.metric_sign == -1)
+            better, best = min if is_loss else max, None
             for position, trial in enumerate(trials):
                 value = float(trial.outcome.metrics.get(metric, math.nan))
                 if trial.outcome.state != COMPLETE or not math.isfinite(value):
