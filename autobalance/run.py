@@ -228,6 +228,7 @@ def _search_facts(study: Study, task: Task, folds: Folds, portions: Portions) ->
         seed=task.seed or 0,
         rows=int(portions.quotas.sum()),
         balance=study.balance,
+        metric_sign=task.goal.metric_sign,
         cv=int(task.cv) if isinstance(task.cv, Integral) else None,
     )
 

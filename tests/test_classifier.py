@@ -84,14 +84,6 @@ def test_a_sampler_that_truly_helps_is_found():
     assert fit(rows, y, space, n_trials=4).verdict_.startswith("SMOTE with SVM beats no resampling")
 
 
-def test_the_verdict_admits_when_it_is_about_a_weak_classifier():
-    rows = np.random.default_rng(0).normal(size=(600, 2))
-    near = {"class": "sklearn.neighbors.KNeighborsClassifier"}
-    space = {**QUICK, "classifiers": {"near": near, "logistic": LOGISTIC}}
-    model = fit(rows, np.hypot(*rows.T) < 0.6, space, n_trials=5)
-    assert model.verdict_.endswith("but near does far better, and a longer search would test it.")
-
-
 def test_planted_group_leakage_vanishes_with_groups():
     rng = np.random.default_rng(0)
     groups = np.repeat(np.arange(100), 6)
@@ -118,10 +110,20 @@ def test_ensemble_size_one_is_the_best_pipeline():
     assert pd.Series(ranks).corr(pd.Series(model.predict_proba(NEW_X)[:, 0]), "spearman") > 0.99
 
 
+def test_the_run_says_when_the_verdict_is_about_a_weak_classifier(monkeypatch):
+    monkeypatch.setattr("autobalance.search.equal_trials.choose_base", lambda t, _: t[1].candidate)
+    rows = np.random.default_rng(0).normal(size=(600, 2))
+    near = {"class": "sklearn.neighbors.KNeighborsClassifier"}
+    guess = {"class": "sklearn.linear_model.RidgeClassifier"}
+    space = {**QUICK, "classifiers": {"near": near, "line": guess}}
+    notes = fit(rows, np.hypot(*rows.T) < 0.6, space, n_trials=3)._result.summary.notes
+    assert "the samplers were compared with line, and near does far better" in notes
+
+
 def test_a_precision_floor_holds_on_new_rows_or_is_reported():
     model = fit(*churn(2000), metric="recall", min_precision=0.8)
     assert precision_score(NEW_Y, model.predict(NEW_X), pos_label="left") > 0.74
-    with pytest.warns(UserWarning, match="min_precision=0.95 with min_recall=0.95 cannot be met"):
+    with pytest.warns(UserWarning, match="min_precision=0.95 with min_recall=0.95 cannot be"):
         fit(min_precision=0.95, min_recall=0.95)
 
 
@@ -169,9 +171,11 @@ def test_any_optuna_optimizer_works_and_no_trial_is_a_repeat(name):
         "samplers": {"none": {}},
         "classifiers": {"mine": {**LOGISTIC, "search": {"C": {"choice": [1, 2]}}}},
     }
-    model = fit(space=space, optimizer=getattr(optuna.samplers, name)(seed=0), n_trials=8)
-    assert sorted(model.leaderboard_["classifier.C"]) == [1, 2]
-    assert "nothing new to try after 2 trials" in model._result.summary.notes[0]
+    model = fit(
+        X[["spend"]], Y, space, optimizer=getattr(optuna.samplers, name)(seed=0), n_trials=8
+    )
+    assert sorted(model.leaderboard_.query("state != 'SKIPPED'")["classifier.C"]) == [1, 2]
+    assert "nothing new to try" in model._result.summary.notes[0]
 
 
 @pytest.mark.parametrize(

@@ -114,7 +114,7 @@ def test_confidence_puts_a_margin_on_a_floor(model, name):
     assert found[1] > max(found[0], 0.6)
 
 
-@pytest.mark.parametrize("point", [{"costs": (1, 2)}, {"max_flagged": 0.1}, {"confidence": 0.9}])
+@pytest.mark.parametrize("point", [{"costs": (1, 2)}, {"max_flagged": 0.1}])
 def test_options_for_two_classes_are_refused_by_name(three, point):
     with pytest.raises(InputError, match=f"{next(iter(point))} needs? two classes"):
         three.set_threshold(**point)

@@ -73,12 +73,10 @@ def gather_findings(
                 dict.fromkeys(COLUMNS) | {"sampler": name, "trials": 0, "outcome": outcome}
             )
 
-    without = next((trial for trial in ranked if trial.candidate.sampler.name == NONE), None)
     return Findings(
         verdict=verdict(ranking, goal.metric),
         best_params=ranked[0].candidate.params,
         best_trial=_brief(ranked[0]),
-        best_without_sampler=_brief(without) if without else None,
         ensemble=[
             {"number": trial.number, "weight": share, **trial.candidate.params}
             for trial, share in members

@@ -170,7 +170,7 @@ class AutoBalanceSampler(HidesPasswords, BaseSampler):
 
 def _is_numeric(X: Any) -> bool:
     try:
-        check_array(X)
+        check_array(X if sparse.issparse(X) else np.asarray(X))
     except (TypeError, ValueError):
         return False
     return True

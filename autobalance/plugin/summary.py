@@ -64,7 +64,7 @@ def summarize(
     if output_dir is not None:
         first = study.get_trials(deepcopy=False)[best_first[0]]
         brief = TrialBrief(first.number, scores[first.number].sampler, "", first.params, {})
-        findings = Findings(sentence, first.params, brief, None, [], ranking, curves, ranges)
+        findings = Findings(sentence, first.params, brief, [], ranking, curves, ranges)
         _write_report(Path(output_dir).expanduser(), study.study_name, metric, findings, limits)
     return StudySummary(
         " ".join([sentence, *(f"{limit[0].upper()}{limit[1:]}." for limit in limits)]),

@@ -9,17 +9,29 @@ import numpy as np
 
 from autobalance.search.trial import Trial, best_first
 
-_MIN_DRAWS, _MAX_DRAWS = 30, 200
+# The trials that the ensemble may choose from, and the scores that they may hold together.
+_MIN_SHORTLIST = 12
+_MAX_SHORTLIST = 150
 _MAX_SHORTLIST_CELLS = 2_000_000
-_MIN_SHORTLIST, _MAX_SHORTLIST = 12, 150
-# Rough costs of one bootstrap draw on one core: a fixed part, and a part for each stored score.
-_DRAW_SECONDS, _CELL_SECONDS = 1.5e-3, 2.5e-8
+# The estimate's bootstrap draws, and the most time that they get.
+_MIN_DRAWS = 30
+_MAX_DRAWS = 200
+_ANALYSIS_SHARE = 0.04
+_ANALYSIS_SECONDS = 1.5
+# Rough costs of one draw on one core: a fixed part, a part for each score, and scores for each row.
+_DRAW_SECONDS = 1.5e-3
+_CELL_SECONDS = 2.5e-8
 _ROW_CELLS = 15
-_ANALYSIS_SHARE, _ANALYSIS_SECONDS = 0.04, 1.5
+# The largest shares of the budget for one trial, the refit and the rerun on half of the rows.
+_TRIAL_SHARE = 0.2
 _MAX_REFIT_SHARE = 0.45
-_TRIAL_SHARE, _BOOSTING_SHARE = 0.2, 0.8
-_LAST_CHANCE_SECONDS, _SECOND_MODEL_SECONDS = 5.0, 2.0
-_RERUN_RATIO, _MAX_RERUN_SHARE = 0.6, 0.1
+_MAX_RERUN_SHARE = 0.1
+# A booster stops at this share of its trial's time, and the rerun takes this share of a trial's.
+_BOOSTING_SHARE = 0.8
+_RERUN_RATIO = 0.6
+# The first and the second model get this long, however short the budget.
+_LAST_CHANCE_SECONDS = 5.0
+_SECOND_MODEL_SECONDS = 2.0
 
 
 def shortlist_size(scores: int) -> int:
@@ -37,7 +49,9 @@ class Limits:
 
 
 class Budget:
-    """`refit_ratio` is a refit's time over its trial's, and `encoding` the time that the folds'
+    """How much time is left for trials, and for what follows them.
+
+    `refit_ratio` is a refit's time over its trial's, and `encoding` the time that the folds'
     basic columns took. `closing` is kept for the outputs. A model that is not the ensemble
     sets `finishing`, which gives the seconds that it needs in the place of the refit.
     With `has_rerun`, one trial runs again on half of the rows before that.

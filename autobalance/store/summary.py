@@ -119,7 +119,6 @@ class Findings:
     verdict: str
     best_params: dict[str, Any]
     best_trial: TrialBrief
-    best_without_sampler: TrialBrief | None
     ensemble: Rows
     sampler_ranking: Rows
     effects: Rows = field(default_factory=list)

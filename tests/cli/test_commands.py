@@ -164,6 +164,7 @@ def test_bad_input_exits_2_with_the_cause(table, tmp_path, cli, arguments, messa
 
 def test_spaces_lists_and_prints_presets(cli):
     assert [line.split()[0] for line in cli("spaces").out.splitlines()] == [
+        "boosters",
         "default",
         "fast",
         "paper",

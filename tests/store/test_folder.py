@@ -137,7 +137,7 @@ def test_a_study_of_format_1_with_other_scores_is_set_aside(earlier, term):
     assert first.found == [] and first.id == again.id and first.to_rerun == again.to_rerun
     assert len(first.to_rerun) == 8 and all("sampler" in params for params in first.to_rerun)
     assert (folder / "study-format-1/journal.log").read_bytes() == log
-    assert json.loads((folder / "study/identity.json").read_text())["format"] == 2
+    assert json.loads((folder / "study/identity.json").read_text())["format"] == 3
     assert len(load_result(folder).leaderboard) == 8
 
 

@@ -135,7 +135,7 @@ def copy(searched, tmp_path):
 @pytest.mark.parametrize(
     ("change", "named"),
     [
-        ({"y": Y[::-1]}, "data"),
+        ({"y": Y.to_numpy()[::-1]}, "data"),
         ({"cv": 3}, "folds"),
         ({"metric": "mcc"}, r"metric \(was f1, now mcc\)"),
         ({"space": QUICK}, "space"),
@@ -163,5 +163,5 @@ def test_a_busy_a_foreign_and_a_newer_folder_are_refused(copy, tmp_path, cli):
     (tmp_path / "model.joblib").touch()
     with pytest.raises(InputError, match="from something else"):
         AutoBalanceClassifier("fast", output_dir=tmp_path).fit(X, Y)
-    (copy / "summary.json").write_text(json.dumps({"format": 3}))
-    assert "has format 3, and this release reads formats 1 to 2" in cli("report", copy).err
+    (copy / "summary.json").write_text(json.dumps({"format": 4}))
+    assert "has format 4, and this release reads formats 1 to 3" in cli("report", copy).err
