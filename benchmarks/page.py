@@ -1,4 +1,4 @@
-"""Write the manual's tables and the plot of quality from the stored results.
+"""Write the manual's tables from the stored results.
 
     python -m benchmarks.page
 
@@ -9,7 +9,6 @@ import re
 from pathlib import Path
 
 import pandas as pd
-from matplotlib.figure import Figure
 from scipy import stats
 
 from benchmarks.results_file import FOLDER
@@ -19,7 +18,7 @@ PAGES = ROOT / "README.md", ROOT / "docs" / "benchmarks.md"
 OURS, TIE = "autobalance", 0.005
 TITLES = {
     "autobalance": "**autobalance**",
-    "compact": "**autobalance**, compact",
+    "plugin": "`AutoBalanceSampler`",
     "optuna_script": "An Optuna and imbalanced-learn script",
     "flaml": "FLAML",
     "autogluon": "AutoGluon",
@@ -72,41 +71,12 @@ def _quality_means() -> pd.DataFrame:
 
 
 def quality() -> str:
-    names = [*MAIN_METRICS, "roc_auc", "brier"]
+    names = [*MAIN_METRICS, "roc_auc"]
     rows = [
         [system, f"{row['seconds']:.2g}", *map(_short, row[names])]
         for (system, _), row in _quality_means().iterrows()
     ]
     return _markdown(["", "Seconds a fit", *names], rows)
-
-
-def margins() -> str:
-    scores, chance = _quality_by_table(), _read("random_search")
-    pairs = {
-        f"{TITLES[peer]}, at {budget} s": (scores.loc[OURS, budget], scores.loc[peer, budget])
-        for peer, budget in [("optuna_script", 20), ("flaml", 20), ("autogluon", 20)]
-    }
-    pairs["Itself without samplers, at 4 s"] = scores.loc[OURS, 4], scores.loc["no_samplers", 4]
-    chance = chance.groupby(["system", "table"]).mean()
-    pairs["Random search, at 90 trials"] = chance.loc[OURS], chance.loc["random"]
-    rows = [
-        [rival, *(_paired(ours[name], theirs[name]) for name in MAIN_METRICS)]
-        for rival, (ours, theirs) in pairs.items()
-    ]
-    return _markdown(["autobalance minus", *MAIN_METRICS], rows)
-
-
-def losses() -> str:
-    rows = []
-    for name in MAIN_METRICS:
-        scores = _quality_by_table()[name].xs(20, level="budget").unstack("system")
-        peers = scores.drop(columns=[OURS, "compact"], errors="ignore")
-        gaps = (peers.max(axis=1) - scores[OURS]).sort_values(ascending=False)
-        for table in gaps.index[gaps > TIE]:
-            best = peers.loc[table].idxmax()
-            figures = _short(scores.at[table, OURS]), _short(peers.at[table, best])
-            rows.append([table, name, *figures, best])
-    return _markdown(["Table", "Metric", "Ours", "Best peer", ""], rows)
 
 
 def _field_scores() -> pd.DataFrame:
@@ -118,18 +88,51 @@ def _field_scores() -> pd.DataFrame:
 
 def field() -> str:
     scores = _field_scores()
-    worst = _read("field").groupby(["system", "budget"])[["seconds", "peak_mb"]].max()
-    rows = [
-        [system, str(budget), *map(_short, row), *(f"{v:,.0f}" for v in worst.loc[system, budget])]
-        for (system, budget), row in scores.iterrows()
-    ]
-    return _markdown(["", "Budget, s", *scores.columns, "Longest, s", "Peak MB"], rows)
+    rows = [[system, *map(_short, row)] for (system, _), row in scores.iterrows()]
+    return _markdown(["", *scores.columns], rows)
+
+
+def arena() -> str:
+    """Split 0 at 60 s, beside the published figures."""
+    ours = _read("arena").query("split == 0 and budget == 60").set_index("table")["roc_auc"]
+    scores = pd.read_csv(FOLDER / "arena_published.csv", index_col="table").assign(**{OURS: ours})
+    scores.loc["Mean"] = scores.mean()
+    rows = [[table, *(f"{v:.4f}"[1:] for v in row)] for table, row in scores.iterrows()]
+    return _markdown(["", *scores.columns], rows)
+
+
+def margins() -> str:
+    scores, picks = _quality_by_table(), _pick_gains()
+    pairs = {
+        f"{TITLES[name]} of small tables at 4 s, against no samplers": (
+            scores.loc[OURS, 4][name],
+            scores.loc["no_samplers", 4][name],
+        )
+        for name in MAIN_METRICS
+    }
+    pairs["ROC AUC of picks at 100 trials, against `RandomSampler`"] = (
+        picks.loc[OURS, 100, "roc_auc"],
+        picks.loc["random", 100, "roc_auc"],
+    )
+    pairs["F1 of `AutoBalanceSampler`'s picks, against the estimator's"] = (
+        picks.loc["plugin", 40, "f1_at_half"],
+        picks.loc[OURS, 40, "f1_at_half"],
+    )
+    rows = [[what, _paired(*scores)] for what, scores in pairs.items()]
+    return _markdown(["", "Difference"], rows)
+
+
+def _pick_gains() -> pd.Series:
+    """Each case's score minus that of no resampling."""
+    rows, case = _read("pick"), ["measure", "table", "draw", "classifier"]
+    rows = rows.merge(rows.query("system == 'none'")[[*case, "score"]], on=case)
+    rows["gain"] = rows["score_x"] - rows["score_y"]
+    return rows.set_index(["system", "trials", *case])["gain"].sort_index()
 
 
 def pick() -> str:
-    case = ["measure", "table", "draw", "classifier"]
-    scores = _read("pick").pivot(index=case, columns="system", values="score")
-    gains = scores.sub(scores.pop("none"), axis=0).groupby("measure").mean().T
+    gains = _pick_gains().xs(40, level="trials").groupby(["system", "measure"]).mean().unstack()
+    gains = gains.loc[[OURS, "optuna_script", "smote"]]
     rows = [[system, *(_short(gain, "+") for gain in row)] for system, row in gains.iterrows()]
     return _markdown(["Gain over no resampling", *gains.columns], rows)
 
@@ -146,7 +149,7 @@ def headline() -> str:
     return _markdown(["", *header], rows)
 
 
-TABLES = {table.__name__: table for table in (quality, margins, losses, field, pick, headline)}
+TABLES = {table.__name__: table for table in (arena, quality, margins, field, pick, headline)}
 
 
 def filled(page: str) -> str:
@@ -156,19 +159,6 @@ def filled(page: str) -> str:
     return re.sub(r"<!-- (\w+) -->\n.*?<!-- end -->", with_table, page, flags=re.DOTALL)
 
 
-def _plot() -> None:
-    means = _quality_means().sort_index().drop(index="no_samplers", level="system")
-    figure = Figure(figsize=(10, 3.6), layout="constrained")
-    for axes, name in zip(figure.subplots(1, 2), MAIN_METRICS, strict=True):
-        for system, points in means.groupby("system"):
-            label = TITLES[system].replace("*", "")
-            axes.plot(points["seconds"], points[name], marker="o", label=label)
-        axes.set(xscale="log", xlabel="seconds a fit, as measured", ylabel=TITLES[name])
-    figure.legend(*axes.get_legend_handles_labels(), loc="outside right center", frameon=False)
-    figure.savefig(ROOT / "docs" / "images" / "quality.png", dpi=100)
-
-
 if __name__ == "__main__":
     for path in PAGES:
         path.write_text(filled(path.read_text(encoding="utf-8")), encoding="utf-8")
-    _plot()

@@ -1,7 +1,7 @@
 """How good is the sampler that a system picks for a classifier that the user has fixed?
 
     python -m benchmarks.pick none smote optuna_script autobalance plugin
-    python -m benchmarks.pick autobalance random --trials 100 --draws 1
+    python -m benchmarks.pick autobalance random --trials 100 --draws 1 --measures roc_auc
 
 From each `dev` table with 1,400 rows and 3% rare ones, a system gets 600 rows and 40 trials, twice,
 for each of three classifiers. It returns a plain pipeline, which is scored on up to 5,000 other
@@ -127,6 +127,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("systems", nargs="+", choices=SYSTEMS)
     parser.add_argument("--measures", nargs="+", choices=SCORERS, default=list(SCORERS))
+    parser.add_argument("--classifiers", nargs="+", choices=CLASSIFIERS, default=list(CLASSIFIERS))
     parser.add_argument("--trials", type=int, default=TRIALS)
     parser.add_argument("--draws", type=int, default=2)
     parser.add_argument("--results", type=Path, default=RESULTS)
@@ -138,7 +139,7 @@ def main() -> None:
         arguments.measures,
         names,
         range(arguments.draws),
-        CLASSIFIERS,
+        arguments.classifiers,
         [arguments.trials],
     ):
         key = dict(
