@@ -34,13 +34,11 @@ class Scored:
         """The mean of the metric and of the share of log loss removed; higher is better.
 
         The metric alone is so noisy with few positives that the luckiest trial would win. ROC AUC
-        is steady enough alone. F1 at 0.5 has no calibration to judge, and takes ROC AUC for its
-        other half. A trial that misses a floor scores below -1, and one that meets them does not.
+        is steady enough alone, and a plain goal asks for just the metric. A trial that misses a
+        floor scores below -1, and one that meets the floors does not.
         """
         value = self.metric(truth, weight, goal)
-        if goal.metric == "f1_at_half":
-            value = (value + self.metric(truth, weight, Goal("roc_auc"))) / 2
-        elif not goal.is_plain and goal.metric != "roc_auc":
+        if not goal.is_plain and goal.metric != "roc_auc":
             total = weight.sum(axis=-1, dtype=float)
             prior = np.bincount(truth.y, truth.weight, truth.n_classes) / truth.weight.sum()
             skill = 1 - (weight @ self.losses / total) / entr(prior).sum()

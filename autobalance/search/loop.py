@@ -200,8 +200,7 @@ class Loop:
         if not goal.is_plain and goal.metric != "roc_auc":
             return -calibrated_loss(scores, truth)
         decisions = scores[0] >= 0 if len(scores) == 1 else scores.argmax(axis=0)
-        values = measure({goal.metric, "roc_auc"}, scores, decisions, truth, truth.weight)
-        return float(values[goal.metric] + values["roc_auc"]) / 2
+        return float(measure([goal.metric], scores, decisions, truth, truth.weight)[goal.metric])
 
     def _submit_or_finish(self, running: _Running, pool: Pool) -> None:
         if running.evaluation.is_over:
