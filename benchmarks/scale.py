@@ -4,18 +4,15 @@ python -m benchmarks.scale flights      the flights table in 120 s
 python -m benchmarks.scale rows N       10 trials and the refit on N synthetic rows
 python -m benchmarks.scale wide         10 trials on a sparse matrix of 100,000 by 50,000
 python -m benchmarks.scale workers      trials finished by one worker and by two
-python -m benchmarks.scale coordinator  the coordinator's cost a trial
 python -m benchmarks.scale startup      the time of `autobalance --help`
 """
 
 import resource
 import subprocess
 import sys
-import tempfile
 import time
 import warnings
 from typing import Any
-from unittest.mock import patch
 
 import numpy as np
 from scipy import sparse
@@ -76,37 +73,6 @@ def workers() -> None:
         print(f"{n_jobs} worker(s): {len(done)} trials of {done['fit_seconds'].median():.2f} s")
 
 
-def coordinator() -> None:
-    """CPU time between trials: the optimizer, the journal and MLflow."""
-    from autobalance.search.evaluate import Job, evaluate
-
-    marks: list[float] = []
-    first: list[Any] = []
-    rng = np.random.default_rng(0)
-
-    def instant(folds: Any, job: Job) -> Any:
-        # Workers' time is not the coordinator's, so one real outcome stands in for them all.
-        first[:] = first or [evaluate(folds, job)]
-        marks.append(time.process_time())
-        metrics = first[0].metrics | {"objective": rng.random()}
-        return type(first[0])(**vars(first[0]) | {"metrics": metrics})
-
-    X, y = tables.load("dev", "haberman")
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        patch("autobalance.search.loop.evaluate", instant),
-        # Logging happens at once, or its thread would fall behind and go uncounted.
-        patch(
-            "autobalance.tracking.background_sender.BackgroundSender.post",
-            lambda _, deliver, last=False: deliver(),
-        ),
-    ):
-        _timed(X, y, n_trials=1_000, output_dir=folder)
-    for count in (100, len(marks) - 1):
-        each = (marks[count] - marks[count - 50]) / 50
-        print(f"at {count} trials: {1000 * each:.0f} ms, enough for {1 / each:.0f} workers at 1 s")
-
-
 def startup() -> None:
     times = []
     for _ in range(9):
@@ -120,5 +86,5 @@ def startup() -> None:
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
-    commands = flights, rows, wide, workers, coordinator, startup
+    commands = flights, rows, wide, workers, startup
     {command.__name__: command for command in commands}[sys.argv[1]](*sys.argv[2:])

@@ -60,7 +60,7 @@ def assess(seen: Validation, goal: Goal, yardstick: Goal) -> tuple[Rule, Assessm
     expected = estimate(seen.probas, truth, seen.draws, goal, yardstick)
     if not yardstick.is_plain:
         apparent = measure_model(proba, decisions, truth, truth.weight, yardstick)
-        expected = with_all_rows(expected, apparent)
+        expected = with_all_rows(expected, apparent, truth.rare_rows)
     costs = yardstick.costs_of(truth)
     point = point_of(rule, proba, truth, costs) if size == 2 else {}
     return shipped, Assessment(

@@ -19,6 +19,7 @@ from autobalance.metrics.metrics import RANKING_METRICS, measure
 # From the calibration on all rows, two Newton steps are enough for a draw's.
 NEWTON_STEPS = 2
 _APPARENT_SHARE = 0.5
+_ENOUGH_RARE_ROWS = 100
 _WITHOUT_A_RULE = *RANKING_METRICS, "brier", "flagged"
 
 
@@ -63,16 +64,17 @@ def estimate(
 
 
 def with_all_rows(
-    expected: dict[str, dict[str, float]], apparent: dict[str, np.ndarray]
+    expected: dict[str, dict[str, float]], apparent: dict[str, np.ndarray], rare_rows: int
 ) -> dict[str, dict[str, float]]:
     """The estimate of the decisions, moved towards their `apparent` values on all the rows.
 
     A draw sets its rule on 63% of the rows, so it scores too low, as the apparent value does too
     high. As in the .632+ bootstrap (Efron and Tibshirani 1997), the move fades where the apparent
-    skill is mostly luck.
+    skill is mostly luck, and where the rare rows are so few that selection flatters it.
     """
     skill, apparent_skill = expected["roc_auc"]["value"] - 0.5, apparent["roc_auc"] - 0.5
     share = _APPARENT_SHARE * np.clip(skill / max(float(apparent_skill), 1e-9), 0, 1)
+    share *= min(rare_rows / _ENOUGH_RARE_ROWS, 1)
     moved = dict(expected)
     for name in expected.keys() - set(_WITHOUT_A_RULE):
         found = expected[name]
