@@ -26,6 +26,7 @@ class Fold:
         self.y, self.y_valid, self.slots = train.y, valid.y, slots
         self.blocks = Blocks(self.training, train.schema)
         self.neighbours: dict[Any, Any] = {}
+        self.own_matrices: dict[str, tuple[Any, Any]] = {}  # by the name of a user's Pipeline
         self.train, self.held = train, valid
         encoding, self.X = self.blocks.block(BASIC)
         self.X_valid = encoding.encode(valid.frame)

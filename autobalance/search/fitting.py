@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
+from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
 
@@ -53,15 +54,20 @@ class Examples:
 def encoded(candidate: Candidate, data: Dataset, blocks: Blocks) -> tuple[Any, Any]:
     """The candidate's encoder, fitted on `data`, and its matrix. `blocks` are those of `data`."""
     if encoder := own_encoder(candidate.classifier.entry):
+        encoder = clone(encoder)
         return encoder, encoder.learn(data.frame, data.y)
     return blocks.encoded(candidate.active_groups)
 
 
 def fold_matrices(candidate: Candidate, fold: Fold) -> tuple[Any, Any]:
     """The fold's training and validation rows, as the candidate encodes them."""
-    if encoder := own_encoder(candidate.classifier.entry):
-        return encoder.learn(fold.train.frame, fold.y), encoder.encode(fold.held.frame)
-    return fold.matrices(candidate.active_groups)
+    entry = candidate.classifier.entry
+    if own_encoder(entry) is None:
+        return fold.matrices(candidate.active_groups)
+    if entry.name not in fold.own_matrices:
+        encoder, X = encoded(candidate, fold.train, fold.blocks)
+        fold.own_matrices[entry.name] = X, encoder.encode(fold.held.frame)
+    return fold.own_matrices[entry.name]
 
 
 def check_size(entry: Entry, X: Any) -> None:

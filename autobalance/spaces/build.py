@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from imblearn.pipeline import Pipeline
+from sklearn.base import clone
 
 from autobalance.columns.schema import Schema
 from autobalance.encoding.encoder import Encoder
@@ -158,7 +159,8 @@ def build_pipeline(
         last = AsSearched(last, labels, weights, entry.monotone, entry.interactions)
     if has_codes:
         last = with_raw_categories(last, labels)
-    encoder = own_encoder(entry) or Encoder(schema, candidate.active_groups)
+    own = own_encoder(entry)
+    encoder = clone(own) if own else Encoder(schema, candidate.active_groups)
     return Pipeline([("encoder", encoder), ("sampler", sampler), *steps, ("classifier", last)])
 
 

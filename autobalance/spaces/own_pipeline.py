@@ -119,9 +119,9 @@ def with_own_encoder(pipeline: Pipeline, schema: Schema, X: Any) -> Pipeline:
 
 
 def own_encoder(entry: Entry) -> OwnEncoder | None:
-    """A new, unfitted copy of the entry's own encoder, if it has one."""
+    """The entry's own encoder, if it has one. Clone it before fitting it."""
     has_one = isinstance(entry.estimator, Pipeline) and isinstance(entry.estimator[0], OwnEncoder)
-    return clone(entry.estimator[0]) if has_one else None
+    return entry.estimator[0] if has_one else None
 
 
 def after_encoder(pipeline: Pipeline) -> Any:

@@ -86,11 +86,13 @@ def test_the_budget_holds_for_a_model_that_is_surer_than_those_of_the_folds():
     assert (proba >= model.threshold_).mean() == pytest.approx(0.03, rel=0.2)
 
 
-@pytest.mark.parametrize(("auc", "f1"), [(0.8, 0.43), (0.5, 0.4)])
-def test_the_estimate_moves_towards_the_apparent_score_unless_that_is_luck(auc, f1):
+@pytest.mark.parametrize(
+    ("auc", "rare", "f1"), [(0.8, 200, 0.43), (0.5, 200, 0.4), (0.8, 20, 0.406)]
+)
+def test_the_estimate_moves_towards_the_apparent_score_unless_that_is_luck(auc, rare, f1):
     values = {"roc_auc": auc, "f1": 0.4}
     expected = {name: {"value": value, "low": 0, "high": 1} for name, value in values.items()}
-    moved = with_all_rows(expected, {"roc_auc": 0.8, "f1": 0.46})
+    moved = with_all_rows(expected, {"roc_auc": 0.8, "f1": 0.46}, rare)
     assert moved["f1"]["value"] == pytest.approx(f1) and moved["roc_auc"]["value"] == auc
 
 
