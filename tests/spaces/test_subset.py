@@ -61,7 +61,7 @@ def test_a_booster_gets_more_trees_only_where_it_stops_early():
     space = load_space("default")
     wider = with_stopping_ranges(space)
     trees = [each.classifiers["lightgbm"].search["n_estimators"] for each in (space, wider)]
-    assert [span.values[1] for span in trees] == [800, 3000]
+    assert [span.values[1] for span in trees] == [500, 3000]
     assert parse_space(wider.source, wider.name) == wider == with_stopping_ranges(wider)
 
 
