@@ -101,10 +101,16 @@ def make_folds(data: Dataset, portions: Portions, cv: Any, seed: int) -> Folds:
     splits, scheme = split_sample(sample, cv, seed)
     validated = np.sort(np.concatenate([valid for _, valid in splits]))
     truth = truth_of(data, rows[validated], portions.class_weights)
-    if data.groups is None and data.times is None and sample.copies is not None:
-        truth = replace(truth, unit=np.unique(sample.copies[validated], return_inverse=True)[1])
+    truth = with_copies_as_units(truth, sample, validated)
     fingerprint = digest_of([(rows[train], rows[valid]) for train, valid in splits])
     return Folds(_folds_of(sample, splits), truth, scheme, fingerprint, sample, cv, seed)
+
+
+def with_copies_as_units(truth: Truth, sample: Dataset, validated: np.ndarray) -> Truth:
+    """Without groups or times, copies of a row are drawn together. `validated` indexes `sample`."""
+    if sample.groups is not None or sample.times is not None or sample.copies is None:
+        return truth
+    return replace(truth, unit=np.unique(sample.copies[validated], return_inverse=True)[1])
 
 
 def _folds_of(sample: Dataset, splits: list[Split]) -> list[Fold]:

@@ -65,9 +65,14 @@ def reported_metrics(goal: Goal) -> list[str]:
     return list(dict.fromkeys([*REPORTED, goal.measured, *(["cost"] if goal.costs else [])]))
 
 
+def decisions_at_half(scores: np.ndarray) -> np.ndarray:
+    """A classifier's own decisions, from its uncalibrated scores."""
+    return (scores[0] >= 0 if len(scores) == 1 else scores.argmax(axis=0)).astype(np.int8)
+
+
 def score_trial(scores: np.ndarray, truth: Truth, goal: Goal) -> tuple[Scored, dict[str, float]]:
     """What is kept of a trial, and its metrics."""
-    own_decisions = (scores[0] >= 0 if len(scores) == 1 else scores.argmax(axis=0)).astype(np.int8)
+    own_decisions = decisions_at_half(scores)
     if goal.is_plain:
         calibration = np.tile([1.0, 0.0], (len(scores), 1))
         proba, decisions = calibrated(scores, calibration), own_decisions

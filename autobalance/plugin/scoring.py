@@ -1,7 +1,6 @@
 """`score_trial`: the user's own pipeline, cross-validated and scored as a search's trials are."""
 
 import time
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -16,6 +15,7 @@ from sklearn.utils import _safe_indexing
 
 from autobalance.columns.tables import as_frame
 from autobalance.data.dataset import Dataset, check_dataset
+from autobalance.data.folds import with_copies_as_units
 from autobalance.data.splits import Split, digest_of, make_splits
 from autobalance.data.truth import truth_of
 from autobalance.decision import scoring
@@ -86,8 +86,7 @@ def score_trial(
     validated = np.concatenate([valid for _, valid in splits])
     order = np.argsort(validated, kind="stable")
     truth = truth_of(data, validated[order], np.ones(len(data.classes)))
-    if data.groups is None and data.times is None and data.copies is not None:
-        truth = replace(truth, unit=np.unique(data.copies[truth.rows], return_inverse=True)[1])
+    truth = with_copies_as_units(truth, data, validated[order])
     scored, metrics = scoring.score_trial(scores[:, order], truth, goal)
     for name, value in (metrics | attributes).items():
         trial.set_user_attr(name, value)

@@ -13,7 +13,7 @@ import numpy as np
 import optuna
 
 from autobalance.data.folds import Folds
-from autobalance.decision.scoring import calibrated_loss
+from autobalance.decision.scoring import calibrated_loss, decisions_at_half
 from autobalance.metrics.metrics import measure
 from autobalance.search.budget import Budget
 from autobalance.search.evaluate import Evaluation, Job
@@ -199,7 +199,7 @@ class Loop:
         (scores, truth), goal = evaluation.so_far(), self._task.goal
         if not goal.is_plain and goal.metric != "roc_auc":
             return -calibrated_loss(scores, truth)
-        decisions = scores[0] >= 0 if len(scores) == 1 else scores.argmax(axis=0)
+        decisions = decisions_at_half(scores)
         return float(measure([goal.metric], scores, decisions, truth, truth.weight)[goal.metric])
 
     def _submit_or_finish(self, running: _Running, pool: Pool) -> None:
