@@ -16,8 +16,10 @@ from autobalance.encoding.rows import Rows
 
 _MAX_COLUMNS = 14
 _MAX_WIDTH = 3
-_MAX_KEPT = 8
-_MIN_Z = 4.5
+_MAX_KEPT = 16
+# One cross that is surely of use makes others likelier.
+_MIN_FIRST_Z = 4.5
+_MIN_LATER_Z = 3.5
 _MAX_PAIRS = 24
 _MIN_WEAK_Z = 3.0
 _PRIOR = 1.0
@@ -52,16 +54,17 @@ def choose_crosses(rows: Rows, fit: FirstFit, columns: list[str], large: list[st
     pairs = [pair for pair in pairs if scores[pair] > _MIN_WEAK_Z]
 
     kept: list[Cross] = []
-    while len(kept) < _MAX_KEPT and max(scores.values(), default=0) >= _MIN_Z:
+    needed = _MIN_FIRST_Z
+    while len(kept) < _MAX_KEPT and max(scores.values(), default=0) >= needed:
         # Scores fall as the model is corrected, so only the leader's is brought up to date.
         best = max(scores, key=scores.__getitem__)
         scores[best], steps = correction(best)
-        if scores[best] >= max(_MIN_Z, *scores.values()) and len(best) < _MAX_WIDTH:
+        if scores[best] >= max(needed, *scores.values()) and len(best) < _MAX_WIDTH:
             wider = {tuple(sorted({*best, name})) for name in columns} - scores.keys()
             scores |= {cross: correction(cross)[0] for cross in sorted(wider)}
-        if scores[best] >= max(_MIN_Z, *scores.values()):
+        if scores[best] >= max(needed, *scores.values()):
             kept.append(best)
-            scores[best] = 0
+            scores[best], needed = 0, _MIN_LATER_Z
             fit = replace(fit, log_odds=fit.log_odds + steps)
     return list(dict.fromkeys([*kept, *pairs]))
 

@@ -42,7 +42,7 @@ def first_fit(training: TrainingRows, basic: np.ndarray, max_rows: int) -> First
     """Fit the `basic` columns of up to `max_rows` rows, of which up to half are of rare classes."""
     import lightgbm
 
-    rng = np.random.default_rng(0)
+    rng = np.random.default_rng(training.draw)
     is_rare = training.targets.sum(axis=0) > 0
     may_teach = training.weight > 0
     if training.watched is not None:

@@ -112,7 +112,8 @@ class TrainingRows:
     """The training rows, and all that may be learned from.
 
     The `watched` rows, if any, stop a booster. Their labels reach no other row's columns, or the
-    booster could work them out, and would seem to improve when it no longer does.
+    booster could work them out, and would seem to improve when it no longer does. Each `draw` has
+    other inner folds, and chooses generated features on another sample of the rows.
     """
 
     rows: Rows
@@ -121,6 +122,7 @@ class TrainingRows:
     groups: np.ndarray | None = None
     times: np.ndarray | None = None
     watched: np.ndarray | None = None
+    draw: int = 0
 
     @cached_property
     def targets(self) -> np.ndarray:
@@ -142,7 +144,7 @@ class TrainingRows:
         else:
             unit = np.arange(size) if self.groups is None else self.groups
             units, unit = np.unique(unit, return_inverse=True)
-            fold = np.random.default_rng(0).permutation(len(units))[unit] % count
+            fold = np.random.default_rng(self.draw).permutation(len(units))[unit] % count
         for number in np.unique(fold):
             held = fold == number
             others = ~held if self.times is None else fold < number

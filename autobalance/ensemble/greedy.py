@@ -9,13 +9,23 @@ import numpy as np
 
 from autobalance.data.truth import Truth
 
-_REPEAT_CHARGE = 10
+# The charge, in rare rows' worth of error, for tables of these many rare rows.
+_RARE_ROWS, _REPEAT_CHARGES = (200, 800), (40, 10)
 _NEAR_COPY = 0.5
+_LEAST_RISK = 0.01
 
 
-def greedy_shares(proba: np.ndarray, truth: Truth, size: int) -> np.ndarray:
-    """Each trial's share of `size` picks; `proba` has shape (trials, classes, rows)."""
-    errors = ((proba - truth.targets) * np.sqrt(truth.weight)).reshape(len(proba), -1)
+def greedy_shares(proba: np.ndarray, truth: Truth, size: int, metric: str = "") -> np.ndarray:
+    """Each trial's share of `size` picks; `proba` has shape (trials, classes, rows).
+
+    The Brier score hardly sees the order of the low risks, which is most of ROC AUC. For that
+    `metric`, each row's error is set against its variance, much as in the log loss.
+    """
+    weight = truth.weight
+    if metric == "roc_auc":
+        risk = proba.mean(axis=0).clip(_LEAST_RISK, 1 - _LEAST_RISK)
+        weight = weight / (risk * (1 - risk))
+    errors = ((proba - truth.targets) * np.sqrt(weight)).reshape(len(proba), -1)
     rare_rows = truth.class_rows.sum() - truth.class_rows.max()
     return pick_members((errors @ errors.T).astype(float), rare_rows, size)
 
@@ -28,7 +38,8 @@ def pick_members(products: np.ndarray, rare_rows: int | np.ndarray, size: int) -
     alone = np.einsum("...ii->...i", products)
     one_row = (alone.min(axis=-1) / np.maximum(rare_rows, 1))[..., None, None] + 1e-12
     apart = (alone[..., None] + alone[..., None, :] - 2 * products).clip(0)
-    pairs = 2 * products + _REPEAT_CHARGE * one_row * np.exp(-apart / one_row / _NEAR_COPY)
+    charge = np.asarray(np.interp(rare_rows, _RARE_ROWS, _REPEAT_CHARGES))[..., None, None]
+    pairs = 2 * products + charge * one_row * np.exp(-apart / one_row / _NEAR_COPY)
     picks = np.zeros(alone.shape)
     for _ in range(size):
         added = np.vecdot(pairs, picks[..., None, :]) + alone

@@ -70,7 +70,7 @@ def choose(shortlist: Sequence[Trial], truth: Truth, task: Task) -> Weighted:
         return [(shortlist[0], 1.0)]
     else:
         probas = np.array([calibrated(t.scored.scores, t.scored.calibration) for t in shortlist])
-        shares = greedy_shares(probas, truth, task.picks)
+        shares = greedy_shares(probas, truth, task.picks, task.goal.metric)
     order = np.argsort(-shares, kind="stable")
     return [(shortlist[i], float(shares[i] / shares.sum())) for i in order if shares[i]]
 

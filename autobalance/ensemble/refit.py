@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
+from itertools import product
 from threading import Lock
 from typing import Any
 
@@ -13,6 +14,7 @@ import numpy as np
 from autobalance.data.dataset import Dataset
 from autobalance.data.folds import Folds
 from autobalance.data.portions import Portions
+from autobalance.encoding.layout import layout_of, origins_of
 from autobalance.encoding.table import Blocks
 from autobalance.model.predictor import Member
 from autobalance.process_state import collecting_warnings
@@ -23,6 +25,7 @@ from autobalance.spaces.own_pipeline import OwnEncoder
 
 _PORTIONS_TO_PLAN_FOR = 4
 _MAX_CELLS = 60_000_000
+_MOST_DRAWS = 6
 # What a fit takes beyond its share of a trial's time, and what derived columns add to a row.
 _OVERHEAD, _DERIVED_COLUMNS = 1.25, 25
 
@@ -75,54 +78,69 @@ def _takes_more_rows(trial: Trial) -> bool:
     return is_booster(candidate.classifier.entry) and candidate.sampler.entry.path is None
 
 
-def _span(trials: Sequence[Trial], data: Dataset, portions: Portions, allowed: Allowance) -> int:
-    """How many portions the boosters get: as many as the time and the memory allow."""
-    boosters = [trial for trial in trials if _takes_more_rows(trial)]
-    each = allowed.ratio * (sum(trial.seconds for trial in boosters) + allowed.encoding_seconds)
-    others = allowed.ratio * sum(trial.seconds for trial in trials if not _takes_more_rows(trial))
-    derived = max((len(trial.candidate.active_groups) for trial in boosters), default=0)
+def _span_and_draws(
+    trials: Sequence[Trial], data: Dataset, portions: Portions, allowed: Allowance
+) -> tuple[int, int]:
+    """How many portions the boosters get, and then how many draws of the derived columns.
+
+    Both are as many as the time and the memory allow.
+    """
+    boosting = sum(trial.seconds for trial in trials if _takes_more_rows(trial))
+    others = sum(trial.seconds for trial in trials if not _takes_more_rows(trial))
+    derived = max(len(trial.candidate.active_groups) for trial in trials)
     width = data.width + _DERIVED_COLUMNS * derived
-    for span in range(len(portions), 1, -1):
+    most_draws = min(len(trials), _MOST_DRAWS) if derived else 1
+    for span, draws in product(range(len(portions), 0, -1), range(most_draws, 0, -1)):
         rows = np.minimum(span * portions.quotas, np.bincount(data.y)).sum()
-        seconds = (others + each * rows / portions.quotas.sum()) / allowed.threads
-        if rows * width <= _MAX_CELLS and seconds <= allowed.seconds:
-            return span
-    return 1
+        growth = rows / portions.quotas.sum()
+        fitting = (others + growth * boosting) / allowed.threads
+        seconds = allowed.ratio * (fitting + growth * draws * allowed.encoding_seconds)
+        if draws * rows * width <= _MAX_CELLS and seconds <= allowed.seconds:
+            return span, draws
+    return 1, 1
 
 
 class _Training:
-    """Some portions of the table, weighted so that the classes stand as they do in one."""
+    """Some portions of the table, weighted so that the classes stand as they do in one.
 
-    def __init__(self, data: Dataset, portions: Portions, span: int) -> None:
+    Inner folds and the choice of generated features are partly chance. The members therefore take
+    turns among several `draws` of them, and make errors that cancel in their mean.
+    """
+
+    def __init__(self, data: Dataset, portions: Portions, span: int, draws: int) -> None:
         self._rows = portions.rows(0, span)
         self._data = data.take(self._rows)
         training = self._data.training()
-        self._blocks, self._lock = Blocks(training, data.schema), Lock()
-        self._encodings: dict[tuple[str, ...], Any] = {}
+        self._draws = [Blocks(replace(training, draw=n), data.schema) for n in range(draws)]
+        self._encodings: dict[tuple[object, ...], Any] = {}
+        self._lock = Lock()
         self.counts = np.bincount(training.y)
         self._weights = None if data.weights is None else training.weight
         if span > 1:
             self._weights = training.weight * (portions.quotas / self.counts)[training.y]
 
-    def fit(self, trial: Trial, share: float, seed: int, threads: int) -> Member:
+    def _blocks(self, turn: int) -> Blocks:
+        return self._draws[turn % len(self._draws)]
+
+    def fit(self, trial: Trial, share: float, seed: int, turn: int, threads: int) -> Member:
         candidate, rounds = trial.candidate, trial.outcome.metrics.get("rounds")
         seed = (seed + trial.repeat) % 2**32
         with self._lock:
-            encoding, X = encoded(candidate, self._data, self._blocks)
-        if not isinstance(encoding, OwnEncoder):
-            encoding = self._encodings.setdefault(candidate.active_groups, encoding)
+            encoding, X = encoded(candidate, self._data, self._blocks(turn))
+        if not isinstance(encoding, OwnEncoder):  # draws that chose alike encode new rows alike
+            encoding = self._encodings.setdefault((*layout_of(X), *origins_of(X)), encoding)
         real = Examples(X, self._data.y, self._weights, self._data.labels)
         with collecting_warnings([]):
             rows = resample(candidate.sampler, real, seed)
             estimator = fit_classifier(candidate, rows, seed, rounds=rounds, threads=threads)
         return Member(encoding, estimator, trial.scored.calibration, share)
 
-    def proba(self, trial: Trial, member: Member, rows: np.ndarray) -> np.ndarray:
+    def proba(self, trial: Trial, member: Member, turn: int, rows: np.ndarray) -> np.ndarray:
         """For rows of the table, encoded as in training: no column holds a row's own label."""
         rows = self._rows.searchsorted(rows)
         if isinstance(member.encoder, OwnEncoder):
             return member.proba(member.encoder.encode(self._data.frame.iloc[rows]))
-        return member.proba(self._blocks.encoded(trial.candidate.active_groups)[1][rows])
+        return member.proba(self._blocks(turn).encoded(trial.candidate.active_groups)[1][rows])
 
 
 def refit(
@@ -137,9 +155,9 @@ def refit(
     The first is fitted however long it takes.
     """
     deadline = time.monotonic() + allowed.seconds
-    span = _span([trial for trial, _ in chosen], data, portions, allowed)
+    span, draws = _span_and_draws([trial for trial, _ in chosen], data, portions, allowed)
     spans = [span if _takes_more_rows(trial) else 1 for trial, _ in chosen]
-    trainings = {each: _Training(data, portions, each) for each in set(spans)}
+    trainings = {each: _Training(data, portions, each, draws) for each in set(spans)}
     threads_each = max(allowed.threads // len(chosen), 1)
 
     def fit(index: int) -> Member | None:
@@ -148,7 +166,7 @@ def refit(
         if index and time.monotonic() + expected / threads_each > deadline:
             return None
         try:
-            return training.fit(trial, share, seed, threads_each)
+            return training.fit(trial, share, seed, index, threads_each)
         except MemoryError:
             raise
         except Exception as error:
@@ -177,7 +195,7 @@ def refit(
     members = sorted(fitted.values(), key=lambda member: encoders.index(id(member.encoder)))
 
     def fitted_proba(rows: np.ndarray) -> np.ndarray:
-        parts = [trainings[spans[n]].proba(chosen[n][0], fitted[n], rows) for n in fitted]
+        parts = [trainings[spans[n]].proba(chosen[n][0], fitted[n], n, rows) for n in fitted]
         return np.sum(parts, axis=0)
 
     return Refit(members, shares, counts, notes, interrupted, fitted_proba)

@@ -39,7 +39,7 @@ def select_in_each_draw(
         rows = np.flatnonzero(weight)
         bag, drawn = truth.take(rows, weight), scores.take(rows, axis=-1)
         lines = fit_calibration(drawn, bag.targets, bag.weight, start, NEWTON_STEPS)
-        shares = greedy_shares(calibrated(drawn, lines), bag, ensemble_size)
+        shares = greedy_shares(calibrated(drawn, lines), bag, ensemble_size, goal.metric)
         picks[index], used = (shares * ensemble_size).round(), np.flatnonzero(shares)
         probas[index] = np.tensordot(shares[used], calibrated(scores[used], lines[used]), 1)
     return picks, probas

@@ -26,6 +26,8 @@ _ROW_CELLS = 15
 _TRIAL_SHARE = 0.2
 _MAX_REFIT_SHARE = 0.45
 _MAX_RERUN_SHARE = 0.1
+# Of the refit's share, this much may go to encoding the rows again for each member.
+_MAX_REDRAW_SHARE = 0.1
 # A booster stops at this share of its trial's time, and the rerun takes this share of a trial's.
 _BOOSTING_SHARE = 0.8
 _RERUN_RATIO = 0.6
@@ -98,9 +100,12 @@ class Budget:
         if self.finishing is not None:
             return self.left_for_refit(ranked) - self.finishing(trials) - rerun
         leaders = {trial.candidate.classifier.name: trial for trial in reversed(ranked)}
-        likely = {trial.number: trial.seconds for trial in (*ranked[:6], *leaders.values())}
-        work = sum(likely.values()) + self.encoding_seconds(trials)
-        refit = min(self.refit_ratio * work, _MAX_REFIT_SHARE * self.seconds)
+        likely = {trial.candidate.identity for trial in (*ranked[:6], *leaders.values())}
+        runs = [trial.seconds for trial in ranked if trial.candidate.identity in likely]
+        encoding = self.refit_ratio * self.encoding_seconds(trials)
+        further_draws = min(encoding * len(runs[1:]), _MAX_REDRAW_SHARE * self.seconds)
+        work = self.refit_ratio * sum(runs) + encoding + further_draws
+        refit = min(work, _MAX_REFIT_SHARE * self.seconds)
         return self.left_for_refit(ranked) - refit - rerun
 
     def rerun_seconds(self, trial: Trial, trials: Sequence[Trial]) -> float:

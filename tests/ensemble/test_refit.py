@@ -1,9 +1,12 @@
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.metrics import average_precision_score, precision_score, roc_auc_score
 
 from autobalance import AutoBalanceClassifier
 from autobalance.data import portions
+from autobalance.ensemble import refit
+from autobalance.search import fitting
 from tests.support import QUICK, churn
 
 RNG = np.random.default_rng(0)
@@ -47,3 +50,24 @@ def test_the_estimate_allows_for_the_rows_that_only_the_final_model_has():
     estimate = model.estimate_["average_precision"]
     assert abs(estimate["value"] - true) < (true - in_folds) / 2
     assert model.set_threshold(0.3).estimate_["average_precision"] == pytest.approx(estimate)
+
+
+def test_members_learn_from_their_own_draws_of_the_rates(monkeypatch):
+    rng = np.random.default_rng(0)
+    shop = rng.integers(0, 300, 1_500)
+    X = pd.DataFrame({"shop": pd.Categorical(shop), "amount": rng.random(len(shop))})
+    y = rng.logistic(rng.normal(-2, 2, 300)[shop]) > 0
+    seen = []
+
+    def fit_classifier(candidate, rows, *arguments, **named):
+        seen.append(rows.X[:, rows.X.columns.index("rate__shop")])
+        return fitting.fit_classifier(candidate, rows, *arguments, **named)
+
+    monkeypatch.setattr(refit, "fit_classifier", fit_classifier)
+    model = AutoBalanceClassifier("fast", samplers=["none"], n_trials=4).fit(X, y)
+    assert len({rates.tobytes() for rates in seen}) == len(model.ensemble_) > 1
+    # Their mean is nearer to what new rows get, which is the rate from all the rows.
+    predictor = model._result.predictor
+    encoded = predictor.members[0].encoder.encode(predictor.schema.conform(X))
+    for_new_rows = encoded[:, encoded.columns.index("rate__shop")]
+    assert np.std(np.mean(seen, axis=0) - for_new_rows) < np.std(seen[0] - for_new_rows)

@@ -60,6 +60,17 @@ def test_the_ensemble_pairs_members_whose_errors_cancel():
     assert greedy_shares(probas, truth_of(y), 10).tolist() == [0.5, 0.5, 0]
 
 
+def test_for_roc_auc_the_ensemble_prefers_the_member_that_orders_the_low_risks():
+    rng = np.random.default_rng(0)
+    risk = np.concatenate([rng.choice([0.005, 0.05], 45_000), rng.uniform(0.3, 0.7, 5_000)])
+    truth, is_low = truth_of(rng.random(len(risk)) < risk), risk < 0.1
+    flat_where_low = np.where(is_low, risk[is_low].mean(), risk)
+    flat_where_high = np.where(is_low, risk, 0.5)
+    probas = np.array([[flat_where_low], [flat_where_high]])
+    assert greedy_shares(probas, truth, 1, "f1").tolist() == [1, 0]
+    assert greedy_shares(probas, truth, 1, "roc_auc").tolist() == [0, 1]
+
+
 @pytest.mark.parametrize("ensemble_size", [1, 25])
 def test_the_estimate_removes_the_winners_luck(ensemble_size):
     truth = truth_of(np.arange(300) < 40)
