@@ -101,6 +101,17 @@ def arena() -> str:
     return _markdown(["", *scores.columns], rows)
 
 
+def arena_budgets() -> str:
+    """The mean over the tables, for each budget and each of splits 1 to 3."""
+    rows = _read("arena").query("split > 0")
+    scores = rows.pivot_table(index="budget", columns="split", values="roc_auc").add_prefix(
+        "Split "
+    )
+    scores["Mean"] = scores.mean(axis=1)
+    cells = [[f"{s:g} s", *(f"{v:.4f}"[1:] for v in row)] for s, row in scores.iterrows()]
+    return _markdown(["", *scores.columns], cells)
+
+
 def margins() -> str:
     scores, picks = _quality_by_table(), _pick_gains()
     pairs = {
@@ -149,7 +160,10 @@ def headline() -> str:
     return _markdown(["", *header], rows)
 
 
-TABLES = {table.__name__: table for table in (arena, quality, margins, field, pick, headline)}
+TABLES = {
+    table.__name__: table
+    for table in (arena, arena_budgets, quality, margins, field, pick, headline)
+}
 
 
 def filled(page: str) -> str:

@@ -2,8 +2,8 @@
 
     python -m benchmarks.refit FOLDER
 
-FOLDER is as for `benchmarks.field`. Each table is split 70/30. A default search runs on half of
-the training rows; then its model is refitted on all of them, and a new default search runs on the
+FOLDER is as for `benchmarks.field`. Each table is split 70/30. A search of 60 s runs on half
+of the training rows; then its model is refitted on all of them, and a default search runs on the
 same. Times are CPU seconds. Set OMP_NUM_THREADS=1.
 """
 
@@ -21,15 +21,15 @@ from autobalance import AutoBalanceClassifier
 from benchmarks.results_file import FOLDER, measure_once
 
 
-def one_table(path: Path, trials: int | None) -> dict[str, float]:
+def one_table(path: Path) -> dict[str, float]:
     warnings.simplefilter("ignore")
     table = pd.read_parquet(path)
     labels = table.pop("target").to_numpy()
     split = partial(train_test_split, random_state=0)
     X, test, y, truth = split(table, labels, test_size=0.3, stratify=labels)
     early, _, early_y, _ = split(X, y, train_size=0.5, stratify=y)
-    search = partial(AutoBalanceClassifier, metric="average_precision", n_trials=trials)
-    old = search().fit(early, early_y)
+    search = partial(AutoBalanceClassifier, metric="average_precision")
+    old = search(time_budget=60).fit(early, early_y)
     row = {"old_score": average_precision_score(truth, old.predict_proba(test)[:, 1])}
     for name, train in (("refit", old.refit), ("search", search().fit)):
         started = time.process_time()
@@ -44,13 +44,11 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--tables", nargs="*", help="by default all in the folder")
-    parser.add_argument("--trials", type=int, help="by default those of a default search")
     parser.add_argument("--results", type=Path, default=FOLDER / "refit.jsonl")
     arguments = parser.parse_args()
     for path in sorted(arguments.folder.glob("*.parquet")):
         if not arguments.tables or path.stem in arguments.tables:
-            key = {"table": path.stem, "trials": arguments.trials}
-            measure_once(arguments.results, key, partial(one_table, path, arguments.trials))
+            measure_once(arguments.results, {"table": path.stem}, partial(one_table, path))
     results = pd.read_json(arguments.results, lines=True).set_index("table")
     results["time_share"] = results["refit_seconds"] / results["search_seconds"]
     results["score_change"] = results["refit_score"] - results["search_score"]
