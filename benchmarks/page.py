@@ -104,9 +104,8 @@ def arena() -> str:
 def arena_budgets() -> str:
     """The mean over the tables, for each budget and each of splits 1 to 3."""
     rows = _read("arena").query("split > 0")
-    scores = rows.pivot_table(index="budget", columns="split", values="roc_auc").add_prefix(
-        "Split "
-    )
+    scores = rows.pivot_table(index="budget", columns="split", values="roc_auc")
+    scores = scores.add_prefix("Split ")
     scores["Mean"] = scores.mean(axis=1)
     cells = [[f"{s:g} s", *(f"{v:.4f}"[1:] for v in row)] for s, row in scores.iterrows()]
     return _markdown(["", *scores.columns], cells)

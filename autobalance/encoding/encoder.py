@@ -35,8 +35,8 @@ class Encoder(TransformerMixin, BaseEstimator):
     def fit_transform(
         self, X: Any, y: Any = None, groups: Any = None, times: Any = None, **_: Any
     ) -> np.ndarray:
-        order = (None if given is None else np.asarray(given) for given in (groups, times))
-        training = TrainingRows(Rows(self.schema.conform(X)), np.asarray(y), None, *order)
+        groups, times = (None if given is None else np.asarray(given) for given in (groups, times))
+        training = TrainingRows(Rows(self.schema.conform(X)), np.asarray(y), None, groups, times)
         self.encoding_, matrix = Blocks(training, self.schema).encoded(self.feature_groups)
         names = list(getattr(X, "columns", ()))
         self.n_features_in_ = len(names or self.schema.names)
