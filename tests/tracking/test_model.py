@@ -22,6 +22,8 @@ from lightgbm import LGBMClassifier
 from mlflow.pyfunc import scoring_server
 from scipy import sparse
 from sklearn.calibration import CalibratedClassifierCV
+from sklearn.compose import make_column_transformer
+from sklearn.naive_bayes import GaussianNB
 
 from autobalance import AutoBalanceClassifier
 from autobalance.store.folder import read_search_summary
@@ -71,6 +73,24 @@ def test_the_logged_model_says_what_it_is(searched):
     assert types == ["double", "string", "boolean", "datetime"]
     pins = Path(saved_model(searched.folder), "requirements.txt").read_text().split()
     assert all("==" in pin and "autobalance" not in pin for pin in pins)
+
+
+@pytest.mark.parametrize(
+    ("labels", "settings"),
+    [([0, 1], {}), (["a", "b", "c"], {}), ([False, True], {"metric": "cost", "costs": (1, "x")})],
+)
+def test_the_signature_lists_the_answers_columns_though_the_model_refuses_gaps(
+    labels, settings, tmp_path
+):
+    X = pd.DataFrame({"x": np.arange(1.0, 121)})
+    y = np.array(labels)[np.minimum(np.arange(120) // 45, len(labels) - 1)]
+    pipeline = make_pipeline(make_column_transformer(("passthrough", ["x"])), GaussianNB())
+    model = AutoBalanceClassifier(classifiers=[pipeline], n_trials=1, **settings).fit(X, y)
+    save_model(model._result.predictor, tmp_path, mlflow.models.Model())
+    declared = mlflow.models.Model.load(tmp_path).get_output_schema()
+    answer = pd.DataFrame(model._result.predictor.answer(X))
+    assert declared.input_names() == list(answer.columns)
+    assert declared.input_types() == mlflow.models.infer_signature(answer).inputs.input_types()
 
 
 def test_the_logged_model_takes_whatever_predict_takes(searched):

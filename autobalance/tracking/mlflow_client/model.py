@@ -3,14 +3,12 @@
 import json
 import platform
 import shutil
-import warnings
 import zipfile
 from importlib.metadata import version
 from pathlib import Path
 
 import joblib
 import mlflow.pyfunc
-import pandas as pd
 from mlflow.models import Model, ModelSignature
 from mlflow.types import ColSpec, Schema
 
@@ -86,10 +84,18 @@ def column_type(kind: str) -> str:
 def _signature(predictor: Predictor) -> ModelSignature:
     kinds = predictor.schema.kinds
     inputs = [ColSpec(column_type(kind), name) for name, kind in kinds.items()]
-    with warnings.catch_warnings(action="ignore"):  # about the empty row
-        answer = predictor.answer(pd.DataFrame([dict.fromkeys(predictor.schema.names)]))
-    outputs = [
-        ColSpec(_OUTPUT_TYPES.get(values.dtype.kind, "string"), name)
-        for name, values in answer.items()
-    ]
-    return ModelSignature(Schema([*inputs]), Schema([*outputs]))
+    return ModelSignature(Schema([*inputs]), Schema([*_outputs(predictor)]))
+
+
+def _outputs(predictor: Predictor) -> list[ColSpec]:
+    """List the columns of `Predictor.answer`.
+
+    They are not found by predicting a made-up row, which the user's own Pipeline may refuse.
+    """
+    numbers = ["probability"]
+    if predictor.rule.costs is not None:
+        numbers.append("expected_saving")
+    elif predictor.positive is None:
+        numbers += [f"probability_{label}" for label in predictor.classes_]
+    label_type = _OUTPUT_TYPES.get(predictor.classes_.dtype.kind, "string")
+    return [ColSpec(label_type, "prediction"), *(ColSpec("double", name) for name in numbers)]
