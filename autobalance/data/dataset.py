@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
@@ -28,8 +29,34 @@ MAX_ENCODED_COLUMNS = 20_000
 class Dataset:
     """A checked training table.
 
-    `y` holds positions in `classes`, except that with two classes 1 is the positive one.
-    `found` says which of "groups" and "times" were found in the table, and in which columns.
+    Attributes
+    ----------
+    frame : DataFrame
+        The columns that the model uses, as the `schema` reads them.
+    schema : Schema
+        How each column is read.
+    y : ndarray
+        Each row's position in `classes`. With two classes, 1 is always the positive one.
+    classes : ndarray
+        The user's labels, sorted.
+    positive : int or None
+        The positive class's position in `classes`, if there are two.
+    groups, times : ndarray or None
+        Each row's group number, and the rank of its time.
+    dropped : dict
+        The reason for each column that is not used.
+    notes : tuple of str
+        What was assumed about the table. They quote no cell.
+    weights : ndarray or None
+        The user's weight for each row.
+    cost_columns : tuple of str
+        The columns that hold a row's costs.
+    quoted_notes : dict
+        The same notes with examples from the cells. Show them, but never store them.
+    found : mapping
+        For each of "groups" and "times" that was guessed, the columns that it came from.
+    may_guess : bool
+        False if the user ruled out those guesses. A refit has to rule them out too.
     """
 
     frame: pd.DataFrame
@@ -43,30 +70,42 @@ class Dataset:
     notes: tuple[str, ...] = ()
     weights: np.ndarray | None = None
     cost_columns: tuple[str, ...] = ()
-    quoted_notes: dict[str, str] = field(default_factory=dict)  # with cells: show, never store
+    quoted_notes: dict[str, str] = field(default_factory=dict)
     found: Mapping[str, str] = field(default_factory=dict)
+    may_guess: bool = True
 
     @property
     def labels(self) -> list[Any]:
         """The user's label for each value of `y`."""
-        return self.classes.tolist()[:: -1 if self.positive == 0 else 1]
+        labels = self.classes.tolist()
+        if self.positive == 0:
+            labels.reverse()
+        return labels
 
     @property
     def counts(self) -> dict[Any, int]:
+        """The number of rows with each label."""
         return dict(zip(self.labels, np.bincount(self.y).tolist(), strict=True))
 
     @property
     def is_sparse(self) -> bool:
         return isinstance(self.schema, SparseSchema)
 
-    @property
+    @cached_property
     def width(self) -> int:
         """About how many values a row of the encoded matrix stores."""
         if self.is_sparse:
-            return int(self.frame[SPARSE].map(len).mean()) // PACKED.itemsize + 1
-        levels = [len(c.cat.categories) for _, c in self.frame.select_dtypes("category").items()]
-        wide = sum(n if n <= MAX_ONE_HOT else len(self.classes) - 1 for n in levels)
-        return wide + self.frame.shape[1] - len(levels)
+            bytes_per_row = int(self.frame[SPARSE].map(len).mean())
+            return bytes_per_row // PACKED.itemsize + 1
+        width = 0
+        for dtype in self.frame.dtypes:
+            if not isinstance(dtype, pd.CategoricalDtype):
+                width += 1
+            elif len(dtype.categories) <= MAX_ONE_HOT:
+                width += len(dtype.categories)
+            else:
+                width += len(self.classes) - 1  # its class rates
+        return width
 
     @cached_property
     def copies(self) -> np.ndarray | None:
@@ -74,9 +113,12 @@ class Dataset:
         return find_copies(self.frame, self.y)
 
     def take(self, rows: np.ndarray) -> Self:
+        """Select rows by position."""
+        if np.array_equal(rows, np.arange(len(self.y))):
+            return self  # with all that is already known about it
         return replace(
             self,
-            frame=self.frame.iloc[rows].reset_index(drop=True),
+            frame=self.frame.take(rows).reset_index(drop=True),
             y=self.y[rows],
             groups=None if self.groups is None else self.groups[rows],
             times=None if self.times is None else self.times[rows],
@@ -84,12 +126,14 @@ class Dataset:
         )
 
     def training(self) -> TrainingRows:
+        """Give all the rows in the form that encoders learn from."""
         return TrainingRows(Rows(self.frame), self.y, self.weights, self.groups, self.times)
 
     def fingerprint(self) -> str:
-        """A digest of the values, the same whichever library or file format they came from."""
+        """Digest the values, with one result whichever library or file format they came from."""
         digest = hashlib.sha256(repr((self.schema.kinds, self.classes.tolist())).encode())
-        digest.update((1 - self.y if self.positive == 0 else self.y).astype("i8").tobytes())
+        positions_in_classes = 1 - self.y if self.positive == 0 else self.y
+        digest.update(positions_in_classes.astype("i8").tobytes())
         for name, kind in self.schema.kinds.items():
             column = self.frame[name]
             if kind in ("category", "text"):
@@ -101,7 +145,7 @@ class Dataset:
             elif kind == "date":
                 values = column.to_numpy(dtype="datetime64[ms]").view("i8")
             else:
-                values = column.fillna(np.pi).to_numpy(dtype="f8")
+                values = column.fillna(np.pi).to_numpy(dtype="f8")  # NaN has many bit patterns
             digest.update(values.tobytes())
         if self.weights is not None:
             digest.update(self.weights.tobytes())
@@ -116,52 +160,86 @@ def check_dataset(
     times: Any = None,
     pos_label: Any = None,
     sample_weight: Any = None,
+    cv: Any = None,
+    may_guess: bool = True,
 ) -> Dataset:
+    """Read and check a training table, and guess the groups and times that were not given.
+
+    Nothing is guessed if `may_guess` is false, or if `cv` is a splitter or a list of splits: the
+    user has then said how new rows relate to these. A number of folds does not say that. The
+    other arguments are those of `AutoBalanceClassifier` and its `fit`.
+    """
     check_aligned(X, y=y, groups=groups, times=times, sample_weight=sample_weight)
     columns = check_columns(X)
     n_rows = len(columns.frame)
     classes, codes = check_classes(y, n_rows)
     positive = positive_class(classes, codes, pos_label)
-    weights = None if sample_weight is None else check_weights(sample_weight, classes, codes)
-    if weights is not None and pos_label is None and len(classes) == 2:
-        positive = rarest_class(codes, weights)
+
+    weights = None
+    if sample_weight is not None:
+        weights = check_weights(sample_weight, classes, codes)
+        if pos_label is None and len(classes) == 2:
+            positive = rarest_class(codes, weights)
+    if groups is not None:
+        groups = pd.factorize(per_row(groups, "groups", n_rows))[0]
+    if times is not None:
+        times = time_ranks(per_row(times, "times", n_rows))
+
+    has_own_splits = cv is not None and not isinstance(cv, Integral)
     data = Dataset(
         frame=columns.frame,
         schema=columns.schema,
         y=1 - codes if positive == 0 else codes,
         classes=classes,
         positive=positive,
-        groups=None if groups is None else pd.factorize(per_row(groups, "groups", n_rows))[0],
-        times=None if times is None else time_ranks(per_row(times, "times", n_rows)),
+        groups=groups,
+        times=times,
         dropped=columns.dropped,
         notes=columns.notes,
         quoted_notes=columns.quoted_notes,
         weights=weights,
+        may_guess=may_guess and not has_own_splits,
     )
-    if data.width > MAX_ENCODED_COLUMNS and not data.is_sparse:
+    if data.is_sparse:
+        return data
+    if data.width > MAX_ENCODED_COLUMNS:
         raise InputError(
             f"the table encodes to {data.width:,} columns and the limit is "
             f"{MAX_ENCODED_COLUMNS:,}. Select columns first"
         )
-    return data if data.is_sparse else _with_structure(data)
+    if data.may_guess and groups is None:
+        data = _with_guessed_groups(data)
+    if data.may_guess and times is None:
+        data = _with_guessed_times(data)
+    return data
 
 
-def _with_structure(data: Dataset) -> Dataset:
-    """With the groups and times that the user did not name, but that validation must respect."""
-    groups, times, found, notes = data.groups, data.times, {}, []
-    if groups is None and (entities := find_entities(data.frame, data.y)):
-        names, groups = entities
-        found["groups"] = " with ".join(map(repr, names))
-        notes.append(
-            f"rows that share {found['groups']} share their label, so the default folds keep them "
-            "together as groups, and the estimate is for new ones. Give groups (--group) or a "
-            "splitter as cv to decide this yourself"
-        )
-    if times is None and (bursts := find_bursts(data.frame, data.y, groups)):
-        found["times"], times = repr(bursts[0]), bursts[1]
-        notes.append(
-            f"the labels come in bursts along {found['times']}, so the default folds are in time "
-            "order, and the estimate is for later rows. Give times (--time) or a splitter as cv "
-            "to decide this yourself"
-        )
-    return replace(data, groups=groups, times=times, found=found, notes=(*data.notes, *notes))
+def _with_guessed_groups(data: Dataset) -> Dataset:
+    """Take entities whose rows share their label, such as patients, as the groups."""
+    entities = find_entities(data.frame, data.y)
+    if entities is None:
+        return data
+    names, groups = entities
+    source = " with ".join(map(repr, names))
+    note = (
+        f"rows that share {source} share their label, so the default folds keep them together "
+        "as groups, and the estimate is for new ones. To decide this yourself, give groups "
+        "(--group), or a splitter as cv (--shuffle)"
+    )
+    found = {**data.found, "groups": source}
+    return replace(data, groups=groups, found=found, notes=(*data.notes, note))
+
+
+def _with_guessed_times(data: Dataset) -> Dataset:
+    """Take a column along which the labels come in bursts as the times."""
+    bursts = find_bursts(data.frame, data.y, data.groups)
+    if bursts is None:
+        return data
+    name, times = bursts
+    note = (
+        f"the labels come in bursts along {name!r}, so the default folds are in time order, and "
+        "the estimate is for later rows. If new rows will come from the same period, give a "
+        "shuffled splitter as cv (--shuffle). To name the times yourself, give times (--time)"
+    )
+    found = {**data.found, "times": repr(name)}
+    return replace(data, times=times, found=found, notes=(*data.notes, note))

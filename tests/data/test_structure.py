@@ -4,11 +4,13 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.ensemble import ExtraTreesClassifier
-from sklearn.metrics import average_precision_score
-from sklearn.model_selection import KFold
+from sklearn.metrics import average_precision_score, roc_auc_score
+from sklearn.model_selection import GroupKFold, KFold
 
 from autobalance import AutoBalanceClassifier
 from autobalance.data.dataset import check_dataset
+from autobalance.data.folds import make_folds
+from autobalance.data.portions import plan_portions
 from autobalance.data.splits import make_splits
 
 START = pd.Timestamp("2021-01-01")
@@ -112,10 +114,44 @@ def test_a_number_that_decides_the_label_by_its_size_is_no_entity():
     assert not check_dataset(X[["age", "pulse"]], X["age"] > 32).found
 
 
+SHUFFLED = KFold(3, shuffle=True, random_state=0)
+
+
+def first_fold(X, y, cv, **arguments):
+    data = check_dataset(X, y, cv=cv, **arguments)
+    return data, make_folds(data, plan_portions(data, 0), cv, 0).folds[0]
+
+
 @pytest.mark.parametrize("table", [patients, bursts])
-@pytest.mark.filterwarnings("ignore:The groups parameter is ignored")
-def test_given_splits_are_used_as_given(table):
+@pytest.mark.parametrize("form", ["splitter", "list", "generator"])
+@pytest.mark.filterwarnings("error")
+def test_given_splits_override_every_guess(table, form):
     X, y = table()
-    cv = KFold(3, shuffle=True, random_state=0)
-    splits, _ = make_splits(check_dataset(X, y), np.arange(len(y)), cv, 0)
-    assert np.array_equal(splits[0][0], next(cv.split(X))[0])
+    forms = {"splitter": SHUFFLED, "list": [*SHUFFLED.split(X)], "generator": SHUFFLED.split(X)}
+    data, fold = first_fold(X, y, forms[form])
+    train, _ = next(SHUFFLED.split(X))
+    assert np.array_equal(fold.y, y[train])
+    assert not data.notes
+    assert fold.training.groups is None and fold.training.times is None
+
+
+@pytest.mark.parametrize("table", [patients, bursts])
+def test_a_number_of_folds_overrides_nothing(table):
+    assert check_dataset(*table(), cv=3).found
+    assert not check_dataset(*table(), cv=3, may_guess=False).found
+
+
+def test_given_groups_stay_when_a_splitter_overrides_the_guess_of_times():
+    X, y = bursts()
+    groups = np.arange(len(y)) % 50
+    assert "times" in check_dataset(X, y, groups=groups).found
+    _, fold = first_fold(X, y, GroupKFold(3), groups=groups)
+    assert fold.training.times is None and fold.training.groups is not None
+
+
+def test_class_rates_come_from_later_rows_too_under_a_shuffled_splitter():
+    X, y = bursts()
+    X["batch"] = "b" + ((X["date"] - START).dt.days // 6).astype(str)
+    _, fold = first_fold(X, y, SHUFFLED)
+    rates = fold.X[:, fold.X.columns.index("rate__batch")]
+    assert roc_auc_score(fold.y, rates) > 0.85
