@@ -19,7 +19,7 @@ from autobalance.data.folds import Folds
 from autobalance.data.portions import Portions
 from autobalance.data.truth import Truth
 from autobalance.decision.goal import Goal
-from autobalance.decision.scoring import Scored, score_trial
+from autobalance.decision.scoring import Scored, score_out_of_fold
 from autobalance.encoding.table import Blocks
 from autobalance.ensemble.assemble import assemble
 from autobalance.ensemble.conclude import Conclusion
@@ -207,7 +207,7 @@ def _distilled(
         own = replace(config, members=members, seconds=seconds, effort=_FOLD_EFFORT)
         student = teach(fold.training, fold.blocks, truth.labels, own)
         scores[:, fold.slots] = raw_scores(student.trees, fold.matrices(config.feature_groups)[1])
-    scored, _ = score_trial(scores, truth, goal)
+    scored, _ = score_out_of_fold(scores, truth, goal)
 
     config = replace(config, seconds=budget.left_for_refit(ranked))
     training = data.training()

@@ -10,13 +10,19 @@ from scipy.special import expit, logit
 from autobalance.decision.budget import within_budget
 from autobalance.decision.constraint_warnings import unmet_floor
 from autobalance.decision.curves import class_curves, point_of, tradeoff
-from autobalance.decision.estimate import estimate, measure_model, with_all_rows
+from autobalance.decision.estimate import (
+    estimate,
+    measure_model,
+    with_all_rows,
+    with_pooled_precision,
+)
 from autobalance.decision.evidence import Evidence, Validation, replay
-from autobalance.decision.goal import METRICS, PLAIN_METRICS, Goal, check_goal, costs_as_given
+from autobalance.decision.goal import PLAIN_METRICS, Goal, check_goal, costs_as_given
 from autobalance.decision.guarantee import floor_chance, one_row_weights
 from autobalance.decision.rule import Rule
 from autobalance.decision.threshold import choose_rule
 from autobalance.errors import InputError
+from autobalance.metrics.definitions import DEFINITIONS
 from autobalance.metrics.metrics import confusion
 from autobalance.metrics.own_metric import Function
 
@@ -61,6 +67,8 @@ def assess(seen: Validation, goal: Goal, yardstick: Goal) -> tuple[Rule, Assessm
     if not yardstick.is_plain:
         apparent = measure_model(proba, decisions, truth, truth.weight, yardstick)
         expected = with_all_rows(expected, apparent, truth.rare_rows)
+    if size == 2:
+        expected = with_pooled_precision(expected, float(np.average(truth.y, weights=truth.weight)))
     costs = yardstick.costs_of(truth)
     point = point_of(rule, proba, truth, costs) if size == 2 else {}
     return shipped, Assessment(
@@ -94,7 +102,7 @@ def grown(assessment: Assessment, growth: dict[str, float]) -> Assessment:
 def yardstick_of(assessment: Assessment, function: Function | None = None) -> Goal:
     """The metric and costs that a model is measured by. The user's own metric needs `function`."""
     stored = assessment.yardstick or assessment.goal
-    is_own = stored["metric"] not in METRICS
+    is_own = stored["metric"] not in DEFINITIONS
     return Goal(
         metric="f1" if is_own and function is None else stored["metric"],
         costs=stored["costs"] and tuple(stored["costs"]),

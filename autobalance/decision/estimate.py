@@ -14,13 +14,18 @@ from autobalance.decision.scoring import reported_metrics
 from autobalance.decision.threshold import choose_rule
 from autobalance.metrics.bootstrap import Draws, interval
 from autobalance.metrics.calibration import calibrated, fit_calibration
-from autobalance.metrics.metrics import RANKING_METRICS, measure
+from autobalance.metrics.definitions import DEFINITIONS, TINY
+from autobalance.metrics.metrics import measure
 
 # From the calibration on all rows, two Newton steps are enough for a draw's.
 NEWTON_STEPS = 2
 _APPARENT_SHARE = 0.5
 _ENOUGH_RARE_ROWS = 100
-_WITHOUT_A_RULE = *RANKING_METRICS, "brier", "flagged"
+# These do not gain from a better threshold.
+_WITHOUT_A_RULE = {
+    "flagged",
+    *(name for name, metric in DEFINITIONS.items() if metric.of_ranking or metric.of_probabilities),
+}
 
 
 def replay_probas(
@@ -76,11 +81,25 @@ def with_all_rows(
     share = _APPARENT_SHARE * np.clip(skill / max(float(apparent_skill), 1e-9), 0, 1)
     share *= min(rare_rows / _ENOUGH_RARE_ROWS, 1)
     moved = dict(expected)
-    for name in expected.keys() - set(_WITHOUT_A_RULE):
+    for name in expected.keys() - _WITHOUT_A_RULE:
         found = expected[name]
         value = (1 - share) * found["value"] + share * apparent[name]
         moved[name] = found | {"value": float(np.clip(value, found["low"], found["high"]))}
     return moved
+
+
+def with_pooled_precision(
+    expected: dict[str, dict[str, float]], positive_share: float
+) -> dict[str, dict[str, float]]:
+    """Compute the precision from the expected catches and false alarms, so that they agree.
+
+    The mean of the draws' precisions would not: a draw that flags no row has a precision of 0.
+    """
+    caught = expected["recall"]["value"] * positive_share
+    value = caught / (caught + expected["false_alarms"]["value"] + TINY)
+    found = expected["precision"]
+    pooled = {"value": value, "low": min(found["low"], value), "high": max(found["high"], value)}
+    return expected | {"precision": pooled}
 
 
 def measure_model(

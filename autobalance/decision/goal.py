@@ -21,29 +21,20 @@ from autobalance.decision.rule import (
     row_costs,
 )
 from autobalance.errors import InputError
-from autobalance.metrics.metrics import RANKING_METRICS
+from autobalance.metrics.definitions import DEFINITIONS, searchable_metrics
 from autobalance.metrics.own_metric import Function, OwnMetric, name_of
 
-PLAIN_METRICS = ("f1_at_half", "recall_at_half")
-METRICS = (
-    *("f1", "f2", "recall", "precision", *RANKING_METRICS),
-    *("balanced_accuracy", "gmean", "mcc", "cost", *PLAIN_METRICS),
-)
+METRICS = searchable_metrics()
+PLAIN_METRICS = tuple(name for name in METRICS if DEFINITIONS[name].is_at_half)
 # The fields of a goal, besides its costs, that set the operating point.
 LIMITS = "threshold", "min_precision", "min_recall", "max_flagged", "confidence"
 # The user's own metric stands beside these in the estimate, the leaderboard and the rankings.
 _TAKEN = (
-    *METRICS,
-    *("brier", "log_loss", "flagged", "objective", "floor_shortfall", "fit_seconds", "number"),
+    *DEFINITIONS,
+    *("objective", "floor_shortfall", "fit_seconds", "number", "rounds"),
     *("state", "origin", "reason", "notes", "sampler", "classifier", "k", "N", "r", "alpha_enh"),
     *("table", "rank", "trials", "score", "low", "high", "difference", "outcome", "smoothed"),
-    *("rounds", "false_alarms"),
 )
-_NEEDS = {
-    "recall": ("min_precision", "flagging every row gives a recall of 1"),
-    "precision": ("min_recall", "flagging one sure row gives a precision of 1"),
-    "cost": ("costs", "give the costs of a false positive and of a false negative"),
-}
 
 
 @dataclass(frozen=True)
@@ -102,27 +93,33 @@ class Goal:
             return "recall"
         if self.metric == "precision" and self.min_recall is not None:
             return "precision"
-        return "f1" if self.metric in (*RANKING_METRICS, *_NEEDS) else self.measured
+        if self.metric not in DEFINITIONS:
+            return self.measured
+        definition = DEFINITIONS[self.metric]
+        has_a_best_threshold = definition.of_counts and not definition.needs_argument
+        return self.metric if has_a_best_threshold else "f1"
 
     @property
     def sign(self) -> int:
         """1 where a higher metric is better, and -1 where a lower one is."""
-        return -1 if self.metric == "cost" else self.metric_sign or 1
+        if self.metric in DEFINITIONS:
+            return -1 if DEFINITIONS[self.metric].is_loss else 1
+        return self.metric_sign or 1
 
     def probed(self, labels: Sequence[Any]) -> Self:
-        """With what a try of the user's own metric on these labels shows."""
+        """Try the user's own metric on these labels, and record its direction and its value."""
         if not isinstance(own := self.measured, OwnMetric):
             return self
         is_loss = own.usage(labels).sign < 0
         return replace(self, metric_probe=own.probe(labels), metric_sign=-1 if is_loss else None)
 
     def costs_of(self, truth: Truth) -> RowCosts | None:
-        """The two costs, each a number or one for each of the rows."""
+        """Return the two costs, each as a number or as an array with a value for each row."""
         return self.costs and row_costs(self.costs, self.cost_columns, truth.columns)
 
 
 def costs_as_given(stored: Mapping[str, Any]) -> tuple[float | str, ...] | None:
-    """A stored goal's costs as the user gave them: each a number or a column's name."""
+    """Return a stored goal's costs as the user gave them: each a number or a column's name."""
     if not stored["costs"]:
         return None
     pairs = zip(stored.get("cost_columns") or (None, None), stored["costs"], strict=True)
@@ -141,7 +138,10 @@ def check_goal(
     confidence: Any = None,
     typical: dict[str, float] | None = None,
 ) -> Goal:
-    """`typical` has the typical value of each column that a cost may name."""
+    """Check the user's metric and operating point, and return them as a goal.
+
+    `typical` has the typical value of each column that a cost may name.
+    """
     if metric is None:
         metric = "f1" if costs is None else "cost"
     function = metric if callable(metric) else None
@@ -170,7 +170,7 @@ def check_goal(
 
 
 def goal_for(data: Dataset, metric: Any, **point: Any) -> tuple[Dataset, Goal]:
-    """The goal for one table, and the table with the columns that the costs name marked."""
+    """Check the goal against a table. Return the table with its cost columns marked, and it."""
     given = point.get("costs")
     named = [cost for cost in given if isinstance(cost, str)] if np.iterable(given) else []
     typical, notes = {}, []
@@ -187,9 +187,12 @@ def goal_for(data: Dataset, metric: Any, **point: Any) -> tuple[Dataset, Goal]:
 
 
 def _check_together(goal: Goal) -> None:
-    has_budget = goal.metric == "recall" and goal.max_flagged is not None
-    if goal.metric in _NEEDS and getattr(goal, _NEEDS[goal.metric][0]) is None and not has_budget:
-        name, why = _NEEDS[goal.metric]
+    """Refuse arguments that are each valid, but not together."""
+    needed = None if goal.is_own else DEFINITIONS[goal.metric].needs_argument
+    if goal.metric == "recall" and goal.max_flagged is not None:
+        needed = None  # a budget limits the flagged rows as well as a floor does
+    if needed and getattr(goal, needed[0]) is None:
+        name, why = needed
         flag = name.replace("_", "-")
         raise InputError(f"the metric {goal.metric} needs {name} (--{flag}): {why}")
     if goal.confidence is not None and not goal.floors:
@@ -210,22 +213,28 @@ def _share(name: str, value: Any, example: float) -> float | None:
 
 
 def _costs(costs: Any, typical: dict[str, float] | None) -> tuple[Costs, CostColumns | None]:
+    """Read the two costs. Return their amounts, and the columns that they name, if any."""
     pair = list(costs) if np.iterable(costs) and not isinstance(costs, str) else []
-    amounts, names = [], []
+    amounts: list[float] = []
+    names: list[str | None] = []
     for cost in pair:
-        is_column = isinstance(cost, str) and cost in (typical or {})
-        names.append(cost if is_column else None)
-        amounts.append(typical[cost] if typical and is_column else _amount(cost, typical))
+        if typical and isinstance(cost, str) and cost in typical:
+            names.append(cost)
+            amounts.append(typical[cost])
+        else:
+            names.append(None)
+            amounts.append(_amount(cost, typical))
     if len(pair) != 2 or np.isnan(amounts).any():
         raise InputError(
             "costs must be two numbers above 0 or names of columns, "
             f"(false_positive, false_negative), got {costs!r}"
         )
-    return (amounts[0], amounts[1]), (names[0], names[1]) if any(names) else None
+    columns = (names[0], names[1]) if any(names) else None
+    return (amounts[0], amounts[1]), columns
 
 
 def _amount(cost: Any, typical: dict[str, float] | None) -> float:
-    """A fixed cost, or NaN if it is no number above 0."""
+    """Read a fixed cost. The result is NaN if it is no number above 0."""
     try:
         return float(cost) if 0 < float(cost) < math.inf else math.nan
     except TypeError:

@@ -14,7 +14,7 @@ from scipy.special import betaincc, betaincinv
 
 from autobalance.data.truth import Truth
 from autobalance.decision.goal import Goal
-from autobalance.metrics.metrics import Confusion
+from autobalance.metrics.definitions import Confusion
 from autobalance.metrics.own_metric import every_class
 
 # The members were chosen on the tested rows, so four times in five takes a little more than 0.8.

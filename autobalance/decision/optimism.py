@@ -9,9 +9,9 @@ import numpy as np
 from autobalance.decision.assessment import Assessment, yardstick_of
 from autobalance.decision.estimate import estimate
 from autobalance.decision.evidence import Evidence, replay
+from autobalance.metrics.definitions import DEFINITIONS
 from autobalance.metrics.own_metric import Function
 
-_LOSSES = "brier", "log_loss", "cost", "false_alarms"
 _DRAWS = 40
 
 
@@ -27,7 +27,7 @@ def selection_optimism(
     optimism = {}
     for name in sorted(fixed.keys() - {"flagged"}):
         gain = fixed[name]["value"] - honest[name]["value"]
-        is_loss = name in _LOSSES or (name == goal.metric and goal.sign < 0)
+        is_loss = DEFINITIONS[name].is_loss if name in DEFINITIONS else goal.sign < 0
         optimism[name] = min(gain, 0.0) if is_loss else max(gain, 0.0)
     return optimism
 

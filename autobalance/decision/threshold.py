@@ -13,7 +13,8 @@ from autobalance.data.truth import Truth
 from autobalance.decision.goal import Goal
 from autobalance.decision.guarantee import one_row_weights, shortfalls, unproven
 from autobalance.decision.rule import Rule, plain_rule
-from autobalance.metrics.metrics import Confusion, confusion, descending
+from autobalance.metrics.definitions import DEFINITIONS, Confusion
+from autobalance.metrics.metrics import confusion, descending
 from autobalance.metrics.own_metric import OwnMetric, every_class
 
 # The best cut on the labels alone is noisy with few positives. Each label is therefore mixed
@@ -29,9 +30,10 @@ _OWN_CUTS = 7
 
 @dataclass(frozen=True)
 class RuleOptions:
-    """Rules that differ in one setting, with the weight that each flags, finds and expects to find.
+    """Candidate rules that differ in one setting: a cut, or a factor for each class.
 
-    A setting is a cut or a row of class factors. The weights have shape (rules, classes).
+    For each rule and class, `flagged` is the weight of the rows that get the class, `found` the
+    weight of those that have it, and `expected` what their probabilities expect `found` to be.
     """
 
     template: Rule
@@ -41,6 +43,7 @@ class RuleOptions:
     expected: np.ndarray
 
     def rule(self, index: int) -> Rule:
+        """Return one of the rules."""
         setting = self.settings[index]
         if self.settings.ndim == 2:
             return Rule(factors=setting)
@@ -49,104 +52,144 @@ class RuleOptions:
         return replace(self.template, min_saving=float(setting))
 
     def thinned(self, count: int) -> "RuleOptions":
-        """At most `count` of the cuts, closest together where few rows are flagged."""
+        """Keep at most `count` of the cuts, closest together where few rows are flagged."""
         kept = np.append(0, _spread(np.arange(1, len(self.settings)), count - 1))
         parts = self.settings, self.flagged, self.found, self.expected
         return RuleOptions(self.template, *(part[kept] for part in parts))
 
+    def within_budget(self, max_flagged: float) -> np.ndarray:
+        """Say which cuts flag at most this share of the rows. The first flags none, so it does."""
+        flagged = self.flagged[:, 0]
+        return flagged <= max_flagged * flagged[-1] * (1 + 1e-6)
+
 
 def choose_rule(proba: np.ndarray, truth: Truth, goal: Goal) -> tuple[Rule, bool]:
-    """The best rule, and whether it meets the goal's floors; if none does, the nearest miss."""
+    """Return the best rule, and whether it meets the floors. If none does, it is the nearest."""
     if goal.threshold is not None:
         return Rule(goal.threshold), True
     if goal.is_plain:
         rule = plain_rule(truth.n_classes)
         return rule, not floor_shortfall(rule.decide(proba), truth, truth.weight, goal)
-    options = (cuts if truth.n_classes == 2 else _class_factors)(proba, truth, goal)
-    if goal.floors and truth.n_classes == 2:
-        options = options.thinned(_TESTED_CUTS)
-    positives, total = truth.targets @ truth.weight, np.array(truth.weight.sum(dtype=float))
-    smooth = Confusion(
-        _mix(options.found, options.expected),
-        options.flagged,
-        _mix(positives, proba @ truth.weight),
-        total,
-    )
+
+    options = _candidate_rules(proba, truth, goal)
     shortfall = np.zeros(len(options.settings))
     if goal.floors:
-        seen = Confusion(options.found, options.flagged, positives, total)
-        shortfall = shortfalls(seen, options.expected, one_row_weights(proba, truth), goal)
-    if goal.max_flagged is not None:  # flagging no row is always within the budget
-        shortfall[options.flagged[:, 0] > goal.max_flagged * total * (1 + 1e-6)] = np.inf
+        total = np.array(truth.weight.sum(dtype=float))
+        counts = Confusion(options.found, options.flagged, truth.targets @ truth.weight, total)
+        shortfall = shortfalls(counts, options.expected, one_row_weights(proba, truth), goal)
+    if goal.max_flagged is not None:
+        shortfall[~options.within_budget(goal.max_flagged)] = np.inf
     allowed = np.flatnonzero(shortfall <= shortfall.min() + 1e-9)
-
-    metric = goal.decision_metric
-    if isinstance(metric, OwnMetric) and metric.usage(truth.labels).takes_proba:
-        metric = "f1"  # no cut changes the probabilities
-    if goal.cost_columns is not None:
-        # A few large amounts would decide a cut tuned on the labels, so the probabilities do.
-        best = allowed[np.abs(options.settings[allowed]).argmin()]
-    elif isinstance(metric, OwnMetric):
-        best = _best_for_own(metric, options, allowed, proba, truth)
-    else:
-        value = smooth.metric(metric, goal.costs)[allowed]
-        best = allowed[value.argmin() if metric == "cost" else value.argmax()]
+    best = _best_allowed(options, allowed, proba, truth, goal)
     return options.rule(best), bool(shortfall[best] < 1e-6)
 
 
-def cuts(proba: np.ndarray, truth: Truth, goal: Goal) -> RuleOptions:
-    """Every cut between two distinct priorities, from flagging no row to flagging all."""
-    by_row = goal.cost_columns is not None and goal.threshold is None
-    template = Rule(costs=goal.costs, cost_columns=goal.cost_columns) if by_row else Rule(0.5)
-    priority = template.priority(proba, truth.columns)
-    order, ends = descending(priority)
-    levels, weight = priority[order][ends].astype(float), truth.weight[order].astype(float)
-    top, bottom = (2 * abs(levels[0]) + 1, -2 * abs(levels[-1]) - 1) if by_row else (1, 0)
-    edges = np.concatenate([[top], levels, [bottom]])
-    settings = (edges[:-1] + edges[1:]) / 2
-    if by_row:  # without a limit, a row is flagged exactly when that is expected to pay
-        settings[(levels >= 0).sum()] = 0
-    flagged, found, expected = (
-        np.append(0, (weight * part).cumsum()[ends])[:, None]
-        for part in (1, truth.targets[0, order], proba[0, order])
+def _candidate_rules(proba: np.ndarray, truth: Truth, goal: Goal) -> RuleOptions:
+    if truth.n_classes > 2:
+        return _class_factors(proba, truth, goal)
+    options = cuts(proba, truth, goal)
+    return options.thinned(_TESTED_CUTS) if goal.floors else options
+
+
+def _best_allowed(
+    options: RuleOptions, allowed: np.ndarray, proba: np.ndarray, truth: Truth, goal: Goal
+) -> int:
+    """Find which of the `allowed` options is best for the goal's metric."""
+    if goal.cost_columns is not None:
+        # A few large amounts would decide a cut tuned on the labels. So the probabilities do:
+        # the best cut is the nearest to an expected saving of zero.
+        return allowed[np.abs(options.settings[allowed]).argmin()]
+    metric = goal.decision_metric
+    if isinstance(metric, OwnMetric):
+        if not metric.usage(truth.labels).takes_proba:
+            return _best_for_own(metric, options, allowed, proba, truth)
+        metric = "f1"  # no cut changes the probabilities
+    smoothed = Confusion(
+        tp=_mix(options.found, options.expected)[allowed],
+        flagged=options.flagged[allowed],
+        positives=_mix(truth.targets @ truth.weight, proba @ truth.weight),
+        total=np.array(truth.weight.sum(dtype=float)),
     )
-    return RuleOptions(template, settings, flagged, found, expected)
+    if goal.costs is not None:
+        false_positive, false_negative = goal.costs
+        return allowed[(false_positive * smoothed.fp + false_negative * smoothed.fn).argmin()]
+    values = smoothed.metric(metric)
+    return allowed[values.argmin() if DEFINITIONS[metric].is_loss else values.argmax()]
+
+
+def cuts(proba: np.ndarray, truth: Truth, goal: Goal) -> RuleOptions:
+    """List every cut between two distinct priorities, from flagging no row to flagging all."""
+    by_saving = goal.cost_columns is not None and goal.threshold is None
+    template = Rule(costs=goal.costs, cost_columns=goal.cost_columns) if by_saving else Rule(0.5)
+    priority = template.priority(proba, truth.columns)
+    order, run_ends = descending(priority)
+    levels = priority[order[run_ends]].astype(float)
+    settings = _saving_cuts(levels) if by_saving else _midpoints(1, levels, 0)
+    weight = truth.weight[order].astype(float)
+
+    def above_each_cut(values: np.ndarray) -> np.ndarray:
+        return np.append(0, values.cumsum()[run_ends])[:, None]
+
+    return RuleOptions(
+        template,
+        settings,
+        flagged=above_each_cut(weight),
+        found=above_each_cut(weight * truth.targets[0, order]),
+        expected=above_each_cut(weight * proba[0, order]),
+    )
+
+
+def _midpoints(top: float, levels: np.ndarray, bottom: float) -> np.ndarray:
+    edges = np.concatenate([[top], levels, [bottom]])
+    return (edges[:-1] + edges[1:]) / 2
+
+
+def _saving_cuts(savings: np.ndarray) -> np.ndarray:
+    """Put cuts between falling savings. One is zero: flag a row exactly when that should pay."""
+    settings = _midpoints(2 * abs(savings[0]) + 1, savings, -2 * abs(savings[-1]) - 1)
+    settings[(savings >= 0).sum()] = 0
+    return settings
 
 
 def _class_factors(proba: np.ndarray, truth: Truth, goal: Goal) -> RuleOptions:
-    """From the likeliest class (power 0) to the likeliest relative to its frequency (power 1)."""
+    """List factors from "the likeliest class" to "the likeliest relative to its frequency"."""
     prior = (truth.targets @ truth.weight + 1) / truth.weight.sum()
     factors = prior ** -_PRIOR_POWERS[:, None]
     if goal.floors:
         factors = np.vstack([factors, *_towards_floors(proba, truth, goal)])
-    rows, counts = np.arange(len(truth.y)), []
-    for row in factors:
-        chosen = Rule(factors=row).decide(proba)
-        parts = 1, chosen == truth.y, proba[chosen, rows]
-        counts.append([np.bincount(chosen, truth.weight * part, len(proba)) for part in parts])
-    return RuleOptions(plain_rule(len(proba)), factors, *np.swapaxes(counts, 0, 1))
+    n_classes, n_rows = proba.shape
+    flagged, found, expected = np.empty((3, len(factors), n_classes))
+    for index, candidate in enumerate(factors):
+        chosen = Rule(factors=candidate).decide(proba)
+        its_proba = proba[chosen, np.arange(n_rows)]
+        flagged[index] = np.bincount(chosen, truth.weight, n_classes)
+        found[index] = np.bincount(chosen, truth.weight * (chosen == truth.y), n_classes)
+        expected[index] = np.bincount(chosen, truth.weight * its_proba, n_classes)
+    return RuleOptions(plain_rule(n_classes), factors, flagged, found, expected)
 
 
 def _towards_floors(proba: np.ndarray, truth: Truth, goal: Goal) -> Iterator[np.ndarray]:
-    """Step by step, raise the factors of classes short of recall and lower those of precision."""
-    factors, one_row = np.ones(len(proba)), one_row_weights(proba, truth)
+    """Step by step, raise the factors of classes that lack recall, and lower those of precision."""
+    factors = np.ones(len(proba))
+    one_row = one_row_weights(proba, truth)
     for _ in range(_FACTOR_STEPS):
-        seen = confusion(Rule(factors=factors).decide(proba), truth, truth.weight)
-        gaps = unproven(seen, one_row, goal)
+        counts = confusion(Rule(factors=factors).decide(proba), truth, truth.weight)
+        gaps = unproven(counts, one_row, goal)
         push = np.subtract(gaps.get("recall", 0), gaps.get("precision", 0))
         if not push.any():
             return
-        push[seen.flagged == 0] = 1  # a class that no row gets has no precision either
-        factors = factors * np.exp(np.sign(push) * (_STEP_PER_GAP * abs(push)).clip(0.1, 1.5))
+        push[counts.flagged == 0] = 1  # a class that no row gets has no precision either
+        step = (_STEP_PER_GAP * abs(push)).clip(0.1, 1.5)
+        factors = factors * np.exp(np.sign(push) * step)
         yield factors
 
 
-def _mix(seen: np.ndarray, expected: np.ndarray) -> np.ndarray:
-    return _LABEL_SHARE * seen + (1 - _LABEL_SHARE) * expected
+def _mix(observed: np.ndarray, expected: np.ndarray) -> np.ndarray:
+    return _LABEL_SHARE * observed + (1 - _LABEL_SHARE) * expected
 
 
 def _spread(positions: np.ndarray, count: int) -> np.ndarray:
-    """At most `count` of the positions, evenly spaced on a log scale, with both ends."""
+    """Keep at most `count` of the positions, evenly spaced on a log scale, with both ends."""
     if len(positions) <= count:
         return positions
     steps = np.geomspace(positions[0] + 1, positions[-1] + 1, count).round() - 1
@@ -156,17 +199,21 @@ def _spread(positions: np.ndarray, count: int) -> np.ndarray:
 def _best_for_own(
     metric: OwnMetric, options: RuleOptions, allowed: np.ndarray, proba: np.ndarray, truth: Truth
 ) -> int:
+    """Find the best option for the user's own metric with few calls: a coarse pass, then a fine."""
     classes = np.arange(truth.n_classes)[:, None]
-    labels = _mix(truth.y == classes, every_class(proba)) * truth.weight
+    soft_labels = _mix(truth.y == classes, every_class(proba)) * truth.weight
+    sign = metric.usage(truth.labels).sign
     values: dict[int, float] = {}
     for _ in range(2):
         tried = _spread(allowed, _OWN_CUTS)
         for index in set(tried.tolist()) - values.keys():
-            matrix = labels @ (options.rule(index).decide(proba) == classes).T
-            value = metric.usage(truth.labels).sign * metric.of_matrix(matrix, truth.labels)
+            decisions = options.rule(index).decide(proba)
+            matrix = soft_labels @ (decisions == classes).T
+            value = sign * metric.of_matrix(matrix, truth.labels)
             values[index] = value if np.isfinite(value) else -np.inf
         peak = int(np.argmax([values[index] for index in tried]))
-        low, high = tried[max(peak - 1, 0)], tried[min(peak + 1, len(tried) - 1)]
+        low = tried[max(peak - 1, 0)]
+        high = tried[min(peak + 1, len(tried) - 1)]
         allowed = allowed[(low <= allowed) & (allowed <= high)]
     return max(sorted(values), key=values.__getitem__)
 
@@ -174,7 +221,11 @@ def _best_for_own(
 def floor_shortfall(
     decisions: np.ndarray, truth: Truth, weight: np.ndarray, goal: Goal
 ) -> np.ndarray:
-    """How far the decisions fall below the goal's floors, summed; 0 where they meet them."""
+    """Sum how far the decisions fall below the goal's floors. It is 0 where they meet them."""
     counts = confusion(decisions, truth, weight)
-    gaps = (floor - counts.by_class(name) for name, floor in goal.floors.items())
-    return np.sum([(gap * (gap > 1e-6) * (counts.positives > 0)).sum(-1) for gap in gaps], axis=0)
+    total = np.zeros(weight.shape[:-1])
+    for name, floor in goal.floors.items():
+        gap = floor - counts.by_class(name)
+        is_missed = (gap > 1e-6) & (counts.positives > 0)
+        total = total + (gap * is_missed).sum(axis=-1)
+    return total

@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
+from autobalance.metrics.definitions import DEFINITIONS
+
 _TITLES = {
     "none": "no resampling",
     "threshold_only": "moving the threshold",
@@ -43,19 +45,6 @@ _TITLES = {
     "mlp": "MLP",
     "qda": "QDA",
 }
-_METRIC_TITLES = {
-    "f1": "F1",
-    "f2": "F2",
-    "f1_at_half": "F1 at 0.5",
-    "recall_at_half": "recall at 0.5",
-    "false_alarms": "false alarms per row",
-    "flagged": "share flagged",
-    "roc_auc": "ROC AUC",
-    "gmean": "G-mean",
-    "mcc": "MCC",
-    "brier": "Brier score",
-    "cost": "cost per row",
-}
 
 
 def title(entry: str) -> str:
@@ -82,4 +71,6 @@ def setting_title(row: Mapping[str, Any]) -> str:
 
 
 def metric_title(metric: str) -> str:
-    return _METRIC_TITLES.get(metric, metric.replace("_", " "))
+    if metric in DEFINITIONS:
+        return DEFINITIONS[metric].title
+    return metric.replace("_", " ")

@@ -17,7 +17,7 @@ from autobalance.decision.estimate import measure_model
 from autobalance.decision.goal import Goal
 from autobalance.errors import InputError
 from autobalance.metrics.bootstrap import LEVEL
-from autobalance.metrics.metrics import RANKING_METRICS, Confusion
+from autobalance.metrics.definitions import DEFINITIONS, Confusion
 from autobalance.metrics.own_metric import Function
 from autobalance.model.predictor import Predictor
 from autobalance.model.rival import Answers, conclusion, rule_title
@@ -25,8 +25,6 @@ from autobalance.model.rival import Answers, conclusion, rule_title
 _DRAWS = (100, 500)
 _DRAWN_CELLS = 10_000_000
 _BATCH_CELLS = 1_000_000
-_OF_COUNTS = "recall", "precision", "f1", "f2", "gmean", "mcc", "balanced_accuracy"
-_NEED_BOTH_CLASSES = *RANKING_METRICS, "gmean", "mcc", "balanced_accuracy"
 
 Metrics = dict[str, np.ndarray]
 
@@ -117,13 +115,14 @@ def _measured(answers: Answers, truth: Truth, weight: np.ndarray, goal: Goal) ->
 def _point_values(answers: Answers, truth: Truth, goal: Goal) -> dict[str, float]:
     """The metrics, with NaN for those that these rows cannot show."""
     values = {name: float(v) for name, v in _measured(answers, truth, truth.weight, goal).items()}
-    undefined: list[str] = []
-    if np.count_nonzero(truth.class_rows) < 2:
-        undefined += _NEED_BOTH_CLASSES
-    if truth.n_classes == 2 and not truth.class_rows[1]:
-        undefined += "recall", "recall_at_half", "f1", "f1_at_half", "f2"
-    if truth.n_classes == 2 and not values["flagged"]:
-        undefined.append("precision")
+    is_binary = truth.n_classes == 2
+    is_lacking = {
+        "both classes": np.count_nonzero(truth.class_rows) < 2,
+        "positive": is_binary and not truth.class_rows[1],
+        "flagged": is_binary and not values["flagged"],
+        None: False,
+    }
+    undefined = [name for name, metric in DEFINITIONS.items() if is_lacking[metric.needs_rows]]
     return {name: np.nan if name in undefined else value for name, value in values.items()}
 
 
@@ -154,7 +153,11 @@ def _drawn_from_counts(decisions: np.ndarray, truth: Truth) -> Metrics:
     counts = np.random.default_rng(0).gamma(totals / one_row, one_row, size=(4000, 4))
     tn, fp, fn, tp = counts.T[..., None]
     drawn = Confusion(tp, tp + fp, tp + fn, tn + fp + fn + tp)
-    return {name: drawn.metric(name) for name in (*_OF_COUNTS, "flagged", "false_alarms")}
+    return {
+        name: drawn.metric(name)
+        for name, metric in DEFINITIONS.items()
+        if metric.of_counts and not metric.is_at_half
+    }
 
 
 def _bounds(value: float, drawn: np.ndarray) -> tuple[float, float]:

@@ -34,23 +34,35 @@ class Outlook:
 
 
 def outlook(summary: Summary) -> Outlook:
-    assessment, at = summary.assessment, operating_point(summary.assessment)
-    remarks = []
+    """Put the estimate into words, with counts for a round number of new rows."""
+    assessment = summary.assessment
+    point = operating_point(assessment)
+    counts, remarks = [], []
     if len(assessment.confusion) == 2:
-        others, positives = map(sum, assessment.confusion)
-        share, rows = positives / (others + positives), _FEWEST_ROWS
-        while 0 < share * rows < _FEWEST_POSITIVES:
-            rows *= 10
-        heading = f"Expected {at}, per {rows:,} new rows"
-        heading += f" ({share * rows:,.0f} of them “{summary.about.table.positive}”)"
-        counts = _counts(assessment.estimate, rows, share * rows)
+        rows, positives = _rows_and_positives(assessment)
+        label = summary.about.table.positive
+        heading = f"Expected {point}, per {rows:,} new rows ({positives:,} of them “{label}”)"
+        counts = _counts(assessment.estimate, rows, positives)
         if unflagged := assessment.cost_unflagged:
             remarks.append(f"Flagging none of these rows would cost {amount(unflagged * rows)}.")
     else:
-        heading, counts = f"Expected {at} on new rows, as means over the classes", []
+        heading = f"Expected {point} on new rows, as means over the classes"
     if assessment.floor_chance is not None:
         remarks.append(_floors(assessment))
     return Outlook(heading, counts, _scores(summary), remarks)
+
+
+def _rows_and_positives(assessment: Assessment) -> tuple[int, int]:
+    """Return a round number of rows, and how many of them are positive.
+
+    The second is a whole number too, so that the rows caught and missed are its exact shares.
+    """
+    negatives, positives = map(sum, assessment.confusion)
+    share = positives / (negatives + positives)
+    rows = _FEWEST_ROWS
+    while 0 < share * rows < _FEWEST_POSITIVES:
+        rows *= 10
+    return rows, round(share * rows)
 
 
 def operating_point(assessment: Assessment) -> str:
@@ -66,12 +78,10 @@ def amount(value: float) -> str:
     return f"{value:,.0f}" if abs(value) >= 100 else f"{value:z.3g}"
 
 
-def _counts(
-    estimate: Mapping[str, dict[str, float]], rows: int, positives: float
-) -> list[Statistic]:
+def _counts(estimate: Mapping[str, dict[str, float]], rows: int, positives: int) -> list[Statistic]:
     recall = estimate["recall"]
     caught = {end: round(share * positives) for end, share in recall.items()}
-    missed = {end: round(positives) - caught[other] for end, other in _OPPOSITE.items()}
+    missed = {end: positives - caught[other] for end, other in _OPPOSITE.items()}
     found = [_figure("caught", caught, ",.0f"), _figure("missed", missed, ",.0f")]
     if "false_alarms" in estimate:
         found.append(_figure("false alarms", _times(estimate["false_alarms"], rows), ",.0f"))

@@ -102,3 +102,12 @@ def test_false_alarms_and_the_cost_of_no_model():
     rare_share = (y == "left").mean()
     assert model.estimate_["false_alarms"]["value"] == pytest.approx(1 - rare_share, abs=0.01)
     assert model._result.summary.assessment.cost_unflagged == pytest.approx(10 * rare_share)
+
+
+@pytest.mark.parametrize("point", [{"max_flagged": 0.005}, {"threshold": 0.93}])
+def test_precision_agrees_with_the_counts_where_few_rows_are_flagged(point):
+    X, y = churn()
+    estimate = AutoBalanceClassifier(QUICK, n_trials=1).fit(X, y).set_threshold(**point).estimate_
+    caught = estimate["recall"]["value"] * (y == "left").mean()
+    flagged = caught + estimate["false_alarms"]["value"]
+    assert estimate["precision"]["value"] == pytest.approx(caught / flagged, abs=0.001)

@@ -9,7 +9,7 @@ from autobalance.comparison.verdict import verdict
 from autobalance.data.truth import Truth
 from autobalance.decision.estimate import estimate
 from autobalance.decision.goal import Goal
-from autobalance.decision.scoring import score_trial
+from autobalance.decision.scoring import score_out_of_fold
 from autobalance.decision.threshold import choose_rule
 from autobalance.ensemble.greedy import greedy_shares
 from autobalance.ensemble.selection import select_in_each_draw
@@ -23,7 +23,7 @@ def truth_of(y, unit=None):
 
 def trials(truth, count, signal, rng):
     scores = rng.normal(size=(count, 1, len(truth.y))) + signal * truth.y
-    return [score_trial(each.astype("f4"), truth, Goal()) for each in scores]
+    return [score_out_of_fold(each.astype("f4"), truth, Goal()) for each in scores]
 
 
 RISK = np.random.default_rng(0).beta(0.5, 3, size=(1, 20_000))
@@ -48,7 +48,7 @@ def test_a_rows_own_label_does_not_decide_it():
     y = rng.random(200) < 0.2
     scores = (rng.normal(size=(1, 200)) + y).astype("f4")
     block = np.arange(200) % 5 == 0
-    first, second = (score_trial(scores, truth_of(t), Goal())[0] for t in (y, y ^ block))
+    first, second = (score_out_of_fold(scores, truth_of(t), Goal())[0] for t in (y, y ^ block))
     assert np.array_equal(first.decisions[block], second.decisions[block])
     assert not np.array_equal(first.decisions, second.decisions)
 

@@ -5,9 +5,13 @@ from hypothesis import strategies as st
 from sklearn import metrics
 from sklearn.linear_model import LogisticRegression
 
+from autobalance import AutoBalanceClassifier
 from autobalance.data.truth import Truth
+from autobalance.decision import goal
 from autobalance.metrics.calibration import fit_calibration
+from autobalance.metrics.definitions import DEFINITIONS, Metric, searchable_metrics
 from autobalance.metrics.metrics import measure
+from tests.support import QUICK, churn
 
 
 @settings(max_examples=25, derandomize=True, deadline=None, database=None)
@@ -52,3 +56,17 @@ def test_calibration_is_logistic_regression_at_any_scale(scale, offset):
 def test_calibration_never_turns_a_model_over():
     y = np.arange(100) < 20
     assert fit_calibration(-y[None].astype("f4"), y[None], np.ones(100, dtype="f4"))[0, 0] > 0
+
+
+def test_one_entry_makes_a_metric_that_a_search_aims_for_and_evaluates(monkeypatch):
+    def errors(counts):
+        return (counts.fp + counts.fn) / counts.total
+
+    monkeypatch.setitem(DEFINITIONS, "errors", Metric("error rate", errors, is_loss=True))
+    monkeypatch.setattr(goal, "METRICS", searchable_metrics())  # it is read at import
+    model = AutoBalanceClassifier(QUICK, metric="errors", n_trials=2).fit(*churn())
+    X, y = churn(2000, seed=1)
+    found = model.evaluate(X, y).set_index("metric").loc["errors"]
+    assert found["value"] == pytest.approx(1 - metrics.accuracy_score(y, model.predict(X)))
+    assert found["estimate"] == pytest.approx(found["value"], abs=0.04)
+    assert model.threshold_ == pytest.approx(0.5, abs=0.1)

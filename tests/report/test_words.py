@@ -1,5 +1,7 @@
 from dataclasses import astuple, replace
 
+import pytest
+
 from autobalance.report.outlook import outlook
 from autobalance.report.settings import fold_ranges, tuned_column
 
@@ -27,6 +29,17 @@ def test_counts_and_money_are_for_enough_rows_to_hold_the_rare_class(searched):
         ("false alarms", "30", "20 to 45"),
         ("cost of the mistakes", "2,500", "2,000 to 3,100"),
     ]
+
+
+@pytest.mark.parametrize(
+    ("positives", "recall", "expected"),
+    [(27.5, 0.9999, (28, 0)), (28.5, 0.5, (14, 14)), (20.6, 0.99, (21, 0)), (29.4, 0.05, (1, 28))],
+)
+def test_counts_are_the_recalls_share_of_the_positives_shown(searched, positives, recall, expected):
+    confusion = [[10_000 - round(10 * positives), 0], [0, round(10 * positives)]]
+    found = planted(searched, confusion=confusion, estimate={"recall": ends(recall, 0, 1)})
+    assert tuple(int(count.value) for count in found.counts) == expected
+    assert f"({sum(expected)} of them" in found.heading
 
 
 def test_the_chance_that_the_floors_hold_is_given(searched):
