@@ -16,13 +16,11 @@ from autobalance.data.alignment import check_aligned
 from autobalance.data.dataset import Dataset, check_dataset
 from autobalance.data.labels import per_row
 from autobalance.data.new_rows import class_codes
-from autobalance.data.portions import plan_portions
 from autobalance.data.splits import HOLDOUT_FROM_RARE
 from autobalance.data.trained_rows import share_trained_on
 from autobalance.decision.assessment import cautions
 from autobalance.decision.goal import LIMITS, METRICS, costs_as_given, goal_for
 from autobalance.decision.optimism import less_optimism, selection_optimism
-from autobalance.encoding.table import FEATURE_GROUPS
 from autobalance.errors import InputError
 from autobalance.run import run_search
 from autobalance.search.settings import check_settings
@@ -30,8 +28,8 @@ from autobalance.search.trial import COMPLETE
 from autobalance.spaces.parse import parse_space
 from autobalance.spaces.space import Candidate, Space
 from autobalance.spaces.suggest import stored_candidate
-from autobalance.store import folder as files
 from autobalance.store.destination import Destination
+from autobalance.store.journal import stored_identity
 from autobalance.store.overwriting import check_apart
 from autobalance.store.result import Result
 from autobalance.tracking.republish import logged_to
@@ -73,7 +71,7 @@ def refit(
     data, goal = goal_for(data, **_searched_goal(old, function))
     space = _space_of(old)
     settings = check_settings(space, goal, **arguments)
-    task = replace(settings.task, members=_members(old, space, data))
+    task = replace(settings.task, members=_members(old, space))
     settings = replace(settings, task=replace(task, cv=task.cv or _few_folds(data)))
     share = share_trained_on(old.evidence, frame, about.table.rows)
     adjust = partial(_with_the_searchs_findings, old, share, function, on_warning)
@@ -86,9 +84,8 @@ def refit(
 
 def _check_folder(folder: Path, old_folder: Path | None, link: str) -> None:
     """Only a refit of the same model may be in it, which then runs again."""
-    is_taken = (folder / files.STUDY / files.IDENTITY).exists()
-    if (folder / files.SUMMARY).exists():
-        is_taken = files.read_search_summary(folder).about.search.refit_of != link
+    earlier = stored_identity(folder)
+    is_taken = bool(earlier) and earlier.get("refit of") != link
     if is_taken or (old_folder and folder.is_relative_to(old_folder)):
         raise InputError(
             f"a refit never changes a search's folder, as {folder} would. Give a new one"
@@ -182,20 +179,19 @@ def _space_of(old: Result) -> Space:
     for role in ("sampler", "classifier"):
         used, entries = {member[role] for member in members}, source[f"{role}s"].items()
         source[f"{role}s"] = {n: e for n, e in entries if n in used or "estimator" not in e}
+    # The members keep their values, however large the table has grown.
+    source["classifiers"] = {
+        name: {key: value for key, value in table.items() if key != "stopping"}
+        for name, table in source["classifiers"].items()
+    }
     return parse_space(source, search.space)
 
 
-def _members(old: Result, space: Space, data: Dataset) -> list[tuple[Candidate, float]]:
-    """Derived columns that only the new rows allow stay off, and N stays within its range."""
-    balance, members = plan_portions(data, old.summary.about.search.seed).balance, []
-    for member in old.summary.findings.ensemble:
-        amounts = space.samplers[member["sampler"]].search.get("N")
-        if amounts and amounts.kind != "choice" and "N" in member:
-            member = member | {"N": np.clip(member["N"], *amounts.bounds(balance))}
-        candidate = stored_candidate(member, space, balance)
-        feature_groups = dict.fromkeys(FEATURE_GROUPS, False) | dict(candidate.feature_groups)
-        members.append((replace(candidate, feature_groups=feature_groups), member["weight"]))
-    return members
+def _members(old: Result, space: Space) -> list[tuple[Candidate, float]]:
+    """The candidates of the old model, each with its weight."""
+    balance = old.summary.about.search.balance
+    members = old.summary.findings.ensemble
+    return [(stored_candidate(member, space, balance), member["weight"]) for member in members]
 
 
 def _with_the_searchs_findings(

@@ -2,7 +2,7 @@
 
 import platform
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import asdict, replace
 from functools import partial
@@ -14,12 +14,12 @@ from typing import Any
 import optuna
 
 from autobalance.compact.distill import conclude_compact, seconds_to_keep
-from autobalance.comparison.findings import caveats, gather_findings
+from autobalance.comparison.findings import gather_findings
 from autobalance.data.audit import audit
 from autobalance.data.dataset import Dataset
-from autobalance.data.folds import Folds, make_folds
-from autobalance.data.portions import Portions, plan_portions
+from autobalance.data.folds import Folds
 from autobalance.encoding.column_usage import column_uses
+from autobalance.encoding.table import WORDS
 from autobalance.ensemble.conclude import Conclusion, conclude
 from autobalance.ensemble.refit import refit_ratio
 from autobalance.errors import InputError
@@ -28,15 +28,19 @@ from autobalance.model.compact_format import is_ours
 from autobalance.model.loading import COMPACT
 from autobalance.process_state import one_thread, without_autolog
 from autobalance.search.budget import Budget, Limits
-from autobalance.search.loop import Loop, open_study
+from autobalance.search.loop import Listener, run_trials
+from autobalance.search.optimizer import Optimizer
+from autobalance.search.problem import Problem, prepare
 from autobalance.search.progress import progress_bar
+from autobalance.search.proposals import GivenCandidates, Proposals, carried_over
 from autobalance.search.resume import resumed_task
+from autobalance.search.schedule import Schedule
 from autobalance.search.settings import Settings, Task
-from autobalance.search.study import Study, quiet_optuna
+from autobalance.search.study import Study, open_study, quiet_optuna
 from autobalance.search.trial import Trial, best_first, leaderboard
 from autobalance.spaces.own_pipeline import own_encoder
 from autobalance.spaces.space import Space
-from autobalance.spaces.subset import with_classifiers, with_stopping_ranges
+from autobalance.spaces.subset import with_classifiers
 from autobalance.store import folder as files
 from autobalance.store.journal import Journal
 from autobalance.store.result import Result
@@ -46,9 +50,6 @@ from autobalance.version import __version__
 
 _LIBRARIES = "numpy", "pandas", "scikit-learn", "imbalanced-learn", "lightgbm", "optuna"
 _OUTPUTS = files.SUMMARY, files.TRIALS, files.MODEL, files.REPORT
-_HURRY = "interrupted: fitting the best trial alone, unless you press Ctrl-C again"
-_NOT_COMPACT = ". It will not be compact"
-_RESUME = ". The trials are stored, and the same call or command fits the whole model from them"
 
 
 @without_autolog
@@ -61,8 +62,9 @@ def run_search(
     adjust: Callable[[Result], Result] = lambda result: result,
     refit_of: str | None = None,
 ) -> tuple[Result, optuna.Study]:
-    """`started` is when the budget began, and `source` says where the table came from.
+    """Run a search, fit its model and write its outputs.
 
+    `started` is when the budget began, and `source` says where the table came from.
     `adjust` may change the result before it is stored. After Ctrl-C the result holds the best
     model so far, and its summary says `interrupted`.
     """
@@ -74,67 +76,110 @@ def run_search(
         stack.enter_context(one_thread)
         stack.enter_context(quiet_optuna)
         budget = Budget(settings.limits, started)
-        portions, before_folds = plan_portions(data, task.seed or 0), time.monotonic()
-        folds = make_folds(data, portions, task.cv, task.seed or 0)
-        budget.encoding = time.monotonic() - before_folds
-        cautions = [*data.notes, *audit(folds.sample)]
-        for caution in cautions:
-            on_warning(data.quoted_notes.get(caution, caution))
+        problem = _timed_problem(data, task, budget)
+        members = [(carried_over(member, problem), weight) for member, weight in task.members]
+        task = replace(task, members=members)
+        table_warnings = [*data.notes, *audit(problem.folds.sample)]
+        for warning in table_warnings:
+            on_warning(data.quoted_notes.get(warning, warning))
 
         table = _table_facts(data, source)
         stack.enter_context(files.locked(folder, files.STUDY, _outputs(folder)))
-        terms = _terms(table, task, folds)
-        journal = Journal(folder, terms, task.space.name, table) if folder else None
-        task = replace(task, space=_searched_space(task, folds))
-        study = open_study(task, folds, portions.balance, journal)
-        search = replace(_search_facts(study, task, folds, portions), refit_of=refit_of)
-        about = About(table, search, _versions())
+        journal = None
+        if folder is not None:
+            terms = _terms(table, task, problem.folds, refit_of)
+            journal = Journal(folder, terms, task.space.name, table)
+        study = open_study(problem, journal)
+        about = About(table, _search_facts(study, task, problem, refit_of), _versions())
         views = stack.enter_context(Views(settings.destination, study, about))
-        budget.refit_ratio, budget.closing = refit_ratio(folds, portions), views.closing_seconds
-        budget.has_rerun = folds.is_large
-        budget.finishing = partial(seconds_to_keep, folds, budget) if task.compact else None
+        _plan_the_time_after_trials(budget, problem, task, views.closing_seconds)
         reminders = _reminders(folder, budget)
 
+        schedule = Schedule(problem, budget, [*study.reruns, *task.starts])
+        proposals: Proposals = schedule
+        if members:
+            proposals = GivenCandidates([member for member, _ in members])
         with progress_bar(settings.destination.verbose) as show:
-            show_progress = partial(_show, show, study, task.goal.metric, budget)
-            listeners: list[Callable[[Trial], None]] = [views.update, show_progress]
-            loop = Loop(task, folds, study, budget, settings.workers, listeners)
-            interrupted = _run_trials(loop, study)
+            listeners = [views.update, partial(_show, show, study, task.goal.metric, budget)]
+            interrupted = _run_trials(problem, study, proposals, budget, settings, listeners)
             show(1, f"{len(study.trials)} trials done; fitting the final model")
-            arguments = data, portions, folds, study.trials
+            arguments = data, problem.portions, problem.folds, study.trials
             try:
                 finish = conclude_compact if task.compact else conclude
                 found = finish(*arguments, task, budget, settings.workers.n_jobs)
             except KeyboardInterrupt:
-                on_warning(_HURRY + _NOT_COMPACT * task.compact + (_RESUME if folder else ""))
-                task, interrupted = replace(task, ensemble_size=1, compact=False, members=()), True
+                on_warning(_hurry(task, folder))
+                interrupted = True
+                task = replace(task, ensemble_size=1, compact=False, members=())
                 found = conclude(*arguments, task, Budget(Limits(time_budget=0.0), started))
-        if loop.is_used_up and not task.members:
+        if not members and schedule.is_used_up(study.trials):
             found.notes.append(f"the space has nothing new to try after {len(study.trials)} trials")
         if budget.is_overrun() and not reminders and not interrupted:
             found.warnings.append(_overrun(budget))
 
-        findings = gather_findings(study.trials, found.members, folds.truth, found.draws, task)
+        findings = gather_findings(
+            problem, study.trials, found.members, found.draws, found.compaction
+        )
         summary = Summary(
             about=_completed(about, found, task, len(study.trials)),
-            findings=replace(findings, compact=found.compaction),
+            findings=findings,
             assessment=found.assessment,
-            notes=found.notes + caveats(findings, study.trials),
-            warnings=cautions + found.warnings,
+            notes=found.notes,
+            warnings=table_warnings + found.warnings,
             interrupted=interrupted or found.interrupted,
             model_uri=views.model_uri,
         )
         result = adjust(Result(found.predictor, summary, leaderboard(study.trials), found.evidence))
         unmet = filter(None, [found.assessment.unmet_floor])
-        for caution in (*reminders, *found.warnings, *unmet, *views.publish(result)):
-            on_warning(caution)
+        for warning in (*reminders, *found.warnings, *unmet, *views.publish(result)):
+            on_warning(warning)
     return result, study.optuna
 
 
-def _run_trials(loop: Loop, study: Study) -> bool:
-    """Run the loop, and say whether Ctrl-C ended it."""
+def _timed_problem(data: Dataset, task: Task, budget: Budget) -> Problem:
+    """Set up the search's problem, and tell the budget how long encoding the folds takes."""
+    classifiers = {
+        name: table
+        for name, table in task.space.source["classifiers"].items()
+        if not task.space.classifiers[name].compare_only
+    }
+    space = with_classifiers(task.space, classifiers)
+    before = time.monotonic()
+    problem = prepare(data, space, task.goal, task.cv, task.seed or 0)
+    budget.encoding = time.monotonic() - before
+
+    # One pipeline with a fixed classifier is a search for its sampler, and gets no new columns.
+    if task.picks == 1 and problem.has_fixed_classifier and not task.members:
+        words = tuple(name for name in problem.feature_groups if name == WORDS)
+        return replace(problem, feature_groups=words)
+    return problem
+
+
+def _plan_the_time_after_trials(
+    budget: Budget, problem: Problem, task: Task, closing_seconds: float
+) -> None:
+    budget.refit_ratio = refit_ratio(problem.folds, problem.portions)
+    budget.has_rerun = problem.folds.is_large
+    budget.closing = closing_seconds
+    if task.compact:
+        budget.finishing = partial(seconds_to_keep, problem.folds, budget)
+
+
+def _run_trials(
+    problem: Problem,
+    study: Study,
+    proposals: Proposals,
+    budget: Budget,
+    settings: Settings,
+    listeners: Sequence[Listener],
+) -> bool:
+    """Run the trials, and say whether Ctrl-C ended them."""
+    optimizer = Optimizer(problem, settings.task.optimizer)
+    workers = settings.workers
     try:
-        loop.run()
+        run_trials(
+            problem, study, proposals, budget, workers, optimizer=optimizer, listeners=listeners
+        )
     except KeyboardInterrupt:
         if not best_first(study.trials):
             raise
@@ -144,14 +189,16 @@ def _run_trials(loop: Loop, study: Study) -> bool:
     return False
 
 
-def _searched_space(task: Task, folds: Folds) -> Space:
-    """Without classifiers that must not ship, and with the ranges that suit the table's size."""
-    space = task.space
-    tables = space.source["classifiers"].items()
-    space = with_classifiers(
-        space, {n: t for n, t in tables if not space.classifiers[n].compare_only}
-    )
-    return with_stopping_ranges(space) if folds.is_large and not task.members else space
+def _hurry(task: Task, folder: Path | None) -> str:
+    """The warning for a Ctrl-C while the final model is being fitted."""
+    text = "interrupted: fitting the best trial alone, unless you press Ctrl-C again"
+    if task.compact:
+        text += ". It will not be compact"
+    if folder is not None:
+        text += (
+            ". The trials are stored, and the same call or command fits the whole model from them"
+        )
+    return text
 
 
 def _outputs(folder: Path | None) -> tuple[str, ...]:
@@ -216,20 +263,21 @@ def _table_facts(data: Dataset, source: dict[str, Any]) -> TableFacts:
     )
 
 
-def _search_facts(study: Study, task: Task, folds: Folds, portions: Portions) -> SearchFacts:
+def _search_facts(study: Study, task: Task, problem: Problem, refit_of: str | None) -> SearchFacts:
     return SearchFacts(
         id=study.id,
         space=task.space.name,
-        space_source=task.space.source,
+        space_source=problem.space.source,
         metric=task.goal.metric,
-        validation=folds.scheme,
+        validation=problem.folds.scheme,
         ensemble_size=task.ensemble_size,
         optimizer=type(task.optimizer).__name__ if task.optimizer else "TPE",
         seed=task.seed or 0,
-        rows=int(portions.quotas.sum()),
+        rows=int(problem.portions.quotas.sum()),
         balance=study.balance,
         metric_sign=task.goal.metric_sign,
         cv=int(task.cv) if isinstance(task.cv, Integral) else None,
+        refit_of=refit_of,
     )
 
 
@@ -238,7 +286,7 @@ def _versions() -> dict[str, str]:
     return ours | {name: version(name) for name in _LIBRARIES}
 
 
-def _terms(table: TableFacts, task: Task, folds: Folds) -> dict[str, Any]:
+def _terms(table: TableFacts, task: Task, folds: Folds, refit_of: str | None) -> dict[str, Any]:
     """What must stay the same for stored trials to be comparable with new ones."""
     return {
         "data": table.fingerprint,
@@ -248,6 +296,7 @@ def _terms(table: TableFacts, task: Task, folds: Folds) -> dict[str, Any]:
         "scores": len(folds.truth.y),
         **asdict(task.goal),
         "space": task.space.source,
+        "refit of": refit_of,
     }
 
 

@@ -9,8 +9,6 @@ import numpy as np
 
 from autobalance.comparison.ranking import setting_columns
 from autobalance.data.dataset import Dataset
-from autobalance.data.folds import make_folds
-from autobalance.data.portions import plan_portions
 from autobalance.data.splits import Split, digest_of, make_splits
 from autobalance.decision.threshold import choose_rule
 from autobalance.ensemble.members import completed
@@ -20,12 +18,14 @@ from autobalance.metrics.calibration import calibrated
 from autobalance.model.predictor import Predictor
 from autobalance.process_state import one_thread
 from autobalance.search.budget import Budget, Limits
-from autobalance.search.loop import Loop, open_study
+from autobalance.search.loop import run_trials
+from autobalance.search.optimizer import Optimizer
+from autobalance.search.problem import prepare
+from autobalance.search.schedule import Schedule
 from autobalance.search.settings import Task
-from autobalance.search.study import quiet_optuna
+from autobalance.search.study import open_study, quiet_optuna
 from autobalance.spaces.build import takes_class_weight
 from autobalance.spaces.space import CLASS_WEIGHT, TUNED, Space
-from autobalance.workers.pool import Workers
 
 _INNER_FOLDS = 3
 
@@ -95,11 +95,12 @@ def run_contest(shared: tuple[Arenas, Task, Limits], contest: Contest) -> Played
     train, test = arena.splits[contest.fold]
     data, seed = arena.data.take(train), _seed_of(contest.repeat, task.seed)
     task = replace(task, space=_alone(arena.space, contest.sampler), seed=seed)
-    portions = plan_portions(data, seed)
-    folds = make_folds(data, portions, _inner_folds(data), seed)
+    problem = prepare(data, task.space, task.goal, _inner_folds(data), seed)
+    portions, folds = problem.portions, problem.folds
     with one_thread, quiet_optuna:
-        study = open_study(task, folds, portions.balance)
-        Loop(task, folds, study, Budget(limits, 0.0), Workers()).run()
+        study, budget = open_study(problem), Budget(limits, 0.0)
+        optimizer = Optimizer(problem, task.optimizer)
+        run_trials(problem, study, Schedule(problem, budget), budget, optimizer=optimizer)
         try:
             best = completed(study.trials)[0]
             members = refit([(best, 1.0)], data, portions, seed, Allowance()).members

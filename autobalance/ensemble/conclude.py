@@ -12,7 +12,7 @@ from autobalance.decision.assessment import Assessment
 from autobalance.decision.evidence import Evidence
 from autobalance.ensemble.assemble import assemble
 from autobalance.ensemble.growth import allow_for_growth, measure_slopes
-from autobalance.ensemble.members import choose, completed, shortlist_of, with_repeats
+from autobalance.ensemble.members import choose, completed, shortlist_of
 from autobalance.ensemble.refit import Allowance, RefitError, portion_ratio, refit
 from autobalance.errors import InputError
 from autobalance.metrics.bootstrap import Draws, draw
@@ -56,7 +56,7 @@ def conclude(
     ranked, failures = completed(trials), []
     while True:
         shortlist = shortlist_of(ranked, truth, task)
-        chosen = with_repeats(choose(shortlist, truth, task), ranked, task)
+        chosen = choose(shortlist, truth, task)
         slopes = measure_slopes([trial for trial, _ in chosen], folds, task, budget, trials)
         seconds = budget.left_for_refit(ranked) + _GRACE_SECONDS
         ratio, encoding = portion_ratio(folds, portions), budget.encoding_seconds(trials)

@@ -2,12 +2,10 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 
 from autobalance.data.truth import Truth
-from autobalance.decision.scoring import score_trial
 from autobalance.ensemble.greedy import greedy_shares
 from autobalance.errors import InputError
 from autobalance.metrics.calibration import calibrated
@@ -32,40 +30,31 @@ def completed(trials: Sequence[Trial]) -> list[Trial]:
 
 
 def shortlist_of(ranked: Sequence[Trial], truth: Truth, task: Task) -> list[Trial]:
-    """The trials to choose from. A candidate that was repeated has the mean scores of its runs."""
+    """The trials to choose the members from, out of those `ranked` best first."""
     if task.members:
         return list(ranked)
     size = shortlist_size(truth.targets.size)
     if task.picks == 1:
         return list(ranked[:size])
-    return [_pooled(runs, truth, task) for runs in leaders(_few_of_each_base(ranked), size)]
+    return leaders(_few_of_each_base(ranked), size)
 
 
 def _few_of_each_base(ranked: Sequence[Trial]) -> list[Trial]:
-    seen: dict[object, set[object]] = {}
+    """Keep the best few of the trials that differ only in the sampler, and the one without any."""
+    seen: Counter[object] = Counter()
     kept = []
     for trial in ranked:
-        candidate = trial.candidate
-        peers = seen.setdefault(candidate.base_classifier, set())
-        if len(peers) < _PER_BASE_CLASSIFIER or candidate.sampler.name == NONE:
-            peers.add(candidate.identity)
-        if candidate.identity in peers:
+        base = trial.candidate.base_classifier
+        if seen[base] < _PER_BASE_CLASSIFIER or trial.candidate.sampler.name == NONE:
+            seen[base] += 1
             kept.append(trial)
     return kept
-
-
-def _pooled(runs: Sequence[Trial], truth: Truth, task: Task) -> Trial:
-    if len(runs) == 1:
-        return runs[0]
-    scores = np.mean([run.scored.scores for run in runs], axis=0)
-    outcome = replace(runs[0].outcome, scored=score_trial(scores, truth, task.goal)[0])
-    return replace(runs[0], outcome=outcome)
 
 
 def choose(shortlist: Sequence[Trial], truth: Truth, task: Task) -> Weighted:
     """The members and their shares, heaviest first."""
     if task.members:
-        shares = np.array([task.members[trial.number][1] for trial in shortlist])
+        shares = np.array([_given_weight(trial, task) for trial in shortlist])
     elif task.picks == 1:
         return [(shortlist[0], 1.0)]
     else:
@@ -75,21 +64,7 @@ def choose(shortlist: Sequence[Trial], truth: Truth, task: Task) -> Weighted:
     return [(shortlist[i], float(shares[i] / shares.sum())) for i in order if shares[i]]
 
 
-def with_repeats(chosen: Weighted, ranked: Sequence[Trial], task: Task) -> Weighted:
-    """A repeated member is fitted with the seed of each run. The first runs come first."""
-    if task.members or task.picks == 1:
-        return chosen
-    fits = []
-    for trial, share in chosen:
-        identity = trial.candidate.identity
-        repeats = [run for run in ranked if run.repeat and run.candidate.identity == identity]
-        seeds = [
-            trial,
-            *(
-                replace(trial, number=r.number, repeat=r.repeat)
-                for r in repeats
-                if r.number != trial.number
-            ),
-        ]
-        fits += [(each, share / len(seeds)) for each in seeds]
-    return sorted(fits, key=lambda fit: fit[0].repeat)
+def _given_weight(trial: Trial, task: Task) -> float:
+    """A trial's weight in the model that is being refitted, which may hold it more than once."""
+    identity = trial.candidate.identity
+    return sum(weight for member, weight in task.members if member.identity == identity)

@@ -124,7 +124,6 @@ class _Training:
 
     def fit(self, trial: Trial, share: float, seed: int, turn: int, threads: int) -> Member:
         candidate, rounds = trial.candidate, trial.outcome.metrics.get("rounds")
-        seed = (seed + trial.repeat) % 2**32
         with self._lock:
             encoding, X = encoded(candidate, self._data, self._blocks(turn))
         if not isinstance(encoding, OwnEncoder):  # draws that chose alike encode new rows alike

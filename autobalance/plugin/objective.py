@@ -11,8 +11,6 @@ import optuna
 from imblearn.pipeline import Pipeline
 
 from autobalance.data.dataset import Dataset, check_dataset
-from autobalance.data.folds import make_folds
-from autobalance.data.portions import plan_portions
 from autobalance.decision.goal import Goal, goal_for
 from autobalance.decision.scoring import score_trial
 from autobalance.errors import InputError
@@ -22,6 +20,7 @@ from autobalance.plugin.suggest import SpaceLike
 from autobalance.process_state import one_thread, without_autolog
 from autobalance.search.evaluate import Evaluation, Job, evaluate
 from autobalance.search.portfolio import usual_groups
+from autobalance.search.problem import prepare
 from autobalance.spaces.build import build_pipeline
 from autobalance.spaces.for_table import for_table
 from autobalance.spaces.parse import load_space
@@ -67,8 +66,7 @@ class Objective:
     ) -> None:
         roles = {"groups": groups, "times": times, "sample_weight": sample_weight}
         data = check_dataset(X, y, pos_label=pos_label, **roles)
-        self._space = for_table(subset(load_space(space), samplers, classifiers), data, X)
-        self._seed = random_state = random_state or 0
+        searched = for_table(subset(load_space(space), samplers, classifiers), data, X)
         self._returns_tuple = isinstance(metric, list | tuple)
         metrics = list(metric) if isinstance(metric, list | tuple) else [metric]
         if not metrics:
@@ -80,13 +78,10 @@ class Objective:
             replace(goal, metric=each) if isinstance(each, str) else goal
             for each, (_, goal) in zip(metrics, checked, strict=True)
         ]
-        portions = plan_portions(data, random_state)
-        self._schema, self._counts = data.schema, data.counts
-        self._folds = make_folds(data, portions, cv, random_state)
-        self._balance, self._feature_groups = (
-            portions.balance,
-            usual_groups(self._folds.feature_groups, is_basic=not self._folds.is_large),
-        )
+        self._problem = prepare(data, searched, self._deciding, cv, random_state or 0)
+        self._folds = self._problem.folds
+        is_basic = not self._folds.is_large
+        self._feature_groups = usual_groups(self._problem.feature_groups, is_basic)
 
     @property
     def directions(self) -> list[str]:
@@ -97,11 +92,7 @@ class Objective:
     def __call__(self, trial: optuna.Trial) -> Any:
         may_prune = self._fits_its_study(trial) and len(self._goals) == 1
         referee = partial(self._report, trial) if may_prune else None
-        job = Job(
-            self._candidate(trial),
-            self._deciding,
-            self._seed,
-        )
+        job = Job(self._candidate(trial), self._deciding, self._problem.seed)
         record_sampler(trial, job.candidate.sampler)
         with one_thread:
             outcome = evaluate(self._folds, job, referee)
@@ -128,12 +119,11 @@ class Objective:
     def pipeline(self, trial: optuna.trial.FrozenTrial) -> Pipeline:
         """A finished trial, such as `study.best_trial`, as an unfitted Pipeline."""
         rounds = trial.user_attrs.get("rounds")
-        return build_pipeline(
-            self._candidate(trial), self._schema, self._counts, self._seed, rounds
-        )
+        data, seed = self._problem.data, self._problem.seed
+        return build_pipeline(self._candidate(trial), data.schema, data.counts, seed, rounds)
 
     def _candidate(self, trial: Any) -> Candidate:
-        candidate = suggest_candidate(trial, self._space, self._balance)
+        candidate = suggest_candidate(trial, self._problem.space, self._problem.balance)
         usable = usable_groups(list(self._feature_groups), candidate.classifier.entry)
         return replace(
             candidate, feature_groups={name: self._feature_groups[name] for name in usable}

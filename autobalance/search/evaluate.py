@@ -11,8 +11,8 @@ from autobalance.data.truth import Truth
 from autobalance.decision.goal import Goal
 from autobalance.decision.scoring import score_trial
 from autobalance.process_state import collecting_warnings
-from autobalance.search.fold import TOO_SLOW, FoldJob, FoldResult, FoldRunner
-from autobalance.search.trial import COMPLETE, FAIL, PRUNED, Outcome
+from autobalance.search.fold import FoldJob, FoldResult, run_fold
+from autobalance.search.trial import COMPLETE, FAIL, PRUNED, TOO_SLOW, Outcome
 from autobalance.spaces.space import Candidate
 
 # The final fit has more rows than a fold, and no rows kept back, so it bears more trees.
@@ -25,9 +25,10 @@ _MOST_NOTES = 5
 
 @dataclass(frozen=True)
 class Job:
-    """A trial may take `seconds`, and a booster stops adding trees after `boosting_seconds`.
+    """A trial to run. It may take `seconds`, and a booster adds trees for `boosting_seconds`.
 
-    A `repeat` above 0 has another seed and, unless the table is large, other folds.
+    With `needs_all_trees`, a booster that runs out of time ends the trial. Its score would
+    otherwise count against a sampler that is only slow.
     """
 
     candidate: Candidate
@@ -35,16 +36,18 @@ class Job:
     seed: int
     seconds: float | None = None
     boosting_seconds: float = math.inf
-    repeat: int = 0
+    needs_all_trees: bool = False
 
 
 class Evaluation:
     """A trial in progress: it hands out its folds one by one, and takes in their results."""
 
     def __init__(self, folds: Folds, job: Job) -> None:
-        self._folds, self._job = folds, job
+        self._folds = folds
+        self._job = job
         self._scores = np.zeros(folds.truth.targets.shape, dtype=np.float32)
-        self._state, self._reason = COMPLETE, ""
+        self._state = COMPLETE
+        self._reason = ""
         self.results: list[FoldResult] = []
 
     @property
@@ -53,24 +56,28 @@ class Evaluation:
 
     @property
     def seconds(self) -> float:
-        """Without the encoding, which later trials get for nothing."""
+        """The time taken so far, without the encoding, which later trials get for nothing."""
         return sum(result.seconds for result in self.results)
 
     def next_job(self) -> FoldJob:
-        """The folds that are left share the time that is left."""
-        job, index = self._job, len(self.results)
+        """The next fold to run, with an equal share of the time that is left."""
+        job = self._job
+        index = len(self.results)
         folds_left = len(self._folds.folds) - index
         return FoldJob(
             job.candidate,
-            (job.seed + job.repeat) % 2**32,
+            job.seed,
             index,
-            draw=0 if self._folds.is_large else job.repeat,
             seconds=(_OVERTIME * (job.seconds or math.inf) - self.seconds) / folds_left,
             boosting_seconds=(job.boosting_seconds - self.seconds) / folds_left,
         )
 
     def add(self, result: FoldResult) -> None:
+        """Take in a fold's result, and stop the trial if it failed or is too slow."""
         self.results.append(result)
+        if result.ran_out_of_time and self._job.needs_all_trees:
+            self.stop(PRUNED, TOO_SLOW)
+            return
         if result.state != COMPLETE:
             self.stop(result.state, result.reason)
             return
@@ -80,7 +87,8 @@ class Evaluation:
             self.stop(PRUNED, TOO_SLOW)
 
     def stop(self, state: str, reason: str) -> None:
-        self._state, self._reason = state, reason
+        self._state = state
+        self._reason = reason
 
     def prune(self) -> None:
         self.stop(PRUNED, f"behind the others after {len(self.results)} fold(s)")
@@ -93,7 +101,9 @@ class Evaluation:
     def outcome(self) -> Outcome:
         results = self.results
         notes = [note for result in results for note in result.notes]
-        metrics = {"fit_seconds": self.seconds} | (results[0].diagnostics if results else {})
+        metrics = {"fit_seconds": self.seconds}
+        if results:
+            metrics |= results[0].diagnostics
         outcome = Outcome(
             state=self._state,
             reason=self._reason,
@@ -122,9 +132,9 @@ def evaluate(
     folds: Folds, job: Job, should_prune: Callable[[Evaluation], bool] | None = None
 ) -> Outcome:
     """Run a whole trial in this process. `should_prune` is asked after each fold."""
-    evaluation, runner = Evaluation(folds, job), FoldRunner(folds)
+    evaluation = Evaluation(folds, job)
     while not evaluation.is_over:
-        evaluation.add(runner.run(evaluation.next_job()))
+        evaluation.add(run_fold(folds, evaluation.next_job()))
         has_scores = evaluation.results[-1].state == COMPLETE
         if has_scores and should_prune and should_prune(evaluation) and not evaluation.is_over:
             evaluation.prune()

@@ -2,7 +2,9 @@
 
 import math
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
@@ -21,12 +23,11 @@ from autobalance.search.fitting import (
     resample,
     rounds_kept,
 )
-from autobalance.search.trial import COMPLETE, FAIL, PRUNED, SKIPPED
+from autobalance.search.trial import COMPLETE, FAIL, PRUNED, SKIPPED, TOO_SLOW
 from autobalance.spaces.boosting import stops_early
 from autobalance.spaces.own_pipeline import own_encoder
 from autobalance.spaces.space import Candidate
 
-TOO_SLOW = "too slow for the time that it could have"
 # A running fit cannot be stopped, so under a time limit a long one is first timed on a sample.
 _TIMED_SAMPLE_ROWS = 1_000
 _TIMED_FROM_ROWS = 5_000
@@ -34,7 +35,7 @@ _TIMED_FROM_ROWS = 5_000
 
 @dataclass(frozen=True)
 class FoldJob:
-    """`draw` says which draw of the folds holds the fold of this `index`.
+    """A candidate to fit on the fold with this `index`.
 
     The fit may take `seconds`, and a booster stops adding trees after `boosting_seconds`.
     """
@@ -42,20 +43,23 @@ class FoldJob:
     candidate: Candidate
     seed: int
     index: int
-    draw: int = 0
     seconds: float = math.inf
     boosting_seconds: float = math.inf
 
 
 @dataclass
 class FoldResult:
-    """`scores` are for the entries `slots` of the truth. `seconds` leaves out the encoding."""
+    """What a fold gave. `scores` are for the validation rows at the positions `slots`.
+
+    `seconds` leaves out the encoding. `ran_out_of_time` says that a booster was stopped early.
+    """
 
     state: str = COMPLETE
     reason: str = ""
     scores: np.ndarray = field(default_factory=lambda: np.empty(0))
     slots: np.ndarray = field(default_factory=lambda: np.empty(0, dtype=int))
     rounds: int | None = None
+    ran_out_of_time: bool = False
     class_counts: dict[str, list[int]] = field(default_factory=dict)
     diagnostics: dict[str, float] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
@@ -67,82 +71,77 @@ class _TooSlow(Exception):
     pass
 
 
-class FoldRunner:
-    """The folds of a search, and the latest other draw of them that a repeat has asked for."""
+def run_fold(folds: Folds, job: FoldJob) -> FoldResult:
+    """Resample, fit and score one fold. A candidate's fault becomes the result's state and reason."""
+    result = FoldResult()
+    started = time.perf_counter()
+    try:
+        with collecting_warnings(result.notes):
+            _fit_and_score(folds, job, result)
+    except _TooSlow:
+        result.state, result.reason = PRUNED, TOO_SLOW
+    except NotApplicable as error:
+        result.state, result.reason = SKIPPED, str(error)
+    except Exception as error:
+        result.state, result.reason = FAIL, f"{type(error).__name__}: {error}"
+    result.seconds = time.perf_counter() - started - result.encoding_seconds
+    return result
 
-    def __init__(self, folds: Folds) -> None:
-        self._folds = folds
-        self._other: dict[int, Folds] = {}
 
-    def run(self, job: FoldJob) -> FoldResult:
-        """Never raises for a fault of the candidate: that becomes the result's state and reason."""
-        result, started = FoldResult(), time.perf_counter()
-        try:
-            with collecting_warnings(result.notes):
-                self._fill(result, job)
-        except _TooSlow:
-            result.state, result.reason = PRUNED, TOO_SLOW
-        except NotApplicable as error:
-            result.state, result.reason = SKIPPED, str(error)
-        except Exception as error:
-            result.state, result.reason = FAIL, f"{type(error).__name__}: {error}"
-        result.seconds = time.perf_counter() - started - result.encoding_seconds
-        return result
+def _fit_and_score(folds: Folds, job: FoldJob, result: FoldResult) -> None:
+    """Fill in `result` step by step, so that a fit that fails still tells what came before it."""
+    candidate = job.candidate
+    fold = folds.folds[job.index]
+    is_first_fold = job.index == 0
 
-    def _fold(self, job: FoldJob) -> Fold:
-        if job.draw == 0:
-            return self._folds.folds[job.index]
-        if job.draw not in self._other:
-            other = self._folds.repeated(job.draw)
-            is_alike = other is not None and len(other.folds) == len(self._folds.folds)
-            self._other = {job.draw: other if other and is_alike else self._folds}
-        return self._other[job.draw].folds[job.index]
+    before_encoding = time.perf_counter()
+    X, X_valid = fold_matrices(candidate, fold)
+    started = time.perf_counter()
+    result.encoding_seconds = started - before_encoding
 
-    def _fill(self, result: FoldResult, job: FoldJob) -> None:
-        candidate, before = job.candidate, time.perf_counter()
-        fold = self._fold(job)
-        X, X_valid = fold_matrices(candidate, fold)
-        started = time.perf_counter()
-        result.encoding_seconds = started - before
+    real, watched = _training_rows(fold, X, candidate, folds.truth.labels)
+    check_size(candidate.sampler.entry, fold.X)
+    with reuse_neighbors(fold.neighbours):
+        rows = resample(candidate.sampler, real, job.seed)
+    result.class_counts = {
+        "before": np.bincount(real.y).tolist(),
+        "after": np.bincount(rows.y).tolist(),
+    }
+    if rows.sampler is not None:
+        result.notes += rows.sampler.notes_
+        if is_first_fold:
+            result.diagnostics = _diagnostics(fold, real, rows, X_valid, candidate)
 
-        real, watched = self._examples(fold, X, candidate)
-        check_size(candidate.sampler.entry, fold.X)
-        with reuse_neighbors(fold.neighbours):
-            rows = resample(candidate.sampler, real, job.seed)
-        result.class_counts = {
-            "before": np.bincount(real.y).tolist(),
-            "after": np.bincount(rows.y).tolist(),
-        }
-        if rows.sampler is not None:
-            result.notes += rows.sampler.notes_
-            if job.index == 0:
-                result.diagnostics = _diagnostics(fold, real, rows, X_valid, candidate)
+    check_size(candidate.classifier.entry, rows.X)
+    if is_first_fold:
+        _check_speed(job, rows)
+    deadline = math.inf
+    if stops_early(candidate.classifier.entry):
+        deadline = started + job.boosting_seconds
+    fitted = fit_classifier(candidate, rows, job.seed, watched=watched, deadline=deadline)
+    result.ran_out_of_time = time.perf_counter() > deadline
+    if watched or result.ran_out_of_time:
+        result.rounds = rounds_kept(fitted)
 
-        check_size(candidate.classifier.entry, rows.X)
-        if job.index == 0:
-            _check_speed(job, rows)
-        can_stop = stops_early(candidate.classifier.entry)
-        deadline = started + job.boosting_seconds if can_stop else math.inf
-        fitted = fit_classifier(candidate, rows, job.seed, watched=watched, deadline=deadline)
-        if watched or time.perf_counter() > deadline:
-            result.rounds = rounds_kept(fitted)
-        result.scores, result.slots = raw_scores(fitted, X_valid), fold.slots
-        if not np.isfinite(result.scores).all():
-            raise ValueError(f"{candidate.classifier.name} gave scores that are not finite")
+    result.scores = raw_scores(fitted, X_valid)
+    result.slots = fold.slots
+    if not np.isfinite(result.scores).all():
+        raise ValueError(f"{candidate.classifier.name} gave scores that are not finite")
 
-    def _examples(
-        self, fold: Fold, X: np.ndarray, candidate: Candidate
-    ) -> tuple[Examples, Examples | None]:
-        """The rows to train on, and any that are kept back from them to stop a booster."""
-        weights = None if fold.training.weights is None else fold.training.weight
-        real = Examples(X, fold.y, weights, self._folds.truth.labels)
-        is_watched = fold.training.watched
-        if is_watched is not None and stops_early(candidate.classifier.entry):
-            parts = np.flatnonzero(~is_watched), np.flatnonzero(is_watched)
-            kept, watched = (real.take(rows).counted() for rows in parts)
-            if len(np.unique(kept.y)) == len(np.unique(watched.y)) == len(real.labels):
-                return kept, watched
-        return real.counted(), None
+
+def _training_rows(
+    fold: Fold, X: np.ndarray, candidate: Candidate, labels: Sequence[Any]
+) -> tuple[Examples, Examples | None]:
+    """The rows to train on, and any that are kept back from them to stop a booster early."""
+    weights = None if fold.training.weights is None else fold.training.weight
+    real = Examples(X, fold.y, weights, labels)
+    is_watched = fold.training.watched
+    if is_watched is not None and stops_early(candidate.classifier.entry):
+        kept = real.take(np.flatnonzero(~is_watched)).counted()
+        watched = real.take(np.flatnonzero(is_watched)).counted()
+        if len(np.unique(kept.y)) == len(np.unique(watched.y)) == len(labels):
+            return kept, watched
+    return real.counted(), None
 
 
 def _check_speed(job: FoldJob, rows: Examples) -> None:

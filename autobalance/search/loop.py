@@ -1,40 +1,38 @@
-"""Optuna's ask and tell loop, the same for one core, worker processes and a cluster.
+"""Run trials with Optuna's ask and tell, in the same way on one core, in processes or on a cluster.
 
 A worker runs one fold at a time, so the study's pruner can stop a trial wherever it runs.
 """
 
-import copy
 import math
 from collections.abc import Callable, Sequence
-from contextlib import closing, suppress
+from contextlib import closing
 from dataclasses import dataclass, replace
 
-import numpy as np
 import optuna
 
-from autobalance.data.folds import Folds
 from autobalance.decision.scoring import calibrated_loss, decisions_at_half
 from autobalance.metrics.metrics import measure
 from autobalance.search.budget import Budget
 from autobalance.search.evaluate import Evaluation, Job
-from autobalance.search.fold import FoldResult, FoldRunner
-from autobalance.search.schedule import Schedule
-from autobalance.search.settings import Task
+from autobalance.search.fold import FoldResult, run_fold
+from autobalance.search.optimizer import Optimizer
+from autobalance.search.problem import Problem
+from autobalance.search.proposals import Proposal, Proposals
 from autobalance.search.study import Study
 from autobalance.search.trial import (
+    COMPARISON,
     COMPLETE,
     CUT_SHORT,
     FAIL,
+    NOTHING_NEW,
     OPTIMIZER,
     PRUNED,
     RUNNING,
     SKIPPED,
     Outcome,
     Trial,
-    had_their_chance,
+    not_cut_short,
 )
-from autobalance.spaces.suggest import candidate_count, suggest_candidate
-from autobalance.store.journal import Journal
 from autobalance.workers.contract import Lost, Pool
 from autobalance.workers.pool import Workers
 
@@ -42,14 +40,37 @@ from autobalance.workers.pool import Workers
 _MOST_IDLE_TRIALS = 30
 # Without a model yet, this many trials may run past the time budget.
 _LAST_CHANCES = 3
+# A trial that has ended the whole process this often is given up.
 _MOST_ATTEMPTS = 3
-# One fold is evidence enough to prune a trial if it validates this many rare rows.
-_RARE_ROWS_TO_PRUNE = 30
 # A worker is taken for hung after the trial's limit or, without one, far beyond other trials' time.
 _HANG_GRACE_SECONDS = 2.0
 _FIRST_HANG_SECONDS = 600.0
 _LEAST_HANG_SECONDS = 60.0
 _HANG_FACTOR = 30
+
+Listener = Callable[[Trial], None]
+
+
+def run_trials(
+    problem: Problem,
+    study: Study,
+    proposals: Proposals,
+    budget: Budget,
+    workers: Workers | None = None,
+    *,
+    optimizer: Optimizer | None = None,
+    listeners: Sequence[Listener] = (),
+) -> list[Trial]:
+    """Add trials to the study until the budget or the proposals end, and give all of its trials.
+
+    By default the trials run in this process, and TPE draws what a proposal leaves open. Each of
+    the `listeners` is called with every trial that finishes.
+    """
+    optimizer = optimizer or Optimizer(problem)
+    if study.trials:
+        optimizer.reseed()
+    _Loop(problem, study, proposals, budget, workers or Workers(), optimizer, listeners).run()
+    return study.trials
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,143 +81,135 @@ class _Running:
     hang_seconds: float
 
 
-def open_study(task: Task, folds: Folds, balance: int, journal: Journal | None = None) -> Study:
-    truth = folds.truth
-    has_few_rare_rows = truth.rare_rows / len(folds.folds) < _RARE_ROWS_TO_PRUNE
-    return Study(
-        task.space,
-        balance,
-        journal,
-        pruner=optuna.pruners.MedianPruner(n_warmup_steps=int(has_few_rare_rows)),
-        objective=lambda scored: float(scored.objective(truth, truth.weight, task.goal)),
-    )
-
-
-class Loop:
-    """Runs the trials. Afterwards `is_used_up` says that the space has nothing new to try."""
-
+class _Loop:
     def __init__(
         self,
-        task: Task,
-        folds: Folds,
+        problem: Problem,
         study: Study,
+        proposals: Proposals,
         budget: Budget,
         workers: Workers,
-        listeners: Sequence[Callable[[Trial], None]] = (),
+        optimizer: Optimizer,
+        listeners: Sequence[Listener],
     ) -> None:
-        self._task, self._folds, self._study, self._budget = task, folds, study, budget
-        self._workers, self._listeners = workers, listeners
-        self._schedule = Schedule(task, folds, study.balance, budget, [*study.reruns, *task.starts])
-        self._space_size = candidate_count(task.space, study.balance, self._schedule.feature_groups)
+        self._problem = problem
+        self._study = study
+        self._proposals = proposals
+        self._budget = budget
+        self._workers = workers
+        self._optimizer = optimizer
+        self._listeners = listeners
         self._running: list[_Running] = []
         self._resumed_at = len(study.trials)
-        if task.optimizer is not None:
-            study.optuna.sampler = task.optimizer
-            with suppress(TypeError):  # one that holds a lock cannot be copied
-                study.optuna.sampler = copy.deepcopy(task.optimizer)
-            if self._resumed_at:
-                study.optuna.sampler.reseed_rng()  # or it would repeat its first trials
-
-    @property
-    def is_used_up(self) -> bool:
-        return (
-            len({trial.candidate.identity for trial in had_their_chance(self._known())})
-            >= self._space_size
-        )
 
     def run(self) -> None:
-        """Add trials to the study until the count or the time is reached."""
-        if not self._wants_more():
+        if not self._may_start():
             return
-        with closing(self._workers.open(FoldRunner.run, FoldRunner(self._folds))) as pool:
+        with closing(self._workers.open(run_fold, self._problem.folds)) as pool:
             try:
-                while self._wants_more() or (self._running and self._may_finish()):
-                    while self._wants_more() and pool.has_room():
-                        self._start(pool)
-                    for running, result in pool.collect() if self._running else []:
-                        self._advance(running, result, pool)
+                self._fill(pool)
+                while self._running and self._may_finish():
+                    for running, result in pool.collect():
+                        self._take_in(running, result, pool)
+                    self._fill(pool)
             except KeyboardInterrupt:
                 self._stop_running()
                 raise
             self._stop_running()
 
+    def _fill(self, pool: Pool) -> None:
+        """Start trials until no worker is free, or until no trial should start."""
+        while self._may_start() and pool.has_room():
+            proposal = self._proposals.next(self._known())
+            if proposal is None:
+                return
+            self._start(proposal, pool)
+
     def _known(self) -> list[Trial]:
+        """The finished and the running trials, in the order of their numbers."""
         trials = self._study.finished + [running.trial for running in self._running]
         return sorted(trials, key=lambda trial: trial.number)
+
+    def _may_start(self) -> bool:
+        known = self._known()
+        if self._budget.n_trials is not None:
+            return len(known) < self._budget.n_trials and self._has_time()
+        recent = known[self._resumed_at :][-_MOST_IDLE_TRIALS:]
+        idle = sum(trial.outcome.state in (SKIPPED, FAIL) for trial in recent)
+        return idle < _MOST_IDLE_TRIALS and self._has_time()
 
     def _has_time(self) -> bool:
         trials = self._study.finished
         if any(trial.outcome.state == COMPLETE for trial in trials):
             return self._budget.left_for_trials(trials) > 0
-        return len(trials) - self._resumed_at < _LAST_CHANCES or self._budget.share_spent() < 1
+        has_a_last_chance = len(trials) - self._resumed_at < _LAST_CHANCES
+        return has_a_last_chance or self._budget.share_spent() < 1
 
     def _may_finish(self) -> bool:
-        """A trial that is past its first fold was on course for its limit, so it may end."""
-        return self._has_time() or any(running.evaluation.results for running in self._running)
+        """Whether the running trials may go on. One past its first fold is on course to end."""
+        has_begun = any(running.evaluation.results for running in self._running)
+        return has_begun or self._has_time()
 
-    def _wants_more(self) -> bool:
-        known = self._known()
-        if self._task.members:
-            return len(known) < len(self._task.members)
-        if self.is_used_up or len(known) >= (self._budget.n_trials or math.inf):
-            return False
-        recent = known[self._resumed_at :][-_MOST_IDLE_TRIALS:]
-        idle = sum(trial.outcome.state in (SKIPPED, FAIL) for trial in recent)
-        return (self._budget.n_trials is not None or idle < _MOST_IDLE_TRIALS) and self._has_time()
+    def _start(self, proposal: Proposal, pool: Pool) -> None:
+        tried = set()
+        if proposal.origin == OPTIMIZER:
+            tried = {trial.candidate.identity for trial in not_cut_short(self._known())}
+        asked, candidate = self._optimizer.ask(self._study.optuna, proposal.params, tried)
+        trial = Trial(asked.number, candidate, proposal.origin, Outcome(RUNNING))
 
-    def _start(self, pool: Pool) -> None:
-        task, known, finished = self._task, self._known(), self._study.finished
-        plan = self._schedule.next(known)
-        if task.optimizer is None:  # seeded for each trial, so that a resumed search draws the same
-            seed = int(np.random.SeedSequence([task.seed or 0, len(known)]).generate_state(1)[0])
-            tpe = optuna.samplers.TPESampler(seed=seed, multivariate=True, group=True)
-            self._study.optuna.sampler = tpe
-        asked = self._study.ask(plan.params)
-        candidate = suggest_candidate(
-            asked, task.space, self._study.balance, self._schedule.feature_groups
+        finished = self._study.finished
+        limit = self._budget.trial_limit(finished)
+        job = Job(
+            candidate,
+            self._problem.goal,
+            self._problem.seed,
+            seconds=limit,
+            boosting_seconds=self._budget.boosting_limit(finished),
+            needs_all_trees=proposal.origin == COMPARISON,
         )
-        trial = Trial(asked.number, candidate, plan.origin, Outcome(RUNNING), plan.repeat)
-
-        limit, boosting = self._budget.trial_limit(finished), self._budget.boosting_limit(finished)
-        job = Job(candidate, task.goal, task.seed or 0, limit, boosting, plan.repeat)
-        running = _Running(asked, trial, Evaluation(self._folds, job), self._hang_seconds(limit))
+        evaluation = Evaluation(self._problem.folds, job)
+        running = _Running(asked, trial, evaluation, self._hang_seconds(limit))
         self._running.append(running)
-        same = [
-            other.number
-            for other in had_their_chance(known)
-            if other.candidate.identity == candidate.identity
-        ]
-        if same and plan.origin == OPTIMIZER:
-            running.evaluation.stop(SKIPPED, f"the same as trial {same[0]}")
+
+        if candidate.identity in tried:
+            evaluation.stop(SKIPPED, NOTHING_NEW)
         elif self._workers.is_serial and self._study.count_attempt() > _MOST_ATTEMPTS:
-            running.evaluation.stop(
-                FAIL, f"the process died {_MOST_ATTEMPTS} times while running it"
-            )
+            evaluation.stop(FAIL, f"the process died {_MOST_ATTEMPTS} times while running it")
         self._submit_or_finish(running, pool)
 
     def _hang_seconds(self, limit: float) -> float:
         if limit < math.inf:
             return limit + _HANG_GRACE_SECONDS
         seconds = [trial.seconds for trial in self._study.trials if trial.outcome.state == COMPLETE]
-        return (
-            max(_LEAST_HANG_SECONDS, _HANG_FACTOR * max(seconds))
-            if seconds
-            else _FIRST_HANG_SECONDS
-        )
+        if not seconds:
+            return _FIRST_HANG_SECONDS
+        return max(_LEAST_HANG_SECONDS, _HANG_FACTOR * max(seconds))
 
-    def _advance(self, running: _Running, result: FoldResult | Lost, pool: Pool) -> None:
-        """Take in a fold's result. Only the optimizer's trials are pruned: the rest are needed."""
-        evaluation = running.evaluation
-        evaluation.add(FoldResult(FAIL, result.reason) if isinstance(result, Lost) else result)
-        if not evaluation.is_over and not running.trial.repeat:
-            running.asked.report(self._interim_score(evaluation), len(evaluation.results) - 1)
-            if running.trial.origin == OPTIMIZER and running.asked.should_prune():
-                evaluation.prune()
+    def _take_in(self, running: _Running, result: FoldResult | Lost, pool: Pool) -> None:
+        """Add a fold's result to its trial, and go on with the trial unless it is pruned."""
+        if isinstance(result, Lost):
+            result = FoldResult(FAIL, result.reason)
+        running.evaluation.add(result)
+        if not running.evaluation.is_over and self._should_prune(running):
+            running.evaluation.prune()
         self._submit_or_finish(running, pool)
+
+    def _should_prune(self, running: _Running) -> bool:
+        """Report the folds so far to the pruner, and say whether to stop the trial.
+
+        The starts set the pruner's standard, but only the optimizer's trials are stopped. Past
+        half of the folds a stop would save little, and would cost the ensemble a candidate.
+        """
+        folds_done = len(running.evaluation.results)
+        running.asked.report(self._interim_score(running.evaluation), step=folds_done)
+        is_behind = running.asked.should_prune()
+        is_early = folds_done <= len(self._problem.folds.folds) / 2
+        return is_behind and is_early and running.trial.origin == OPTIMIZER
 
     def _interim_score(self, evaluation: Evaluation) -> float:
         """A quick score of the folds so far, which needs no threshold. Higher is better."""
-        (scores, truth), goal = evaluation.so_far(), self._task.goal
+        scores, truth = evaluation.so_far()
+        goal = self._problem.goal
         if not goal.is_plain and goal.metric != "roc_auc":
             return -calibrated_loss(scores, truth)
         decisions = decisions_at_half(scores)
@@ -216,6 +229,6 @@ class Loop:
                 listener(stored)
 
     def _stop_running(self) -> None:
-        for running in self._running[:]:
+        for running in list(self._running):
             running.evaluation.stop(PRUNED, CUT_SHORT)
             self._finish(running)

@@ -4,8 +4,9 @@ import json
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from autobalance.data.folds import Folds
 from autobalance.encoding.table import RAW, WORDS
+from autobalance.search.problem import Problem
+from autobalance.search.ranking_trials import central_setting
 from autobalance.spaces.presets import FOLDER
 from autobalance.spaces.space import ENCODING, NONE, Space
 
@@ -14,30 +15,51 @@ Params = dict[str, Any]
 _STARTS = 10
 
 
-def portfolio(space: Space, folds: Folds, balance: int, groups: Sequence[str]) -> list[Params]:
+def portfolio(problem: Problem) -> list[Params]:
     """Optuna's parameters of each start. Classifiers that the portfolio does not know go first."""
+    space = problem.space
     lists = json.loads((FOLDER / "portfolio.json").read_text(encoding="utf-8"))
-    configurations = (lists["large"] if folds.is_large else []) + lists["small"]
+    configurations = lists["small"]
+    if problem.folds.is_large:
+        configurations = lists["large"] + configurations
     known = {config["classifier"] for config in configurations}
-    unknown: list[Params] = [
-        {"classifier": name} for name in space.classifiers if name not in known
-    ]
+    unknown = [{"classifier": name} for name in space.classifiers if name not in known]
+
     starts: list[Params] = []
     for config in [*unknown, *configurations]:
-        classifier = space.classifiers.get(config["classifier"])
-        if classifier is None or classifier.too_large(folds.folds[-1].X.shape):
-            continue
-        wanted = config.get("sampler", NONE)
-        sampler = next(name for name in (wanted, NONE, *space.samplers) if name in space.samplers)
-        params = {"sampler": sampler, "classifier": classifier.name}
-        params |= {f"{sampler}.{name}": v for name, v in config.get("settings", {}).items()}
-        params |= {f"{classifier.name}.{name}": v for name, v in config.get("values", {}).items()}
-        used = usual_groups(groups, config.get("basic_columns", False))
-        params |= {ENCODING + name: is_on for name, is_on in used.items()}
-        start = within(space, params, balance)
+        start = _start(problem, config)
         if start and start not in starts:
             starts.append(start)
+    if problem.has_fixed_classifier and starts:
+        return _with_each_sampler(problem, starts[0])
     return starts[: max(_STARTS, len(unknown))]
+
+
+def _start(problem: Problem, config: Mapping[str, Any]) -> Params:
+    """As much of a configuration as the space allows. Empty if its classifier cannot run."""
+    space = problem.space
+    classifier = space.classifiers.get(config["classifier"])
+    if classifier is None or classifier.too_large(problem.folds.folds[-1].X.shape):
+        return {}
+    preferred = config.get("sampler", NONE), NONE, *space.samplers
+    sampler = next(name for name in preferred if name in space.samplers)
+
+    params = {"sampler": sampler, "classifier": classifier.name}
+    for name, value in config.get("settings", {}).items():
+        params[f"{sampler}.{name}"] = value
+    for name, value in config.get("values", {}).items():
+        params[f"{classifier.name}.{name}"] = value
+    groups = usual_groups(problem.feature_groups, config.get("basic_columns", False))
+    for name, is_on in groups.items():
+        params[ENCODING + name] = is_on
+    return within(space, params, problem.balance)
+
+
+def _with_each_sampler(problem: Problem, start: Params) -> list[Params]:
+    """The start's classifier with each sampler, no resampling first."""
+    samplers = sorted(problem.space.samplers.values(), key=lambda entry: entry.name != NONE)
+    settings = [central_setting(entry, start["classifier"], problem.balance) for entry in samplers]
+    return [start | setting.keyed("sampler") for setting in settings]
 
 
 def usual_groups(groups: Sequence[str], is_basic: bool = False) -> dict[str, bool]:

@@ -1,141 +1,171 @@
-"""Which trials are enqueued, and which are left to the optimizer.
+"""The order of a search: the starts, then the optimizer, and last the ranking of the samplers.
 
-Without a time budget, a plan follows from the trials so far and from nothing else. That is why a
-resumed search goes on exactly as an unbroken one.
+Without a time budget, each proposal follows from the trials so far and their total number. That is
+why a search that was killed goes on exactly as an unbroken one.
 """
 
 import math
-from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
 from typing import Any
 
-from autobalance.data.folds import Folds
-from autobalance.encoding.table import WORDS
-from autobalance.search import equal_trials
 from autobalance.search.budget import Budget
 from autobalance.search.portfolio import portfolio, within
-from autobalance.search.settings import DEFAULT_TRIALS, Task
+from autobalance.search.problem import Problem
+from autobalance.search.proposals import Proposal
+from autobalance.search.ranking_trials import RankingTrials, choose_base
 from autobalance.search.trial import (
     COMPARISON,
+    NOTHING_NEW,
     OPTIMIZER,
     PORTFOLIO,
-    REPEAT,
+    RUNNING,
     Trial,
-    had_their_chance,
-    leaders,
+    best_first,
+    not_cut_short,
 )
 from autobalance.spaces.space import NONE, Candidate
+from autobalance.spaces.suggest import candidate_count
 
-# The base classifier is chosen after this many trials, or this share of a time budget.
-_TRIALS_BEFORE_RANKING = 6
-_TIME_BEFORE_RANKING = 0.4
-_RANKING_TIME_SHARE = 0.15
+# However few the trials, this many starts go before the optimizer and the ranking.
+_FEWEST_STARTS = 5
+# The shares of a time budget for the ranking, and for its first trial if that alone needs more.
+_RANKING_SHARE = 0.12
+_FIRST_RANKING_TRIAL_SHARE = 0.25
 # About how much longer a trial takes with a sampler than without.
 _SAMPLER_SLOWDOWN = 1.5
-_REPEATED_LEADERS = 10
-_MOST_RUNS = 4
-
-
-@dataclass(frozen=True)
-class Plan:
-    """`params` are enqueued. The optimizer draws the others."""
-
-    origin: str
-    params: Mapping[str, Any] = field(default_factory=dict)
-    repeat: int = 0
 
 
 class Schedule:
-    """`first` holds the parameters of trials that go before the portfolio's."""
+    """The proposals of a search. `first` has the parameters of starts before the portfolio's."""
 
     def __init__(
-        self,
-        task: Task,
-        folds: Folds,
-        balance: int,
-        budget: Budget,
-        first: Sequence[Mapping[str, Any]] = (),
+        self, problem: Problem, budget: Budget, first: Sequence[Mapping[str, Any]] = ()
     ) -> None:
-        self._task, self._budget = task, budget
-        self.feature_groups = _searched_groups(task, folds)
-        given = [within(task.space, params, balance) for params in first]
-        self._starts = [params for params in given if params]
-        self._before_ranking = max(len(self._starts), _TRIALS_BEFORE_RANKING)
-        self._starts += portfolio(task.space, folds, balance, self.feature_groups)
+        self._problem = problem
+        self._budget = budget
+        self._size = candidate_count(problem.space, problem.balance, problem.feature_groups)
+        self._has_samplers = list(problem.space.samplers) != [NONE]
+        self._starts = self._planned_starts(first)
+        self._ranking: RankingTrials | None = None
+        self._is_out_of_time = False
 
-    def next(self, trials: Sequence[Trial]) -> Plan:
-        """`trials` includes those that are running."""
-        if members := self._task.members:
-            candidate = members[len(trials)][0]
-            repeat = sum(trial.candidate.identity == candidate.identity for trial in trials)
-            return Plan(PORTFOLIO, candidate.keyed, repeat)
-        trials = had_their_chance(trials)
-        start = self._start(trials)
-        is_late = self._budget.share_spent() > _TIME_BEFORE_RANKING and len(trials) > 1
-        may_rank = start is None or is_late or len(trials) >= self._before_ranking
-        comparison = self._comparison(trials) if may_rank else None
-        return self._repeat(trials) or comparison or start or Plan(OPTIMIZER)
+    def next(self, trials: Sequence[Trial]) -> Proposal | None:
+        number = len(trials)
+        trials = not_cut_short(trials)
+        start = self._next_start(trials)
+        is_used_up = self.is_used_up(trials)
 
-    def _start(self, trials: Sequence[Trial]) -> Plan | None:
-        started = [trial.candidate.keyed for trial in trials if trial.origin == PORTFOLIO]
+        if self._has_samplers and best_first(trials):
+            base = self._base(trials)
+            missing = self._ranking_with(base).missing(trials)
+            if self._is_time_to_rank(trials, len(missing), has_starts_left=start is not None):
+                self._is_out_of_time = True
+                return self._rank_in_the_time_left(trials, missing)
+            is_due = is_used_up or self._are_last_trials(trials, number, missing)
+            if missing and is_due and start is None:
+                return _rank(trials, missing[0])
+        if start is not None:
+            return Proposal(PORTFOLIO, start)
+        return None if is_used_up else Proposal(OPTIMIZER)
+
+    def is_used_up(self, trials: Sequence[Trial]) -> bool:
+        """Whether the space has no candidate that has not been tried."""
+        if any(trial.outcome.reason == NOTHING_NEW for trial in trials):
+            return True
+        return len({trial.candidate.identity for trial in not_cut_short(trials)}) >= self._size
+
+    def _planned_starts(self, first: Sequence[Mapping[str, Any]]) -> list[dict[str, Any]]:
+        """The starts, but no more than leave half of the trials to the optimizer."""
+        problem = self._problem
+        allowed = (within(problem.space, params, problem.balance) for params in first)
+        given = [params for params in allowed if params]
+        starts = given + portfolio(problem)
+        if self._budget.n_trials is None:
+            return starts
+        room = self._budget.n_trials // 2 - self._first_turn()
+        return starts[: max(room, len(given), _FEWEST_STARTS)]
+
+    def _first_turn(self) -> int:
+        """The trials to keep, so that each sampler has one with whichever classifier wins."""
+        problem = self._problem
+        if not self._has_samplers or (problem.has_fixed_classifier and not problem.feature_groups):
+            return 0  # in the second case, those trials are the starts
+        return len(problem.space.samplers)
+
+    def _next_start(self, trials: Sequence[Trial]) -> Mapping[str, Any] | None:
+        tried = [trial.candidate.keyed for trial in trials if trial.origin == PORTFOLIO]
         for start in self._starts:
-            if not any(_agree(start, params) for params in started):
-                return Plan(PORTFOLIO, start)
+            if not any(_agree(start, params) for params in tried):
+                return start
         return None
 
-    def _comparison(self, trials: Sequence[Trial]) -> Plan | None:
-        space = self._task.space
-        if list(space.samplers) == [NONE]:
-            return None
-        seconds = _RANKING_TIME_SHARE * (self._budget.seconds or math.inf)
-        each = seconds / len(space.samplers) / _SAMPLER_SLOWDOWN
-        base = equal_trials.base_of(trials) or equal_trials.choose_base(trials, each)
-        if base is None or not self._is_ranking_due(trials, base, seconds):
-            return None
-        setting = equal_trials.next_setting(space, trials, base)
-        if setting is None:
-            return None
-        return Plan(COMPARISON, Candidate(setting, base.classifier, base.feature_groups).keyed)
+    def _base(self, trials: Sequence[Trial]) -> Candidate:
+        """The candidate to rank with: that of a ranking under way, or else the winner so far."""
+        if trials[-1].origin == COMPARISON:
+            return trials[-1].candidate
+        seconds = _RANKING_SHARE * (self._budget.seconds or math.inf)
+        seconds_a_trial = seconds / len(self._problem.space.samplers) / _SAMPLER_SLOWDOWN
+        return choose_base(trials, seconds_a_trial).candidate
 
-    def _is_ranking_due(self, trials: Sequence[Trial], base: Candidate, seconds: float) -> bool:
-        """Every sampler gets one trial at once. After that the optimizer keeps half of all."""
-        spent = sum(trial.seconds for trial in trials if trial.origin == COMPARISON)
-        if not all(equal_trials.by_sampler(self._task.space, trials, base).values()):
-            return spent <= seconds
+    def _ranking_with(self, base: Candidate) -> RankingTrials:
+        if self._ranking is None or self._ranking.base.base_classifier != base.base_classifier:
+            self._ranking = RankingTrials(self._problem, base)
+        return self._ranking
+
+    def _are_last_trials(
+        self, trials: Sequence[Trial], number: int, missing: Sequence[Candidate]
+    ) -> bool:
+        """Whether a limited number of trials has come to those that the ranking gets."""
+        total = self._budget.n_trials
+        if total is None:
+            return False
+        left = total - number
+        if left <= self._first_turn():
+            return True
         drawn = sum(trial.origin == OPTIMIZER for trial in trials)
-        return 2 * drawn > len(trials) and spent <= seconds * (self._budget.share_spent() or 1)
+        return 2 * drawn >= total and left <= len(missing)
 
-    def _repeat(self, trials: Sequence[Trial]) -> Plan | None:
-        """Past a default search, more candidates mostly add luck, so the leaders run again.
+    def _is_time_to_rank(
+        self, trials: Sequence[Trial], missing: int, has_starts_left: bool
+    ) -> bool:
+        """Whether a time budget has only the ranking's share left."""
+        seconds = self._budget.seconds
+        if seconds is None or self._is_out_of_time:
+            return self._is_out_of_time
+        if has_starts_left and len(best_first(trials)) < 2:
+            return False  # the first start is linear, and may be far behind the second
+        each = _SAMPLER_SLOWDOWN * self._base_seconds(trials)
+        if each > _FIRST_RANKING_TRIAL_SHARE * seconds:
+            return False
+        # On a short budget the starts improve the model more than a fuller ranking would.
+        share = 0.0 if has_starts_left else _RANKING_SHARE * seconds
+        kept = min(missing * each, max(share, each))
+        next_trial = best_first(trials)[0].seconds / 2
+        return missing > 0 and self._budget.left_for_trials(trials) <= kept + next_trial
 
-        Each further half of a default search earns them one more run, whose seed the ensemble uses.
-        """
-        task, count = self._task, len(trials)
-        if task.picks == 1 or count < DEFAULT_TRIALS:
+    def _rank_in_the_time_left(
+        self, trials: Sequence[Trial], missing: Sequence[Candidate]
+    ) -> Proposal | None:
+        left = self._budget.left_for_trials(trials)
+        if not missing or left < self._base_seconds(trials) / 2:
             return None
-        if trials[-1].origin != OPTIMIZER:
-            return None
-        wanted = min(2 * count // DEFAULT_TRIALS, _MOST_RUNS)
-        runs = Counter(trial.candidate.identity for trial in trials if trial.origin == REPEAT)
-        candidates = [own[0].candidate for own in leaders(trials, _REPEATED_LEADERS)]
-        least = min(candidates, key=lambda candidate: runs[candidate.identity], default=None)
-        if least is None or runs[least.identity] + 1 >= wanted:
-            return None
-        return Plan(REPEAT, least.keyed, runs[least.identity] + 1)
+        return _rank(trials, missing[0])
+
+    def _base_seconds(self, trials: Sequence[Trial]) -> float:
+        """The time of the quickest trial with the base classifier."""
+        base = self._base(trials).base_classifier
+        own = [trial for trial in best_first(trials) if trial.candidate.base_classifier == base]
+        return min((trial.seconds for trial in own), default=0.0)
+
+
+def _rank(trials: Sequence[Trial], candidate: Candidate) -> Proposal | None:
+    """Propose a ranking trial, unless one that is still running may change the winner."""
+    running = [trial for trial in trials if trial.outcome.state == RUNNING]
+    if any(trial.origin != COMPARISON for trial in running):
+        return None
+    return Proposal(COMPARISON, candidate.keyed)
 
 
 def _agree(start: Mapping[str, Any], params: Mapping[str, Any]) -> bool:
     """Whether a trial had a start's values, as far as they applied to it."""
     return all(params.get(name, value) == value for name, value in start.items())
-
-
-def _searched_groups(task: Task, folds: Folds) -> list[str]:
-    """One pipeline with a fixed classifier is a search for its sampler, and gets no new columns."""
-    classifiers = list(task.space.classifiers.values())
-    is_sampler_search = task.picks == 1 and len(classifiers) == 1 and not classifiers[0].search
-    return [
-        name
-        for name in folds.feature_groups
-        if name == WORDS or task.members or not is_sampler_search
-    ]

@@ -33,8 +33,8 @@ Part = TypeVar("Part", "Task", Limits, Workers, Destination)
 class Task:
     """What is searched. `seed` is None when any will do: a resumed study's own, or a new one.
 
-    `starts` are Optuna's parameters of trials to run first. With `members` nothing is searched:
-    those candidates are validated, and make the model with those weights.
+    `starts` are Optuna's parameters of trials to run first. A refit gives the `members` of its
+    model, each with its weight.
     """
 
     space: Space
@@ -101,6 +101,12 @@ def check_settings(space: Space, goal: Goal, **given: Any) -> Settings:
 def _check_optimizer(optimizer: Any) -> None:
     if not isinstance(optimizer, optuna.samplers.BaseSampler):
         raise InputError(f"optimizer must be an Optuna sampler, got {optimizer!r}")
+    if isinstance(optimizer, optuna.samplers.GridSampler | optuna.samplers.BruteForceSampler):
+        raise InputError(
+            f"optimizer={type(optimizer).__name__}() must choose every trial, and a search "
+            "chooses its first and last ones itself. To try a grid, give each parameter of the "
+            "space as a `choice`: no trial is repeated, and the search ends when all have run"
+        )
     for kind, library in _OPTIMIZER_NEEDS.items():
         if isinstance(optimizer, kind) and find_spec(library) is None:
             raise InputError(f"optimizer={kind.__name__}() needs {library}: pip install {library}")

@@ -1,4 +1,4 @@
-"""The Optuna study of a search: trials are asked for here, and their results are told here.
+"""The Optuna study of a search, and our record of each trial that it was told of.
 
 The study runs in memory. Its journal, if there is one, gets each trial once it has finished, so
 that a crash leaves no trial half written.
@@ -6,7 +6,7 @@ that a crash leaves no trial half written.
 
 import copy
 import warnings
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import fields, replace
 from numbers import Real
@@ -19,7 +19,8 @@ from optuna.trial import FixedTrial, FrozenTrial, TrialState
 
 from autobalance.decision.scoring import Scored
 from autobalance.process_state import Shared
-from autobalance.search.trial import COMPLETE, Outcome, Trial
+from autobalance.search.problem import Problem
+from autobalance.search.trial import COMPLETE, PRUNED, Outcome, Trial
 from autobalance.spaces.space import ENCODING, Space
 from autobalance.spaces.suggest import stored_candidate, suggest_candidate
 from autobalance.store.journal import Journal, new_id
@@ -27,6 +28,8 @@ from autobalance.store.journal import Journal, new_id
 _NAME = "autobalance"
 _NOT_ATTRIBUTES = "number", "smoothed"
 _STORED_FIELDS = {field.name for field in fields(Outcome)} - {"metrics", "scored"}
+# One fold is evidence enough to prune a trial if it validates this many rare rows.
+_RARE_ROWS_TO_PRUNE = 10
 
 
 @contextmanager
@@ -46,15 +49,16 @@ quiet_optuna = Shared(_quietly)
 
 
 def _optuna_state(state: str) -> TrialState:
-    """An optimizer ignores a failed trial and would propose it again. A pruned one it avoids."""
+    """The state that Optuna is told. It avoids a pruned trial, but would repeat a failed one."""
     return TrialState.COMPLETE if state == COMPLETE else TrialState.PRUNED
 
 
 class Study:
-    """`optuna` is the study itself. `trials` are our records of its finished trials, in order,
-    and `frozen` are Optuna's.
+    """An Optuna study, which starts with the trials of its `journal` if it has one.
 
-    `objective` judges a stored trial's scores, so that those of any release compare.
+    `optuna` is the study itself. `frozen` holds its finished trials in order, and `trials` the same
+    trials with their candidates and out-of-fold scores, which Optuna cannot store.
+    `objective` judges a stored trial's scores anew, so that trials of any release compare.
     """
 
     def __init__(
@@ -66,7 +70,9 @@ class Study:
         pruner: optuna.pruners.BasePruner | None = None,
         objective: Callable[[Scored], float] | None = None,
     ) -> None:
-        self.space, self.balance, self._journal = space, balance, journal
+        self.space = space
+        self.balance = balance
+        self._journal = journal
         self.id = journal.id if journal else new_id()
         self.reruns = journal.to_rerun if journal else []
         self.frozen: list[FrozenTrial] = journal.found[:] if journal else []
@@ -83,12 +89,6 @@ class Study:
         """`trials`, and those that have finished while an earlier one is still running."""
         return self.trials + [trial for trial, _ in self._early.values()]
 
-    def ask(self, params: Mapping[str, Any]) -> optuna.Trial:
-        """Start a trial with these `params`. The study's sampler draws the others."""
-        if params:
-            self.optuna.enqueue_trial(dict(params))
-        return self.optuna.ask()
-
     def tell(self, asked: optuna.Trial, trial: Trial) -> list[Trial]:
         """Tell the result, and give the trials that can now be stored in the order of numbers."""
         outcome = trial.outcome
@@ -96,15 +96,13 @@ class Study:
         for name, value in (outcome.metrics | facts | {"notes": "; ".join(outcome.notes)}).items():
             if value != "":
                 asked.set_user_attr(name, value)
-        try:
-            self.optuna.tell(asked, outcome.metrics.get("objective"), _optuna_state(outcome.state))
-        except RuntimeError as error:  # an exhausted grid stops the study, which ask/tell forbids
-            if "Study.stop" not in str(error):
-                raise
+        self.optuna.tell(asked, outcome.metrics.get("objective"), _optuna_state(outcome.state))
+
         frozen = copy.copy(self.optuna.get_trials(deepcopy=False)[trial.number])
         stored = {name: getattr(outcome, name) for name in sorted(_STORED_FIELDS)}
-        record: Any = {"origin": trial.origin, "repeat": trial.repeat, "outcome": stored}
-        frozen.system_attrs = {_NAME: record}
+        record: Any = {"origin": trial.origin, "outcome": stored}
+        # The pruner and the optimizer keep their own notes there, which a resumed search needs.
+        frozen.system_attrs = frozen.system_attrs | {_NAME: record}
         self._early[trial.number] = trial, frozen
         return list(self._store_in_order())
 
@@ -131,12 +129,33 @@ class Study:
         stored = {name: v for name, v in record["outcome"].items() if name in _STORED_FIELDS}
         metrics = {name: v for name, v in frozen.user_attrs.items() if not isinstance(v, str)}
         outcome = Outcome(**stored, metrics=metrics)
+        if objective is not None and record.get("repeat"):  # format 3 ran some trials again
+            outcome = Outcome(PRUNED, "it ran on other folds, and cannot be compared")
         if outcome.state == COMPLETE:
-            outcome = replace(outcome, scored=(scored := self._journal.scores(frozen.number)))
+            scored = self._journal.scores(frozen.number)
+            outcome = replace(outcome, scored=scored)
             if objective is not None:
                 metrics["objective"] = objective(scored)
         candidate = stored_candidate(frozen.params, self.space, self.balance)
-        return Trial(frozen.number, candidate, record["origin"], outcome, record.get("repeat", 0))
+        return Trial(frozen.number, candidate, record["origin"], outcome)
+
+
+def open_study(problem: Problem, journal: Journal | None = None) -> Study:
+    """A study to run the problem's trials in.
+
+    Its pruner compares trials after the same folds, and lets the better half go on each time that
+    the number of folds has doubled.
+    """
+    truth = problem.folds.truth
+    rare_rows_a_fold = truth.rare_rows / len(problem.folds.folds)
+    first_step = 1 if rare_rows_a_fold >= _RARE_ROWS_TO_PRUNE else 2
+    return Study(
+        problem.space,
+        problem.balance,
+        journal,
+        pruner=optuna.pruners.SuccessiveHalvingPruner(first_step, reduction_factor=2),
+        objective=lambda scored: float(scored.objective(truth, truth.weight, problem.goal)),
+    )
 
 
 def study_of(leaderboard: pd.DataFrame, space: Space, balance: int) -> optuna.Study:

@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from statistics import fmean
 from typing import Any
 
 import pandas as pd
@@ -13,8 +12,12 @@ from autobalance.spaces.space import TUNED, Candidate
 
 COMPLETE, PRUNED, SKIPPED, FAIL = "COMPLETE", "PRUNED", "SKIPPED", "FAIL"
 RUNNING = "RUNNING"
+# Reasons for not completing that the search itself acts on.
 CUT_SHORT = "the search ended before it did"
-PORTFOLIO, COMPARISON, OPTIMIZER, REPEAT = "portfolio", "comparison", "optimizer", "repeat"
+NOTHING_NEW = "every candidate that could be drawn had been tried"
+TOO_SLOW = "too slow for the time that it could have"
+# A trial's origin: a start, the optimizer, or the ranking of the samplers.
+PORTFOLIO, OPTIMIZER, COMPARISON = "portfolio", "optimizer", "comparison"
 
 
 @dataclass(frozen=True)
@@ -32,13 +35,12 @@ class Outcome:
 
 @dataclass(frozen=True)
 class Trial:
-    """One run of a candidate. `repeat` counts its earlier runs, and is added to the seed."""
+    """A candidate, who proposed it, and how it did on the folds."""
 
     number: int
     candidate: Candidate
     origin: str
     outcome: Outcome
-    repeat: int = 0
 
     @property
     def scored(self) -> Scored:
@@ -54,8 +56,8 @@ class Trial:
         return self.outcome.metrics.get("fit_seconds", 0.0)
 
 
-def had_their_chance(trials: Sequence[Trial]) -> list[Trial]:
-    """Without the trials that a search's end cut short, which a resumed search may run again."""
+def not_cut_short(trials: Sequence[Trial]) -> list[Trial]:
+    """The trials but those that a search's end stopped, which a resumed search may run again."""
     return [trial for trial in trials if trial.outcome.reason != CUT_SHORT]
 
 
@@ -65,42 +67,31 @@ def best_first(trials: Sequence[Trial]) -> list[Trial]:
     return sorted(complete, key=lambda trial: -trial.objective)
 
 
-def runs_by_candidate(trials: Sequence[Trial]) -> list[list[Trial]]:
-    """Each candidate's completed first run and repeats, by falling mean objective."""
-    runs: dict[Any, list[Trial]] = {}
-    for trial in sorted(best_first(trials), key=lambda trial: trial.number):
-        runs.setdefault(trial.candidate.identity, []).append(trial)
-    return sorted(runs.values(), key=lambda own: -fmean(trial.objective for trial in own))
-
-
-def leaders(trials: Sequence[Trial], count: int) -> list[list[Trial]]:
-    """The runs of `count` good and varied candidates.
+def leaders(ranked: Sequence[Trial], count: int) -> list[Trial]:
+    """Pick `count` good and varied trials from those `ranked` best first.
 
     Half are the best outright. For the other half the classifiers take turns, so that the
     optimizer's many near-copies of one candidate do not crowd out the rest.
     """
-    ranked = runs_by_candidate(trials)
     seen: Counter[str] = Counter()
-    turns = {}
-    for first, *_ in ranked:
-        turns[first.number] = seen[first.candidate.classifier.name]
-        seen[first.candidate.classifier.name] += 1
-    best, rest = ranked[: count // 2], ranked[count // 2 :]
-    return (best + sorted(rest, key=lambda runs: turns[runs[0].number]))[:count]
+    place_in_its_classifier = {}
+    for trial in ranked:
+        place_in_its_classifier[trial.number] = seen[trial.candidate.classifier.name]
+        seen[trial.candidate.classifier.name] += 1
+    best = ranked[: count // 2]
+    rest = sorted(ranked[count // 2 :], key=lambda trial: place_in_its_classifier[trial.number])
+    return [*best, *rest][:count]
 
 
 def leaderboard(trials: Sequence[Trial]) -> pd.DataFrame:
+    """One row a trial: the completed ones best first, and then the others."""
     rest = [trial for trial in trials if trial.outcome.state != COMPLETE]
     frame = pd.DataFrame([_row(trial) for trial in best_first(trials) + rest])
-    means = {
-        trial.number: fmean(run.objective for run in runs)
-        for runs in runs_by_candidate(trials)
-        for trial in runs
-    }
-    frame["smoothed"] = frame["number"].map(means)
+    frame["smoothed"] = frame.get("objective")
     first = ["number", "state", "sampler", "classifier", "objective", *REPORTED, *TUNED, "smoothed"]
     last = ["origin", "reason", "notes"]
-    return frame.reindex(columns=[*first, *sorted(set(frame.columns) - {*first, *last}), *last])
+    middle = sorted(set(frame.columns) - {*first, *last})
+    return frame.reindex(columns=[*first, *middle, *last])
 
 
 def _row(trial: Trial) -> dict[str, Any]:

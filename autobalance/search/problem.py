@@ -1,0 +1,50 @@
+"""What trials are run on: a table with its folds, a space and a goal."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from autobalance.data.dataset import Dataset
+from autobalance.data.folds import Folds, make_folds
+from autobalance.data.portions import Portions, plan_portions
+from autobalance.decision.goal import Goal
+from autobalance.spaces.space import Space
+from autobalance.spaces.subset import with_stopping_ranges
+
+
+@dataclass(frozen=True)
+class Problem:
+    """All that decides a trial's score, other than its own parameters.
+
+    `feature_groups` are the kinds of derived columns that a trial may switch on or off.
+    """
+
+    data: Dataset
+    portions: Portions
+    folds: Folds
+    space: Space
+    goal: Goal
+    seed: int
+    feature_groups: tuple[str, ...]
+
+    @property
+    def balance(self) -> int:
+        """The N that evens the classes of the rows that the trials see."""
+        return self.portions.balance
+
+    @property
+    def has_fixed_classifier(self) -> bool:
+        """Whether the space has one classifier, with no parameter to search."""
+        first, *others = self.space.classifiers.values()
+        return not others and not first.search
+
+
+def prepare(data: Dataset, space: Space, goal: Goal, cv: Any = None, seed: int = 0) -> Problem:
+    """Split and encode the table, and give the space the ranges that suit its size.
+
+    A search, `compare`, `refit` and `Objective` are all set up here.
+    """
+    portions = plan_portions(data, seed)
+    folds = make_folds(data, portions, cv, seed)
+    if folds.is_large:
+        space = with_stopping_ranges(space)
+    return Problem(data, portions, folds, space, goal, seed, tuple(folds.feature_groups))
