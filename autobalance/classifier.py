@@ -238,7 +238,7 @@ class AutoBalanceClassifier(HidesPasswords, FittedMixin, ClassifierMixin, BaseEs
         names = given.pop("samplers"), given.pop("classifiers")
         space = subset(load_space(given.pop("space")), *names, baseline=True)
         roles = {"groups": groups, "times": times, "sample_weight": sample_weight}
-        data = check_dataset(X, y, pos_label=given.pop("pos_label"), **roles)
+        data = check_dataset(X, y, pos_label=given.pop("pos_label"), cv=self.cv, **roles)
         data, goal = goal_for(data, **{name: given.pop(name) for name in _GOAL})
         space = for_table(space, data, X, given.pop("monotone"), self.classifiers is not None)
         settings = started_from(check_settings(space, goal, **given), self.start_from, data)

@@ -67,7 +67,7 @@ def refit(
         arguments.setdefault("register", logged.register)
 
     frame = old.predictor.schema.conform(X, check=False)
-    data = _same_table(old, X, y, roles)
+    data = _same_table(old, X, y, roles, arguments["cv"])
     data, goal = goal_for(data, **_searched_goal(old, function))
     space = _space_of(old)
     settings = check_settings(space, goal, **arguments)
@@ -93,7 +93,7 @@ def _check_folder(folder: Path, old_folder: Path | None, link: str) -> None:
     check_apart(folder)
 
 
-def _same_table(old: Result, X: Any, y: Any, roles: Mapping[str, Any]) -> Dataset:
+def _same_table(old: Result, X: Any, y: Any, roles: Mapping[str, Any], cv: Any) -> Dataset:
     """The new rows, which must have the columns, classes and roles that the search's had."""
     check_aligned(X, y=y, **roles)
     for role in _roles_of(old):
@@ -109,7 +109,9 @@ def _same_table(old: Result, X: Any, y: Any, roles: Mapping[str, Any]) -> Datase
     y = np.array(labels, dtype=old.predictor.classes_.dtype)[codes]
     positive = None if old.predictor.positive is None else labels[1]
     schema = old.predictor.schema
-    data = check_dataset(_same_columns(schema, X), y, pos_label=positive, **roles)
+    table = _same_columns(schema, X)
+    may_guess = old.summary.about.search.may_guess
+    data = check_dataset(table, y, pos_label=positive, cv=cv, may_guess=may_guess, **roles)
     return replace(data, schema=replace(data.schema, numbered=schema.numbered))
 
 

@@ -196,7 +196,7 @@ def _hurry(task: Task, folder: Path | None) -> str:
         text += ". It will not be compact"
     if folder is not None:
         text += (
-            ". The trials are stored, and the same call or command fits the whole model from them"
+            ". The trials are stored: the same call or command fits the whole model"
         )
     return text
 
@@ -277,6 +277,7 @@ def _search_facts(study: Study, task: Task, problem: Problem, refit_of: str | No
         balance=study.balance,
         metric_sign=task.goal.metric_sign,
         cv=int(task.cv) if isinstance(task.cv, Integral) else None,
+        may_guess=problem.data.may_guess,
         refit_of=refit_of,
     )
 

@@ -65,7 +65,7 @@ class Objective:
         random_state: int = 0,
     ) -> None:
         roles = {"groups": groups, "times": times, "sample_weight": sample_weight}
-        data = check_dataset(X, y, pos_label=pos_label, **roles)
+        data = check_dataset(X, y, pos_label=pos_label, cv=cv, **roles)
         searched = for_table(subset(load_space(space), samplers, classifiers), data, X)
         self._returns_tuple = isinstance(metric, list | tuple)
         metrics = list(metric) if isinstance(metric, list | tuple) else [metric]

@@ -72,7 +72,7 @@ class _TooSlow(Exception):
 
 
 def run_fold(folds: Folds, job: FoldJob) -> FoldResult:
-    """Resample, fit and score one fold. A candidate's fault becomes the result's state and reason."""
+    """Resample, fit and score one fold. A candidate's fault becomes the result's state."""
     result = FoldResult()
     started = time.perf_counter()
     try:

@@ -40,6 +40,8 @@ from autobalance.workers.pool import Workers
 _MOST_IDLE_TRIALS = 30
 # Without a model yet, this many trials may run past the time budget.
 _LAST_CHANCES = 3
+# The pruner needs a few trials to compare with.
+_TRIALS_BEFORE_PRUNING = 5
 # A trial that has ended the whole process this often is given up.
 _MOST_ATTEMPTS = 3
 # A worker is taken for hung after the trial's limit or, without one, far beyond other trials' time.
@@ -204,7 +206,8 @@ class _Loop:
         running.asked.report(self._interim_score(running.evaluation), step=folds_done)
         is_behind = running.asked.should_prune()
         is_early = folds_done <= len(self._problem.folds.folds) / 2
-        return is_behind and is_early and running.trial.origin == OPTIMIZER
+        has_rivals = running.trial.number >= _TRIALS_BEFORE_PRUNING
+        return is_behind and is_early and has_rivals and running.trial.origin == OPTIMIZER
 
     def _interim_score(self, evaluation: Evaluation) -> float:
         """A quick score of the folds so far, which needs no threshold. Higher is better."""

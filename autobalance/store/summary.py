@@ -58,6 +58,7 @@ class SearchFacts:
     balance: int
     trials: int = 0
     cv: int | None = None
+    may_guess: bool = True  # False if the user ruled out the guess of groups and times
     refit_of: str | None = None
     metric_sign: int | None = None  # -1 if the user's own metric is a loss
 

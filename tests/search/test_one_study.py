@@ -8,8 +8,8 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.naive_bayes import GaussianNB
 
 from autobalance import AutoBalanceClassifier, InputError
-from autobalance.search.fold import FoldRunner
-from tests.support import QUICK, churn
+from autobalance.search.fold import run_fold
+from tests.support import LOGISTIC, QUICK, churn
 
 X, Y = churn()
 
@@ -53,14 +53,37 @@ def test_one_trial_is_the_best_everywhere(searched):
     assert [t.params for t in study.trials] == [t.params for t in searched.model.study_.trials]
 
 
-def test_a_long_search_repeats_its_leaders_and_ships_each_seed(monkeypatch):
-    monkeypatch.setattr("autobalance.search.schedule.DEFAULT_TRIALS", 8)
-    model = AutoBalanceClassifier(QUICK, n_trials=30, cv=3).fit(X, Y)
-    board = model.leaderboard_.set_index("number")
-    repeats = board[board["origin"] == "repeat"]
-    assert len(repeats) >= 5 and (repeats["smoothed"] != repeats["objective"]).all()
-    assert set(model.ensemble_["number"]) & set(repeats.index)
-    assert model.ensemble_["weight"].sum() == pytest.approx(1)
+def test_a_long_search_scores_every_trial_on_the_same_folds():
+    model = AutoBalanceClassifier(QUICK, n_trials=100, cv=2).fit(X, Y)
+    assert set(model.leaderboard_["origin"]) == {"portfolio", "optimizer", "comparison"}
+    assert len({tuple(trial.params.items()) for trial in model.study_.trials}) == 100
+
+
+def test_a_repeat_costs_no_trial():
+    model = AutoBalanceClassifier(
+        samplers=["smote", "class_weight"], classifiers=[GaussianNB()], n_trials=24, cv=2
+    )
+    board = model.set_params(ensemble_size=1).fit(X, Y).leaderboard_
+    assert len(board) == 24 and "SKIPPED" not in set(board["state"])
+    assert not board.duplicated(["sampler", "k", "N", "r"]).any()
+
+
+@pytest.mark.parametrize(
+    "optimizer", [optuna.samplers.GridSampler({"C": [1]}), optuna.samplers.BruteForceSampler()]
+)
+def test_an_optimizer_that_must_choose_every_trial_is_refused_at_the_start(optimizer):
+    with pytest.raises(InputError, match="give each parameter of the space as a `choice`"):
+        AutoBalanceClassifier(optimizer=optimizer).fit(X, Y)
+
+
+def test_a_space_of_choices_is_tried_whole_and_once():
+    logistic = {**LOGISTIC, "search": {"C": {"choice": [0.01, 0.1, 1.0]}}}
+    smote = {"class": "autobalance.samplers.SMOTE", "search": {"k": {"choice": [3, 5]}}}
+    space = {"samplers": {"none": {}, "smote": smote}, "classifiers": {"linear": logistic}}
+    board = AutoBalanceClassifier(space, cv=2).fit(X[["plan"]], Y).leaderboard_
+    columns = ["sampler", "k", "classifier.C"]
+    assert len(board.drop_duplicates(columns)) == 9
+    assert not board.query("state == 'COMPLETE'").duplicated(columns).any()
 
 
 def test_a_search_ends_when_its_space_is_used_up():
@@ -88,15 +111,14 @@ def test_a_search_starts_from_the_best_trials_of_another_and_leaves_it_alone(sea
 
 
 def test_a_trial_that_ctrl_c_cut_short_runs_again(tmp_path, monkeypatch):
-    def interrupted(runner, job):
+    def interrupted(folds, job):
         if job.candidate.sampler.name == "class_weight":
             raise KeyboardInterrupt
-        return run(runner, job)
+        return run_fold(folds, job)
 
-    run = FoldRunner.run
     given = {"samplers": ["class_weight"], "classifiers": [LogisticRegression()]}
     model = AutoBalanceClassifier(**given, n_trials=3, ensemble_size=1, output_dir=tmp_path)
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(FoldRunner, "run", interrupted)
+        patch.setattr("autobalance.search.loop.run_fold", interrupted)
         model.fit(X, Y)
     assert model.fit(X, Y).sampler_ranking_["score"].notna().all()
