@@ -35,6 +35,7 @@ from autobalance.store.result import Result
 from autobalance.tracking.republish import logged_to
 
 _FLAGS = {"groups": "--group", "times": "--time", "sample_weight": "--weight"}
+_READ_BY_RULE = "number", "date"
 _THREE_FOLDS_FROM_RARE = 100
 _OF_THE_SEARCH = "verdict", "sampler_ranking", "effects", "good_ranges"
 
@@ -112,7 +113,16 @@ def _same_table(old: Result, X: Any, y: Any, roles: Mapping[str, Any], cv: Any) 
     table = _same_columns(schema, X)
     may_guess = old.summary.about.search.may_guess
     data = check_dataset(table, y, pos_label=positive, cv=cv, may_guess=may_guess, **roles)
-    return replace(data, schema=replace(data.schema, numbered=schema.numbered))
+    return replace(data, schema=_with_the_old_rules(data.schema, schema))
+
+
+def _with_the_old_rules(new: Schema, old: Schema) -> Schema:
+    """Let the new model read numbers and dates as the old one does, whatever these rows show."""
+    readings = dict(new.readings or {})
+    for name, reading in (old.readings or {}).items():
+        if reading.kind in _READ_BY_RULE and new.kinds.get(name) == reading.kind:
+            readings[name] = reading
+    return replace(new, readings=readings or None, numbered=old.numbered)
 
 
 def _roles_of(old: Result) -> list[str]:
@@ -130,19 +140,31 @@ def _roles_of(old: Result) -> list[str]:
 
 
 def _same_columns(schema: Schema, X: Any) -> Any:
-    """`X` under the search's names and in its order, with its categories as categories."""
+    """`X` under the search's names and in its order, with each column of the kind that it had.
+
+    Numbers and dates are read by the old model's rules, as `predict` reads them.
+    """
     if not schema.named:
         return X
     frame, table = as_frame(X), view(X)
-    names = dict(zip(frame.columns[schema.positions(X)], schema.kinds, strict=True))
-    frame = frame.rename(columns=names) if table.named else frame.set_axis(schema.names, axis=1)
+    if table.named:
+        names = dict(zip(frame.columns[schema.positions(X)], schema.kinds, strict=True))
+        frame = frame.rename(columns=names)
+    else:
+        frame = frame.set_axis(schema.names, axis=1)
     if added := [name for name in frame if name not in schema.names]:
         raise InputError(
             f"the search did not have the column(s) {', '.join(map(repr, added))}, and a refit "
             "keeps the columns. Drop them (--drop), or use them in a new search with start_from"
         )
-    categories = {name: "category" for name, kind in schema.kinds.items() if kind == "category"}
-    return Table(frame[[n for n in schema.names if n in frame]].astype(categories), table.source)
+    frame = frame[[name for name in schema.names if name in frame]].copy()
+    as_predict_reads = schema.conform(X, check=False)
+    for name, kind in schema.kinds.items():
+        if kind == "category":
+            frame[name] = frame[name].astype("category")
+        elif kind in _READ_BY_RULE and schema.readings:
+            frame[name] = as_predict_reads[name].to_numpy()
+    return Table(frame, table.source)
 
 
 def _limits(old: Result) -> dict[str, Any]:

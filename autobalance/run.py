@@ -195,9 +195,7 @@ def _hurry(task: Task, folder: Path | None) -> str:
     if task.compact:
         text += ". It will not be compact"
     if folder is not None:
-        text += (
-            ". The trials are stored: the same call or command fits the whole model"
-        )
+        text += ". The trials are stored: the same call or command fits the whole model"
     return text
 
 

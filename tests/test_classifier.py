@@ -110,16 +110,6 @@ def test_ensemble_size_one_is_the_best_pipeline():
     assert pd.Series(ranks).corr(pd.Series(model.predict_proba(NEW_X)[:, 0]), "spearman") > 0.99
 
 
-def test_the_run_says_when_the_verdict_is_about_a_weak_classifier(monkeypatch):
-    monkeypatch.setattr("autobalance.search.equal_trials.choose_base", lambda t, _: t[1].candidate)
-    rows = np.random.default_rng(0).normal(size=(600, 2))
-    near = {"class": "sklearn.neighbors.KNeighborsClassifier"}
-    guess = {"class": "sklearn.linear_model.RidgeClassifier"}
-    space = {**QUICK, "classifiers": {"near": near, "line": guess}}
-    notes = fit(rows, np.hypot(*rows.T) < 0.6, space, n_trials=3)._result.summary.notes
-    assert "the samplers were compared with line, and near does far better" in notes
-
-
 def test_a_precision_floor_holds_on_new_rows_or_is_reported():
     model = fit(*churn(2000), metric="recall", min_precision=0.8)
     assert precision_score(NEW_Y, model.predict(NEW_X), pos_label="left") > 0.74

@@ -185,3 +185,32 @@ def test_three_months_of_a_fraud_model(capsys):
     assert "This model is better" in capsys.readouterr().out
     client = MlflowClient(f"sqlite:///{Path.cwd()}/runs/three_months/february/mlflow.db")
     assert len(client.search_model_versions("name = 'fraud'")) == 1
+
+
+@pytest.mark.parametrize(
+    ("column", "first", "later"),
+    [
+        ("joined", ["25/03/2024", "05/06/2024"], ["05/06/2024", "07/02/2024"]),
+        ("joined", ["03/25/2024", "06/05/2024"], ["06/05/2024", "02/07/2024"]),
+        ("fee", ["1.234,5", "7,25"], ["1.234", "2.500"]),
+    ],
+)
+def test_a_refit_reads_its_rows_as_predict_does(column, first, later):
+    X, y = churn()
+    old = AutoBalanceClassifier(QUICK, n_trials=1).fit(X.assign(**{column: first * 150}), y)
+    rows = X.assign(**{column: later * 150})
+    new = old.refit(rows, y)
+    read_by = [each._result.predictor.schema.conform(rows, check=False) for each in (old, new)]
+    assert read_by[0][column].tolist() == read_by[1][column].tolist()
+    assert len(new.predict(rows)) == len(rows)
+
+
+def test_a_refit_that_was_killed_finishes_when_it_is_run_again(searched, tmp_path):
+    out = tmp_path / "new"
+    first = searched.model.refit(searched.X, searched.y, output_dir=out)
+    for name in ("summary.json", "model.joblib", "trials.csv", "report.html"):
+        (out / name).unlink()
+    with pytest.raises(InputError, match="refit of"):
+        AutoBalanceClassifier("fast", output_dir=out).fit(searched.X, searched.y)
+    again = searched.model.refit(searched.X, searched.y, output_dir=out)
+    assert again.estimate_ == first.estimate_ and (out / "model.joblib").exists()

@@ -106,11 +106,9 @@ def test_a_write_that_fails_part_way_loses_no_finished_trial(tmp_path, cli):
     )
     assert stopped.returncode == 1 and "Finished work is kept" in stopped.stderr
     assert not (tmp_path / "run/study/journal.log").read_bytes().endswith(b"\n")
-    assert (
-        cli(*search_in(tmp_path, "run", 14)).code
-        == cli(*search_in(tmp_path, "whole", 14)).code
-        == 0
-    )
+    assert cli(*search_in(tmp_path, "run", 14)).code == 0
+    for trials in (8, 14):
+        assert cli(*search_in(tmp_path, "whole", trials)).code == 0
     pd.testing.assert_frame_equal(trials_in(tmp_path / "run"), trials_in(tmp_path / "whole"))
     assert_whole_in_mlflow(tmp_path / "run", 14)
 
