@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from heapq import nlargest
 from itertools import combinations
 
 import numpy as np
@@ -67,28 +68,24 @@ class Deviation:
 def learn_deviations(
     training: TrainingRows, columns: list[str], keys: list[str]
 ) -> Iterator[Learned]:
-    """Ratios of the `columns`, and deviations within the `keys` that explain the most."""
-    amounts = [_learn_amount(training.rows, name) for name in columns]
-    ratios = _ratios(training.rows, amounts)
-    yield from (Learned(ratio, ratio.apply(training.rows)) for ratio in ratios)
-    pairs = [(a, key) for a in (*amounts, *ratios) for key in keys if key not in a.columns]
-    shares = _explained(training.rows, pairs)
-    for index in np.argsort(-shares, kind="stable")[:_MAX_DEVIATIONS]:
-        if shares[index] > _MIN_EXPLAINED:
-            yield _learn_deviation(training, *pairs[index])
+    """Give ratios of the `columns`, and deviations within the `keys` that explain the most."""
+    rows = training.rows
+    amounts = [_learn_amount(rows, name) for name in columns]
+    ratios = _ratios(rows, amounts)
+    for ratio in ratios:
+        yield Learned(ratio, ratio.apply(rows))
 
-
-def _ratios(rows: Rows, amounts: list[Amount]) -> list[Amount]:
-    """Amounts that rise together, as a price and a quantity do, have a ratio worth knowing."""
-
-    def relation(pair: tuple[Amount, Amount]) -> float:
-        both = np.array([amount.logarithms(rows) for amount in pair])
-        both = both[:, ~np.isnan(both).any(axis=0)]
-        return float(np.corrcoef(both)[0, 1]) if both.size and both.std(axis=1).all() else 0.0
-
-    related = [pair for pair in combinations(amounts, 2) if relation(pair) > _MIN_CORRELATION]
-    related = sorted(related, key=relation, reverse=True)[:_MAX_RATIOS]
-    return [Amount(a.columns + b.columns, a.units + b.units) for a, b in related]
+    levels = {key: rows.distinct(key)[1] for key in keys}
+    candidates = []
+    for amount in (*amounts, *ratios):
+        values = amount.logarithms(rows)
+        for key in keys:
+            if key not in amount.columns:
+                candidates.append((_explained_share(values, levels[key]), amount, key))
+    candidates.sort(key=lambda candidate: candidate[0], reverse=True)
+    for share, amount, key in candidates[:_MAX_DEVIATIONS]:
+        if share > _MIN_EXPLAINED:
+            yield _learn_deviation(training, amount, key)
 
 
 def _learn_amount(rows: Rows, column: str) -> Amount:
@@ -98,27 +95,50 @@ def _learn_amount(rows: Rows, column: str) -> Amount:
     return Amount([column], [unit])
 
 
-def _explained(rows: Rows, pairs: list[tuple[Amount, str]]) -> np.ndarray:
-    """How much of each amount's variance its category explains, in rows that it has not seen.
+def _ratios(rows: Rows, amounts: list[Amount]) -> list[Amount]:
+    """Pair the amounts that rise together, as a price and a quantity do."""
+    logarithms = [amount.logarithms(rows) for amount in amounts]
+    pairs = combinations(range(len(amounts)), 2)
+    correlations = {(a, b): _correlation(logarithms[a], logarithms[b]) for a, b in pairs}
+    ratios = []
+    for a, b in nlargest(_MAX_RATIOS, correlations, correlations.__getitem__):
+        if correlations[a, b] > _MIN_CORRELATION:
+            above = amounts[a]
+            below = amounts[b]
+            ratios.append(Amount(above.columns + below.columns, above.units + below.units))
+    return ratios
+
+
+def _correlation(first: np.ndarray, second: np.ndarray) -> float:
+    is_known = ~np.isnan(first + second)
+    both = np.array([first[is_known], second[is_known]])
+    if not both.size or not both.std(axis=1).all():
+        return 0.0
+    return float(np.corrcoef(both)[0, 1])
+
+
+def _explained_share(values: np.ndarray, levels: np.ndarray) -> float:
+    """Measure how much of the variance of `values` the other rows of a row's level explain.
 
     Only where that is much does a category have a typical value that a row can depart from.
     """
-    keys = {key for _, key in pairs}
-    levels = {key: rows.distinct(key)[1] for key in keys}
-    shares = np.zeros(len(pairs))
-    for index, (amount, key) in enumerate(pairs):
-        values = amount.logarithms(rows)
-        values, level = values[~np.isnan(values)], levels[key][~np.isnan(values)]
-        if len(values) and values.std() > 1e-9:
-            values = values - values.mean()
-            others = np.bincount(level)[level] - 1
-            guesses = (np.bincount(level, values)[level] - values) / (others + 1)
-            shares[index] = 1 - np.mean((values - guesses) ** 2) / values.var()
-    return shares
+    is_known = ~np.isnan(values)
+    values = values[is_known]
+    levels = levels[is_known]
+    if not len(values):
+        return 0.0
+    values = values - values.mean()
+    variance = values @ values / len(values)
+    if variance <= 1e-18:
+        return 0.0
+    # Dividing by all the level's rows, and not by the others alone, shrinks small levels.
+    guesses = (np.bincount(levels, values)[levels] - values) / np.bincount(levels)[levels]
+    misses = values - guesses
+    return float(1 - misses @ misses / len(values) / variance)
 
 
 def _learn_deviation(training: TrainingRows, amount: Amount, column: str) -> Learned:
-    """A training row is set against other rows of its level, as a new row is.
+    """Set a training row against other rows of its level, as a new row will be.
 
     A level of one row has no median, which would be that row's value.
     """
@@ -128,17 +148,21 @@ def _learn_deviation(training: TrainingRows, amount: Amount, column: str) -> Lea
     by_level = known[np.lexsort((values[known], positions[known]))]
 
     def medians(rows: np.ndarray) -> np.ndarray:
+        """Each level's median. The `rows` are sorted by level, and then by value."""
         counts = np.bincount(positions[rows], minlength=len(keys) + 1)
-        starts, ordered = np.cumsum(counts) - counts, np.append(values[rows], np.nan)
-        middle = ordered[starts + (counts - 1) // 2] + ordered[starts + counts // 2]
-        return np.where(counts > 1, middle / 2, np.nan).astype(np.float32)
+        starts = np.cumsum(counts) - counts
+        ordered = np.append(values[rows], np.nan)
+        lower = ordered[starts + (counts - 1) // 2]
+        upper = ordered[starts + counts // 2]
+        return np.where(counts > 1, (lower + upper) / 2, np.nan).astype(np.float32)
 
     typical = np.empty(len(values), dtype=np.float32)
     for others, held in training.usual_folds:
         teaches = np.zeros(len(values), dtype=bool)
         teaches[others] = True
         typical[held] = medians(by_level[teaches[by_level]])[positions[held]]
-    names = [f"deviation__{amount.title}__{column}"]
-    lookup = Lookup([column], names, keys, medians(by_level)[None])
-    part = Deviation(amount, lookup.only(~np.isnan(lookup.table[0, :-1])))
-    return Learned(part, [np.nan_to_num(values - typical)])
+
+    table = medians(by_level)
+    lookup = Lookup([column], [f"deviation__{amount.title}__{column}"], keys, table[None])
+    has_median = ~np.isnan(table[:-1])
+    return Learned(Deviation(amount, lookup.only(has_median)), [np.nan_to_num(values - typical)])

@@ -1,6 +1,7 @@
 """Which combinations of up to three columns are worth treating as one category.
 
-A number counts by its exact value here: a balance and a job together can identify a customer.
+A number counts by its exact value here, as the number of a shop has to. A cross is judged by a
+z-score: how well the other rows of a row's level predict the error that a first model makes on it.
 """
 
 from dataclasses import replace
@@ -24,73 +25,98 @@ _MAX_PAIRS = 24
 _MIN_WEAK_Z = 3.0
 _PRIOR = 1.0
 _MANY_ROWS = 4
+_MAX_NUMBERS_PER_ROW = 4
 
 Cross = tuple[str, ...]
 
 
 def acts_as_category(rows: Rows, fit: FirstFit, column: str) -> bool:
-    """Whether a number's exact value tells more than its size, as the number of a shop does."""
-    return _correction(_levels(rows, fit, column), fit)[0] > _MIN_WEAK_Z
+    """Tell whether a number's exact value says more than its size, as that of a shop does."""
+    z_score, _ = _correction(_levels(rows, fit, column), fit)
+    return z_score > _MIN_WEAK_Z
 
 
 def choose_crosses(rows: Rows, fit: FirstFit, columns: list[str], large: list[str]) -> list[Cross]:
     """Take the cross that best predicts a first model's errors, correct the model, and repeat.
 
-    Pairs of `large` categories need less evidence, since trees cannot find those by themselves.
+    Pairs with one of the `large` categories need less evidence, since trees cannot find those by
+    themselves.
     """
-    codes = {name: _levels(rows, fit, name) for name in columns}
+    levels = {name: _levels(rows, fit, name) for name in columns}
+
+    def z_score(cross: Cross) -> float:
+        return _correction(_crossed(levels, cross), fit)[0]
+
     # Of columns with the same levels, such as a title and its code, one is enough.
-    distinct = {crc32(own.data): name for name, own in codes.items()}.values()
-
-    def correction(cross: Cross) -> tuple[float, np.ndarray]:
-        combined = np.ravel_multi_index([codes[n] for n in cross], [len(fit.rows)] * len(cross))
-        return _correction(pd.factorize(combined)[0], fit)
-
-    scores: dict[Cross, float] = {(name,): correction((name,))[0] for name in distinct}
+    distinct = {crc32(own.data): name for name, own in levels.items()}.values()
+    scores: dict[Cross, float] = {(name,): z_score((name,)) for name in distinct}
     columns = sorted(name for (name,) in nlargest(_MAX_COLUMNS, scores, scores.__getitem__))
-    scores |= {pair: correction(pair)[0] for pair in combinations(columns, 2)}
-    pairs = [pair for pair in combinations(columns, 2) if not set(pair).isdisjoint(large)]
-    pairs = nlargest(_MAX_PAIRS, pairs, scores.__getitem__)
-    pairs = [pair for pair in pairs if scores[pair] > _MIN_WEAK_Z]
+    scores |= {pair: z_score(pair) for pair in combinations(columns, 2)}
+
+    large_pairs = [pair for pair in combinations(columns, 2) if not set(pair).isdisjoint(large)]
+    large_pairs = nlargest(_MAX_PAIRS, large_pairs, scores.__getitem__)
+    large_pairs = [pair for pair in large_pairs if scores[pair] > _MIN_WEAK_Z]
 
     kept: list[Cross] = []
     needed = _MIN_FIRST_Z
     while len(kept) < _MAX_KEPT and max(scores.values(), default=0) >= needed:
         # Scores fall as the model is corrected, so only the leader's is brought up to date.
         best = max(scores, key=scores.__getitem__)
-        scores[best], steps = correction(best)
+        scores[best], steps = _correction(_crossed(levels, best), fit)
         if scores[best] >= max(needed, *scores.values()) and len(best) < _MAX_WIDTH:
             wider = {tuple(sorted({*best, name})) for name in columns} - scores.keys()
-            scores |= {cross: correction(cross)[0] for cross in sorted(wider)}
+            scores |= {cross: z_score(cross) for cross in sorted(wider)}
         if scores[best] >= max(needed, *scores.values()):
             kept.append(best)
-            scores[best], needed = 0, _MIN_LATER_Z
+            scores[best] = 0
+            needed = _MIN_LATER_Z
             fit = replace(fit, log_odds=fit.log_odds + steps)
-    return list(dict.fromkeys([*kept, *pairs]))
+    return list(dict.fromkeys([*kept, *large_pairs]))
 
 
 def _levels(rows: Rows, fit: FirstFit, column: str) -> np.ndarray:
     return pd.factorize(rows.keys(column)[fit.rows])[0]
 
 
+def _crossed(levels: dict[str, np.ndarray], cross: Cross) -> np.ndarray:
+    """Number the combinations of these columns' levels. Some numbers may stay unused."""
+    combined = levels[cross[0]]
+    for name in cross[1:]:
+        combined = combined * (levels[name].max() + 1) + levels[name]
+    if combined.max() > _MAX_NUMBERS_PER_ROW * len(combined):
+        return pd.factorize(combined)[0]
+    return combined
+
+
 def _correction(levels: np.ndarray, fit: FirstFit) -> tuple[float, np.ndarray]:
-    """A z-score of how well these levels predict the errors, and each row's change of log odds.
+    """Give a z-score of how well these levels predict the errors, and each row's step in log odds.
 
     A row's error is predicted from the number of other rows in its level, and from their errors.
     Rows of its own group do not count, since a new row has none.
     """
     errors, variances = fit.residuals
-    own = None if fit.groups is None else pd.factorize(levels * len(levels) + fit.groups)[0]
+    other_rows = np.bincount(levels)[levels]
+    other_errors = np.bincount(levels, errors)[levels]
+    other_variances = np.bincount(levels, variances)[levels]
+    if fit.groups is None:
+        other_rows -= 1
+        other_errors -= errors
+        other_variances -= variances
+    else:
+        own = pd.factorize(levels * len(levels) + fit.groups)[0]
+        other_rows -= np.bincount(own)[own]
+        other_errors -= np.bincount(own, errors)[own]
+        other_variances -= np.bincount(own, variances)[own]
 
-    def of_others(values: np.ndarray) -> np.ndarray:
-        own_total = values if own is None else np.bincount(own, values)[own]
-        return np.bincount(levels, values)[levels] - own_total
+    sizes = np.minimum(other_rows, _MANY_ROWS)
+    step_of_size = np.bincount(sizes, errors) / (np.bincount(sizes, variances) + _PRIOR)
+    by_size = step_of_size[sizes]
 
-    sizes = np.minimum(of_others(np.ones(len(levels))), _MANY_ROWS).astype(int)
-    by_size = (np.bincount(sizes, errors) / (np.bincount(sizes, variances) + _PRIOR))[sizes]
-    by_others = of_others(errors) / (of_others(variances) + _PRIOR)
-    by_others[sizes < 2] = 0  # a single other row gives no rate
+    by_others = other_errors / (other_variances + _PRIOR)
+    by_others *= sizes >= 2  # a single other row gives no rate
     agreement = max(errors @ by_others, 0)
     by_others *= agreement / (variances @ by_others**2 + 1e-9)
+
     # Each pair of rows is counted from both ends, which doubles the variance.
-    return float(np.sqrt(errors @ by_size + errors @ by_others / 2)), by_size + by_others
+    z_score = np.sqrt(errors @ by_size + errors @ by_others / 2)
+    return float(z_score), by_size + by_others

@@ -111,12 +111,18 @@ def learn_rates(training: TrainingRows, columns: list[str], kind: str) -> Learne
     if training.groups is not None:
         units = pd.DataFrame({"level": positions, "group": training.groups, "counts": is_counted})
         is_counted &= ~units.duplicated().to_numpy()
+    is_plain = training.weights is None and training.groups is None
 
-    def rates(rows: np.ndarray | slice) -> np.ndarray:
-        levels, size = positions[rows], len(keys) + 1
-        counts = np.bincount(levels, is_counted[rows], size)
-        totals = np.bincount(levels, training.weight[rows], size)
-        hits = np.reshape([np.bincount(levels, each[rows], size) for each in weighted], (-1, size))
+    def rates(rows: np.ndarray | slice, asked: np.ndarray) -> np.ndarray:
+        """The rates that these `rows` give the `asked` levels."""
+        levels = positions[rows]
+
+        def sums(values: np.ndarray) -> np.ndarray:
+            return np.bincount(levels, values[rows], len(keys) + 1)[asked]
+
+        counts = sums(is_counted)
+        totals = counts if is_plain else sums(training.weight)
+        hits = np.reshape([sums(each) for each in weighted], (-1, len(asked)))
         all_but_one = totals * (counts - 1) / np.maximum(counts, 1)
         hits = np.where(counts < MIN_ROWS, np.minimum(hits, all_but_one), hits)
         shrunk = (hits + _RATE_PRIOR_ROWS * base) / (totals + _RATE_PRIOR_ROWS)
@@ -124,10 +130,10 @@ def learn_rates(training: TrainingRows, columns: list[str], kind: str) -> Learne
 
     outputs = np.empty(training.targets.shape, dtype=np.float32)
     for others, held in training.usual_folds:
-        outputs[:, held] = rates(others)[:, positions[held]]
+        outputs[:, held] = rates(others, positions[held])
     name = "__".join([kind, *columns])
     names = [name] if len(outputs) == 1 else [f"{name}_{n + 1}" for n in range(len(outputs))]
-    part = Lookup(columns, names, keys, rates(slice(None)))
+    part = Lookup(columns, names, keys, rates(slice(None), np.arange(len(keys) + 1)))
     has_rate = np.count_nonzero(part.table[:, :-1], axis=0) > 0
     return Learned(part.only(has_rate), list(outputs))
 

@@ -8,6 +8,7 @@ from hashlib import blake2b
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
+import pandas as pd
 
 from autobalance.encoding.layout import Origin
 
@@ -53,14 +54,27 @@ class Rows:
 
     def __init__(self, columns: Any) -> None:
         self._columns = columns
+        self._arrays: dict[str, Any] = {}
         self._keys: dict[str, np.ndarray] = {}
 
+    def __getstate__(self) -> dict[str, Any]:
+        """Leave out the views of the columns, which a pickle would turn into copies."""
+        return vars(self) | {"_arrays": {}}
+
     def values(self, name: str) -> np.ndarray:
-        return np.asarray(self._columns[name])
+        return np.asarray(self._array(name))
+
+    def _array(self, name: str) -> Any:
+        """Take a column from a frame only once, as that costs more than most arithmetic on it."""
+        if name not in self._arrays:
+            column = self._columns[name]
+            is_category = isinstance(column.dtype, pd.CategoricalDtype)
+            self._arrays[name] = column.array if is_category else np.asarray(column)
+        return self._arrays[name]
 
     def levels(self, name: str) -> tuple[list[str], np.ndarray]:
         """The texts that occur, with "" for a gap, and each row's position among them."""
-        column = self._columns[name].array
+        column = self._array(name)
         used, positions = np.unique(column.codes, return_inverse=True)
         texts = np.asarray(column.categories, dtype=object)[used[used >= 0]].tolist()
         return [""] * (len(used) - len(texts)) + texts, positions
@@ -78,7 +92,7 @@ class Rows:
 
     def _own_keys(self, name: str) -> np.ndarray:
         if name not in self._keys:
-            if self._columns[name].dtype.kind in "fiub":
+            if self._array(name).dtype.kind in "fiub":
                 # All gaps get one key, and adding zero turns -0.0 into 0.0.
                 numbers = self.values(name).astype(float)
                 return (np.where(np.isnan(numbers), np.inf, numbers) + 0.0).view("u8")

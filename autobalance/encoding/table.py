@@ -21,7 +21,7 @@ from autobalance.encoding.levels import (
     learn_rates,
 )
 from autobalance.encoding.numbers import DATE_ASPECTS, learn_number
-from autobalance.encoding.residuals import FirstFit, first_fit
+from autobalance.encoding.residuals import FirstFit, FirstFits
 from autobalance.encoding.rows import Learned, TrainingRows
 from autobalance.encoding.sparse import SPARSE, SparseEncoding, SparseSchema
 from autobalance.encoding.words import learn_words
@@ -120,7 +120,7 @@ def _crosses(blocks: "Blocks") -> Iterator[Learned]:
 
 
 def _arithmetic(blocks: "Blocks") -> Iterator[Learned]:
-    return learn_arithmetic(blocks.training, blocks.block(BASIC)[1], blocks.survey.numbers)
+    return learn_arithmetic(blocks.training.rows, blocks.first_fits, blocks.survey.numbers)
 
 
 def _group_deviation(blocks: "Blocks") -> Iterator[Learned]:
@@ -166,8 +166,13 @@ class Blocks:
         return Survey(self.training, {} if is_sparse else self.schema.kinds)
 
     @cached_property
+    def first_fits(self) -> FirstFits:
+        return FirstFits(self.training, self.block(BASIC)[1])
+
+    @cached_property
     def first_fit(self) -> FirstFit:
-        return first_fit(self.training, self.block(BASIC)[1], _ROWS_FOR_CROSSES)
+        """The quick model by whose errors crosses and codes are judged."""
+        return self.first_fits.on_sample(_ROWS_FOR_CROSSES)
 
     @cached_property
     def large_categories(self) -> list[str]:
