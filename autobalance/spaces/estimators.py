@@ -53,7 +53,7 @@ _ALIASES = {
     },
 }
 
-_QUIET: dict[str, dict[str, Any]] = {
+QUIET: dict[str, dict[str, Any]] = {
     "lightgbm": {"verbose": -1},
     "xgboost": {"verbosity": 0},
     "catboost": {"verbose": False, "allow_writing_files": False},
@@ -89,7 +89,7 @@ def parts_of(estimator: Any, *, frozen: bool = True) -> Iterator[Any]:
     if isinstance(estimator, FrozenEstimator) and not frozen:
         return
     yield estimator
-    if hasattr(estimator, "get_params"):
+    if hasattr(estimator, "get_params") and not isinstance(estimator, type):
         for part in _parts_among(estimator.get_params(deep=False)):
             yield from parts_of(part, frozen=frozen)
 
@@ -169,18 +169,19 @@ def seed_steps(estimator: Any, seed: int | None) -> None:
 def quieten(estimator: Any) -> None:
     """Stop every booster in the estimator from printing and from writing files, unless asked to."""
     for part in parts_of(estimator, frozen=False):
-        if library_of(part) in _QUIET and hasattr(part, "get_params"):
-            set_defaults(part, _QUIET[library_of(part)])
+        if library_of(part) in QUIET and hasattr(part, "get_params"):
+            set_defaults(part, QUIET[library_of(part)])
 
 
 def set_defaults(estimator: Any, defaults: Mapping[str, Any]) -> None:
     """Set each of these arguments, unless the estimator has it already, under any of its names."""
-    given = {name for name, value in estimator.get_params(deep=False).items() if value is not None}
+    arguments = estimator.get_params(deep=False)
+    given = {name for name, value in arguments.items() if value is not None}
     aliases = _ALIASES.get(library_of(estimator), {})
     missing = {
         name: value
         for name, value in defaults.items()
-        if given.isdisjoint([name, *aliases.get(name, ())])
+        if value is not None and given.isdisjoint([name, *aliases.get(name, ())])
     }
     if missing:
         estimator.set_params(**missing)
@@ -189,7 +190,7 @@ def set_defaults(estimator: Any, defaults: Mapping[str, Any]) -> None:
 def keeps_rows(classifier: Any) -> bool:
     """Say whether an entry's classifier, or an estimator, stores training rows when fitted."""
     estimator = prototype(classifier) if isinstance(classifier, Entry) else classifier
-    classes = [estimator] if isinstance(estimator, type) else map(type, parts_of(estimator))
+    classes = [part if isinstance(part, type) else type(part) for part in parts_of(estimator)]
     return any(parent.__name__ in _KEEPING_ROWS for cls in classes for parent in cls.mro())
 
 
@@ -227,15 +228,16 @@ def weight_argument(estimator: Any) -> str | None:
     return None
 
 
-def fit_weighted(estimator: Any, X: Any, y: Any, weights: Any) -> Any:
+def fit_weighted(estimator: Any, X: Any, y: Any, weights: Any, method: str = "fit") -> Any:
     """Fit an estimator with row weights, if there are any and if it takes them.
 
     Where steps have requested weights through metadata routing, those steps get them. Otherwise
     the last step does. This does not depend on scikit-learn's global setting, which a worker
-    process would not inherit.
+    process would not inherit. `method` may also be "fit_transform", whose result is returned.
     """
+    fit = getattr(estimator, method)
     argument = None if weights is None else weight_argument(estimator)
     if argument is None:
-        return estimator.fit(X, y)
+        return fit(X, y)
     with config_context(enable_metadata_routing=requests_weights(estimator)):
-        return estimator.fit(X, y, **{argument: weights})
+        return fit(X, y, **{argument: weights})

@@ -1,4 +1,4 @@
-"""A user's Pipeline that picks columns. Its transformers take the place of our encoding."""
+"""Use the transformers of a user's Pipeline that picks columns, in the place of our encoding."""
 
 from collections.abc import Iterator, Mapping
 from typing import Any, Self
@@ -6,12 +6,13 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from scipy import sparse
-from sklearn.base import BaseEstimator, TransformerMixin, clone
+from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.pipeline import Pipeline
 
 from autobalance.columns.schema import Schema
 from autobalance.columns.tables import as_frame
 from autobalance.encoding.rows import DIGEST_MARK, marked_digest
+from autobalance.spaces.estimators import fit_weighted, requests_weights, unfitted
 from autobalance.spaces.space import Entry
 
 # Most samplers need a dense matrix.
@@ -19,15 +20,25 @@ _MAX_DENSE_COLUMNS = 2_000
 
 
 class OwnEncoder(TransformerMixin, BaseEstimator):
-    """The user's `transformers`, which see each column under its name and in its place.
+    """Run the user's transformers on a table that looks as the user's own did.
 
-    Numbers and dates reach them as the `schema` reads them, and a column that it leaves out is
-    constant. `dtypes` has the user's type for each column of text or that was left out, and `flags`
-    the user's values for 0 and 1.
+    They see each column under its name and in its place. Numbers and dates reach them as the
+    schema reads them, and a column that the schema leaves out is constant.
 
-    Reasons are measured against made-up rows, which have gaps for rare levels and digests for the
+    `explain` compares rows with made-up ones, which have gaps for rare levels and digests for the
     levels of large categories. So a digest becomes the text that the transformers know it by, and
     a gap in a category that had none in training becomes its commonest level.
+
+    Parameters
+    ----------
+    transformers : Pipeline
+        The user's steps before the sampler's place, unfitted.
+    schema : Schema
+        How each column is read.
+    dtypes : mapping
+        The user's type for each column of text, and for each that was left out.
+    flags : mapping
+        For each column of two values, the user's values for 0 and 1.
     """
 
     def __init__(
@@ -43,7 +54,7 @@ class OwnEncoder(TransformerMixin, BaseEstimator):
         self.flags = flags
 
     def __repr__(self) -> str:
-        """As the user wrote it. A resumed search knows its classifier by this text."""
+        """Show the transformers as the user wrote them."""
         return repr(self.transformers)
 
     def fit(self, X: Any, y: Any) -> Self:
@@ -56,14 +67,23 @@ class OwnEncoder(TransformerMixin, BaseEstimator):
     def transform(self, X: Any) -> Any:
         return self.encode(self.schema.conform(X))
 
-    def learn(self, frame: pd.DataFrame, y: Any) -> Any:
-        """`fit_transform` for rows that the schema has already conformed."""
-        whole = frame.select_dtypes("category").dropna(axis="columns")
-        self.commonest_ = {name: marked_digest(column.mode()[0]) for name, column in whole.items()}
-        self.transformers_ = clone(self.transformers)
-        return _matrix(self.transformers_.fit_transform(self._as_given(frame), y))
+    def learn(self, frame: pd.DataFrame, y: Any, weights: Any = None) -> Any:
+        """Do `fit_transform` on rows that the schema has already conformed.
+
+        The weights go only to transformers that have requested them through metadata routing.
+        """
+        without_gaps = frame.select_dtypes("category").dropna(axis="columns")
+        self.commonest_ = {
+            name: marked_digest(column.mode()[0]) for name, column in without_gaps.items()
+        }
+        self.transformers_ = unfitted(self.transformers)
+        if not requests_weights(self.transformers_):
+            weights = None
+        given = self._as_given(frame)
+        return _matrix(fit_weighted(self.transformers_, given, y, weights, "fit_transform"))
 
     def encode(self, frame: pd.DataFrame) -> Any:
+        """Do `transform` on rows that the schema has already conformed."""
         return _matrix(self.transformers_.transform(self._as_given(frame)))
 
     def _as_given(self, frame: pd.DataFrame) -> Any:
@@ -85,7 +105,7 @@ class OwnEncoder(TransformerMixin, BaseEstimator):
 
 
 def _stored_texts(part: Any) -> Iterator[str]:
-    """Every text in a fitted transformer's attributes, such as an encoder's categories."""
+    """Yield every text in a fitted transformer's attributes, such as an encoder's categories."""
     if isinstance(part, str):
         yield part
     elif isinstance(part, BaseEstimator):
@@ -96,17 +116,25 @@ def _stored_texts(part: Any) -> Iterator[str]:
 
 
 def _matrix(output: Any) -> Any:
-    if sparse.issparse(output) and output.shape[1] > _MAX_DENSE_COLUMNS:
-        return sparse.csr_matrix(output, dtype=float)
-    return np.asarray(output.toarray() if sparse.issparse(output) else output, dtype=float)
+    """Return the transformers' output as floats: dense, unless it is sparse and very wide."""
+    if sparse.issparse(output):
+        if output.shape[1] > _MAX_DENSE_COLUMNS:
+            return sparse.csr_matrix(output, dtype=float)
+        output = output.toarray()
+    return np.asarray(output, dtype=float)
 
 
 def with_own_encoder(pipeline: Pipeline, schema: Schema, X: Any) -> Pipeline:
-    """The pipeline for the raw table `X`, with the steps before a sampler's place as one step."""
-    samples = (at for at, (_, step) in enumerate(pipeline.steps) if hasattr(step, "fit_resample"))
-    cut = next(samples, len(pipeline) - 1)
+    """Gather a pipeline's first steps into an `OwnEncoder` for the raw table `X`.
+
+    Those are the steps before its own sampler or, if it has none, before its classifier.
+    """
+    samplers = (at for at, (_, step) in enumerate(pipeline.steps) if hasattr(step, "fit_resample"))
+    cut = next(samplers, len(pipeline) - 1)
     raw = as_frame(X).set_axis(list(schema.names), axis=1)
-    conformed, dtypes, flags = schema.conform(X, check=False), {}, {}
+    conformed = schema.conform(X, check=False)
+    dtypes = {}
+    flags = {}
     for name, column in raw.items():
         kind = schema.kinds.get(str(name))
         if kind == "flag":
@@ -119,10 +147,12 @@ def with_own_encoder(pipeline: Pipeline, schema: Schema, X: Any) -> Pipeline:
 
 
 def own_encoder(entry: Entry) -> OwnEncoder | None:
-    """The entry's own encoder, if it has one. Clone it before fitting it."""
-    has_one = isinstance(entry.estimator, Pipeline) and isinstance(entry.estimator[0], OwnEncoder)
-    return entry.estimator[0] if has_one else None
+    """Return the entry's own encoder, if it has one. Copy it before fitting it."""
+    if isinstance(entry.estimator, Pipeline) and isinstance(entry.estimator[0], OwnEncoder):
+        return entry.estimator[0]
+    return None
 
 
 def after_encoder(pipeline: Pipeline) -> Any:
+    """Return what follows the `OwnEncoder`: the classifier alone, or a Pipeline that ends in it."""
     return pipeline[1:] if len(pipeline) > 2 else pipeline[-1]

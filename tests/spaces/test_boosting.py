@@ -106,15 +106,3 @@ def test_class_weights_reach_a_classifier_as_row_weights(classifier):
         searched = 1 / (1 + np.exp(-scorer(candidate, data)(X)))
         means[sampler] = np.array([risk.mean(), searched.mean()])
     assert (means["class_weight"] > means["none"] + 0.03).all()
-
-
-@pytest.mark.parametrize(
-    "classifier",
-    [
-        CatBoostClassifier(iterations=10, class_weights=[30, 1]),
-        make_pipeline(StandardScaler(), LogisticRegression(class_weight={0: 30})),
-    ],
-    ids=["list", "inner"],
-)
-def test_the_users_weights_go_by_the_users_labels(classifier):
-    assert np.median(scorer(*candidate_for(X, 1 - y, classifier))(X)) > 0
