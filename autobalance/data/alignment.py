@@ -1,4 +1,4 @@
-"""Values beside a table are paired with its rows by position, which their index must allow."""
+"""Check that values given beside a table can be paired with its rows by position."""
 
 from typing import Any
 
@@ -10,7 +10,8 @@ from autobalance.errors import InputError
 def check_aligned(X: Any, **beside: Any) -> None:
     """Refuse a Series that has the frame's index in another order, by its argument's name.
 
-    An index of 0, 1, 2 and so on says nothing about which row a value belongs to.
+    Pairing by index and by position would then give different results. That holds also where one
+    index is 0, 1, 2, ...: it may be the original order, or it may have been reset.
     """
     if not isinstance(X, pd.DataFrame | pd.Series):
         return
@@ -18,9 +19,9 @@ def check_aligned(X: Any, **beside: Any) -> None:
         if not isinstance(values, pd.DataFrame | pd.Series) or len(values) != len(X):
             continue
         index = values.index
-        if index.equals(X.index) or index.equals(pd.RangeIndex(len(X))):
+        if index.equals(X.index) or index.nlevels != X.index.nlevels:
             continue
-        if index.nlevels == X.index.nlevels and index.isin(X.index).all():
+        if index.isin(X.index).all():
             raise InputError(
                 f"{name} has the index of X in another order, so its values would go to the wrong "
                 f"rows. Pass {name}.loc[X.index] to pair them by index, or {name}.to_numpy() to "

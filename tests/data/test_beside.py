@@ -17,11 +17,19 @@ def test_a_series_in_another_order_is_refused_by_name(name):
         check_dataset(X, **given)
 
 
-def test_a_reset_index_pairs_by_position():
-    some, every = (X.sample(frac=share, random_state=0).index for share in (0.7, 1))
-    for rows, table, y in (
-        (every, X.loc[every], Y[every].reset_index(drop=True)),
-        (some, X.loc[some].reset_index(drop=True), Y[some]),
+@pytest.mark.parametrize("name", ["y", "groups", "sample_weight"])
+def test_a_shuffled_table_beside_an_unshuffled_series_is_refused(name):
+    shuffled = X.sample(frac=1, random_state=0)
+    given = {"y": Y[shuffled.index]} | {name: Y if name == "y" else X["calls"]}
+    with pytest.raises(InputError, match=f"^{name} has the index of X in another order"):
+        check_dataset(shuffled, **given)
+
+
+def test_indexes_of_different_rows_pair_by_position():
+    rows = X.sample(frac=0.7, random_state=0).index
+    for table, y in (
+        (X.loc[rows], Y[rows].reset_index(drop=True)),
+        (X.loc[rows].reset_index(drop=True), Y[rows]),
     ):
         assert np.array_equal(check_dataset(table, y).y, Y[rows] == "left")
 
