@@ -1,10 +1,9 @@
-"""A study on disk: an Optuna journal of finished trials, each one's scores, and their terms.
+"""Keep a study on disk: an Optuna journal of finished trials, their scores, and their terms.
 
 A trial is written in one journal line after its scores are on disk, so a crash leaves it either
 whole or absent, and never running.
 """
 
-import json
 import os
 import re
 import uuid
@@ -20,6 +19,7 @@ from autobalance.errors import START_OVER, InputError, reading
 from autobalance.store import folder as files
 from autobalance.store.folder import EARLIER_STUDY, IDENTITY, STUDY
 from autobalance.store.summary import FORMAT, TableFacts
+from autobalance.store.terms import Terms, as_stored, check_same, differences, unconfirmed
 from autobalance.store.writing import naming, write_arrays, write_json
 
 LOG = "journal.log"
@@ -29,74 +29,77 @@ _RELEASE_TERMS = {"data", "folds", "scores"}
 
 
 def new_id() -> str:
+    """Return a random id for a study or a comparison."""
     return uuid.uuid4().hex[:12]
 
 
 def stored_identity(folder: Path | None) -> dict[str, Any]:
-    """What the study in `folder` was started with; empty if there is none."""
+    """Return what the study in `folder` was started with; empty if there is none."""
     if folder is None or not (folder / STUDY / IDENTITY).is_file():
         return {}
     return files.read_json(folder / STUDY / IDENTITY)
 
 
-def _differences(stored: dict[str, Any], wanted: dict[str, Any]) -> dict[str, str]:
-    """Each term that differs, with its description. One that `stored` lacks counts as None."""
-    wanted = json.loads(json.dumps(wanted, default=str))
-    return {
-        name: name if isinstance(value, dict) else f"{name} (was {stored.get(name)}, now {value})"
-        for name, value in wanted.items()
-        if json.dumps(stored.get(name)) != json.dumps(value)
-    }
-
-
-def check_same(stored: dict[str, Any], wanted: dict[str, Any], folder: Path) -> None:
-    """Refuse to mix work that was done under other terms, naming those that differ."""
-    if changed := _differences(stored, wanted):
-        raise files.FolderTaken(
-            f"{folder} holds a search that differs in: {', '.join(changed.values())}. Give the "
-            "earlier values to continue it, or use another folder"
-        )
-
-
 class Journal:
-    """The stored study of one folder. `terms` must be those of the trials that are already there.
+    """The stored study of one folder.
 
-    A study of an earlier format whose scores this release would not reproduce is set aside, and
-    `to_rerun` holds its trials' parameters. `table` tells that case from a search of another table.
+    Parameters
+    ----------
+    folder : Path
+        The output folder, which the caller has locked.
+    terms : mapping
+        All that the scores depend on. Trials that were stored under other terms are refused.
+    space_name : str
+        Stored beside the terms.
+    table : TableFacts, optional
+        Tells a table that this version reads differently from another table.
+
+    Attributes
+    ----------
+    id : str
+        The study's id, which stays the same when it is resumed.
+    found : list of FrozenTrial
+        The trials that were already stored.
+    to_rerun : list of dict
+        If an earlier version's scores cannot be trusted or reproduced, its study is set aside,
+        and these are the parameters of its trials.
     """
 
     def __init__(
-        self, folder: Path, terms: dict[str, Any], space_name: str, table: TableFacts | None = None
+        self, folder: Path, terms: Terms, space_name: str, table: TableFacts | None = None
     ) -> None:
         self._folder = folder / STUDY
         stored = _read_identity(self._folder)
         self.found = _read_trials(self._folder)
         if self.found and _is_outdated(stored, terms) and _is_same_table(folder, table):
-            if (folder / EARLIER_STUDY).exists():  # it was itself the successor of one
-                (folder / EARLIER_STUDY).rename(self._folder / EARLIER_STUDY)
-            self._folder.rename(folder / EARLIER_STUDY)
-            stored, self.found = {}, []
+            _set_aside(folder)
+            stored = {}
+            self.found = []
         if self.found:  # without a trial there is nothing to protect
             check_same(stored, terms, folder)
-        is_new = not stored or bool(_differences(stored, terms))
+
+        is_new = not stored or bool(differences(stored, terms))
         self.id: str = new_id() if is_new else stored["id"]
         if is_new or stored["format"] != FORMAT:
             # Written first, as it is what shows that the folder is ours.
             self._folder.mkdir(exist_ok=True)
-            identity = {"format": FORMAT, "id": self.id, "space_name": space_name, **terms}
+            identity = {"format": FORMAT, "id": self.id, "space_name": space_name}
+            identity |= as_stored(terms)
             if not is_new:
-                identity["first_format"] = stored["format"]
+                identity["first_format"] = stored.get("first_format", stored["format"])
             write_json(self._folder / IDENTITY, identity)
         with naming(self._folder / LOG):
             self._log = _open_log(self._folder / LOG)
         self.to_rerun = _earlier_params(folder / EARLIER_STUDY, terms)
 
     def scores(self, number: int) -> Scored:
+        """Read the validation scores of a complete trial."""
         path = self._folder / f"{number}.npz"
         with reading(path, START_OVER):
             return Scored(**files.read_arrays(path))
 
     def append(self, number: int, frozen: FrozenTrial, scored: Scored | None) -> None:
+        """Store a finished trial, after its scores if it has any."""
         if scored is not None:
             write_arrays(self._folder / f"{number}.npz", vars(scored))
         with naming(self._folder / LOG):
@@ -121,7 +124,7 @@ class Journal:
 
 
 def reopen(folder: Path, study_id: str) -> Journal:
-    """The journal of a finished search, under its own terms."""
+    """Open the journal of a finished search, under its own terms."""
     terms = _read_identity(folder / STUDY)
     if terms.pop("id", None) != study_id:
         raise InputError(f"{folder} holds an unfinished search. Run it again to finish it")
@@ -144,7 +147,7 @@ def _scored_numbers(study: Path) -> list[int]:
 
 
 def read_log(study: Path) -> list[FrozenTrial]:
-    """The finished trials. This only reads, so a search may be running in the folder."""
+    """Read the finished trials. This only reads, so a search may be running in the folder."""
     trials = []
     with reading(study / LOG, START_OVER):
         if (study / LOG).exists():
@@ -155,6 +158,7 @@ def read_log(study: Path) -> list[FrozenTrial]:
 
 
 def _read_trials(study: Path) -> list[FrozenTrial]:
+    """Read the finished trials, and refuse a journal that has lost some."""
     trials = read_log(study)
     with reading(study / LOG, START_OVER):
         # A crash leaves at most the scores of the next trial; more mean that lines are gone.
@@ -163,23 +167,37 @@ def _read_trials(study: Path) -> list[FrozenTrial]:
     return trials
 
 
-def _is_outdated(stored: dict[str, Any], terms: dict[str, Any]) -> bool:
-    changed = _differences(stored, terms).keys()
-    return stored.get("format", FORMAT) < FORMAT and bool(changed) and changed <= _RELEASE_TERMS
+def _is_outdated(stored: Terms, terms: Terms) -> bool:
+    """Say whether the terms differ, and only because an earlier version stored them."""
+    changed = differences(stored, terms).keys()
+    explained = unconfirmed(stored, terms)
+    if stored.get("format", FORMAT) < FORMAT:
+        explained |= _RELEASE_TERMS
+    return bool(changed) and changed <= explained
+
+
+def _set_aside(folder: Path) -> None:
+    """Move the study out of the way. One that was set aside before goes inside it."""
+    if (folder / EARLIER_STUDY).exists():
+        (folder / EARLIER_STUDY).rename(folder / STUDY / EARLIER_STUDY)
+    (folder / STUDY).rename(folder / EARLIER_STUDY)
 
 
 def _is_same_table(folder: Path, table: TableFacts | None) -> bool:
-    """As far as the earlier summary shows; an unfinished search has none."""
+    """Compare a table with the earlier summary's. An unfinished search has none to go by."""
     if table is None or not (folder / files.SUMMARY).exists():
         return True
     earlier = files.read_search_summary(folder).about.table
     wanted = {name: getattr(table, name) for name in ("rows", "labels", "counts")}
-    return not _differences(vars(earlier), wanted)
+    return not differences(vars(earlier), wanted)
 
 
-def _earlier_params(study: Path, terms: dict[str, Any]) -> list[dict[str, Any]]:
+def _earlier_params(study: Path, terms: Terms) -> list[dict[str, Any]]:
+    """Return the parameters of the trials that were set aside, if they are of this search."""
     stored = _read_identity(study)
-    if not stored or not _differences(stored, terms).keys() <= _RELEASE_TERMS:
+    if not stored:
+        return []
+    if not differences(stored, terms).keys() <= _RELEASE_TERMS | unconfirmed(stored, terms):
         return []
     return [trial.params for trial in _read_trials(study)]
 

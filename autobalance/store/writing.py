@@ -1,4 +1,4 @@
-"""Writes that neither a crash nor a full disk can tear."""
+"""Write files in ways that neither a crash nor a full disk can leave half done."""
 
 import json
 import os
@@ -8,6 +8,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import IO, Any
 
+import cloudpickle
 import numpy as np
 
 Writer = Callable[[IO[bytes]], object]
@@ -15,7 +16,7 @@ Writer = Callable[[IO[bytes]], object]
 
 @contextmanager
 def naming(path: Path) -> Iterator[None]:
-    """The system's error for a full disk names no file, so this gives it `path`."""
+    """Add `path` to a system error, since that for a full disk names no file."""
     try:
         yield
     except OSError as error:
@@ -26,7 +27,7 @@ def naming(path: Path) -> Iterator[None]:
 
 @contextmanager
 def replacing(path: Path) -> Iterator[IO[bytes]]:
-    """A file that takes the place of `path` only once it is whole and on disk."""
+    """Open a file that takes the place of `path` only once it is whole and on disk."""
     if path.exists() and not path.is_file():  # a pipe or a device cannot be replaced
         with naming(path), path.open("wb") as file:
             yield file
@@ -46,7 +47,7 @@ def write_together(writers: Mapping[Path, Writer]) -> None:
 
 @contextmanager
 def _staged(path: Path) -> Iterator[Path]:
-    """A name beside `path`, whose file replaces it if the block ends well."""
+    """Yield a name beside `path`, whose file replaces it if the block ends well."""
     target = path.resolve()  # a link keeps pointing at the file
     partial = target.with_name(f".{target.name}.partial")
     try:
@@ -60,6 +61,7 @@ def _staged(path: Path) -> Iterator[Path]:
 
 @contextmanager
 def _durable(partial: Path, name: Path) -> Iterator[IO[bytes]]:
+    """Open `partial`, and force it to disk at the end. Errors speak of `name`."""
     with naming(name), partial.open("wb") as file:
         yield file
         file.flush()
@@ -72,6 +74,15 @@ def json_text(content: Any) -> str:
 
 def text_writer(text: str) -> Writer:
     return lambda file: file.write(text.encode())
+
+
+def pickle_writer(content: Any) -> Writer:
+    """Return a writer of a pickle that `joblib.load` opens.
+
+    It includes the code of lambdas, and of functions and classes from a notebook or a script,
+    which a plain pickle refuses or only names.
+    """
+    return lambda file: cloudpickle.dump(content, file)
 
 
 def write_text(path: Path, text: str) -> None:
