@@ -64,7 +64,7 @@ class AdaNSMOTE(OverSampler):
     k : int, default=5
         The most neighbours that a row can keep.
     N, r, sampling_strategy, random_state
-        As in `SMOTE`, but N is not rounded.
+        As in `SMOTE`.
 
     Attributes
     ----------

@@ -18,13 +18,15 @@ from sklearn.utils.validation import validate_data
 from ._columns import restore_labels, restore_rows, to_matrix, two_valued
 from ._matrices import copy_columns, stacked
 from ._task import Batches, ClassTask
+from .amounts import count_classes, percent_of, rows_to_add
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class Sampler(BaseSampler):
     """Base of the samplers. A subclass writes `_draw`, which makes the new rows of one class.
 
-    A subclass with arguments of its own is a dataclass too, and lists only those.
+    A subclass with arguments of its own is a dataclass too, and lists only those. The docstring
+    of `autobalance.samplers` has the steps for adding one.
 
     This class replaces imbalanced-learn's `fit_resample`, which rejects categories and casts new
     rows back to the input's integer types.
@@ -38,6 +40,7 @@ class Sampler(BaseSampler):
 
     _sampling_type = "over-sampling"
     _keeps_sparse = False  # the others make a sparse matrix dense for the work
+    _grows_without_limit = False  # up to version 1.1.0, N could make a middling class the largest
     _parameter_constraints: ClassVar[dict] = {
         **BaseOverSampler._parameter_constraints,
         "k": [Interval(Integral, 1, None, closed="left")],
@@ -45,8 +48,37 @@ class Sampler(BaseSampler):
         "r": [Interval(Real, 1, np.inf, closed="both")],
     }
 
+    def __getstate__(self) -> dict[str, Any]:
+        return {"_grows_without_limit": False, **super().__getstate__()}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if "_grows_without_limit" not in state:
+            state = self._from_released_state(state)
+        super().__setstate__(state)
+
+    def _from_released_state(self, state: dict[str, Any]) -> dict[str, Any]:
+        """The state that makes the rows that a pickle of version 1.1.0 or earlier made."""
+        return {**state, "_grows_without_limit": True}
+
     def fit(self, X: Any, y: Any) -> Self:
-        """Set the fitted attributes, as `fit_resample` does, and discard the rows."""
+        """Set the fitted attributes, as `fit_resample` does, and discard the rows.
+
+        Parameters
+        ----------
+        X, y
+            As for `fit_resample`.
+
+        Returns
+        -------
+        self
+
+        Examples
+        --------
+        >>> from autobalance.samplers import SMOTE
+        >>> X, y = [[0], [1], [2], [7], [8], [9], [10], [11]], [1, 1, 1, 0, 0, 0, 0, 0]
+        >>> SMOTE().fit(X, y).sampling_strategy_
+        {1: 2}
+        """
         self.fit_resample(X, y)
         return self
 
@@ -66,6 +98,14 @@ class Sampler(BaseSampler):
         X_resampled, y_resampled
             In the containers of `X` and `y`. Integer columns become float, and a pandas index
             is renumbered.
+
+        Examples
+        --------
+        >>> from autobalance.samplers import SMOTE
+        >>> X, y = [[0], [1], [2], [7], [8], [9], [10], [11]], [1, 1, 1, 0, 0, 0, 0, 0]
+        >>> X_new, y_new = SMOTE(random_state=0).fit_resample(X, y)
+        >>> y_new
+        [1, 1, 1, 0, 0, 0, 0, 0, 1, 1]
         """
         matrix, labels = self._check_input(X, y)
         self.sampling_strategy_ = self._rows_to_add(labels)
@@ -89,7 +129,8 @@ class Sampler(BaseSampler):
     def _fit_resample(self, X: Any, y: np.ndarray, frozen: np.ndarray) -> tuple[Any, np.ndarray]:
         """All rows, and for each the row of X that gives it its class and categories."""
         self._start_fit()
-        rng, sources = self._generator(), [np.arange(len(y))]
+        rng = self._generator()
+        sources = [np.arange(len(y))]
         wanted = {label: n for label, n in self.sampling_strategy_.items() if n}
 
         def batches() -> Iterator[Any]:
@@ -103,27 +144,29 @@ class Sampler(BaseSampler):
         return self._filter(result, np.concatenate(sources), y, rng)
 
     def _draw(self, task: ClassTask) -> Batches:
-        """Exactly `task.n` new rows."""
+        """Make exactly `task.n` new rows, as batches of rows with their donors."""
         raise NotImplementedError
 
     def _start_fit(self) -> None:
+        """Reset the fitted attributes that `_draw` fills class by class."""
         self.k_: dict[Any, int] = {}
 
     def _filter(
         self, rows: np.ndarray, sources: np.ndarray, y: np.ndarray, rng: np.random.Generator
     ) -> tuple[np.ndarray, np.ndarray]:
+        """The rows to keep, real or new, and their sources. Most samplers keep all."""
         return rows, sources
 
-    def _rows_for_percentage(self, percentage: float, size: int) -> int:
-        return int(percentage * size / 100 + 1e-9)  # 0.57 * 100 is just under 57
-
     def _rows_to_add(self, y: np.ndarray) -> dict[Any, int]:
-        strategy = self.sampling_strategy if self.N is None else "auto"
-        wanted = check_sampling_strategy(strategy, y, self._sampling_type)
-        if self.N is not None:
-            wanted = {c: self._rows_for_percentage(self.N, np.sum(y == c)) for c in wanted}
+        if self.N is None:
+            wanted = check_sampling_strategy(self.sampling_strategy, y, self._sampling_type)
+            asked = f"sampling_strategy={self.sampling_strategy!r}"
+        else:
+            wanted = rows_to_add(count_classes(y), self.N)
+            asked = f"N={self.N}"
+            if self._grows_without_limit:
+                wanted = {label: percent_of(np.sum(y == label), self.N) for label in wanted}
         if not any(wanted.values()):
-            asked = f"sampling_strategy={strategy!r}" if self.N is None else f"N={self.N}"
             message = f"{type(self).__name__} adds no rows: {asked} asks for none on these classes."
             warnings.warn(message, stacklevel=3)
         return {c.item() if isinstance(c, np.generic) else c: int(n) for c, n in wanted.items()}

@@ -64,7 +64,7 @@ class DBSMOTE(OverSampler):
     k : int, default=5
         A core row has k other rows within eps (MinPts).
     N, r, sampling_strategy, random_state
-        As in `SMOTE`, but N is not rounded.
+        As in `SMOTE`.
     core_share : float in (0, 1], default=0.75
         eps is set so that this share of the class's distinct rows are core rows.
 

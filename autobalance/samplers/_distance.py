@@ -17,6 +17,8 @@ from ._matrices import stored_width
 _TILE_QUERIES = 256
 _TILE_POINTS = 4096
 _GROUPS_PER_NEIGHBOR = 16
+_MANY_NEIGHBORS = 32
+_POINTS_PER_NEIGHBOR = 16
 _SPARSE_TILE_PAIRS = 2**18
 # Below this share of the two rows' sizes, a distance found by subtraction has lost digits.
 _CANCELLED = 1e-4
@@ -75,6 +77,8 @@ def nearest(queries: Any, points: Any, k: int, r: float) -> Neighbors:
     queries = queries.astype(np.float64, copy=False)
     if sparse.issparse(queries):
         return _nearest_sparse(queries, points.astype(np.float64, copy=False), k, r)
+    if k >= _MANY_NEIGHBORS and len(points) <= _POINTS_PER_NEIGHBOR * k and r in (1, 2):
+        return _nearest_of_few(queries, points, k, r)
     shape = (len(queries), k)
     best = Neighbors(np.full(shape, len(points), dtype=np.int32), np.full(shape, np.inf))
     bounds = _LowerBounds(queries, points, r)
@@ -94,6 +98,19 @@ def nearest(queries: Any, points: Any, k: int, r: float) -> Neighbors:
                 lower.flat[pairs] = np.inf
             pairs = np.flatnonzero(lower <= bounds.limit(found.distances[:, -1:]))
             _admit(found, pairs, queries[rows], tile_points, members, r)
+    return best
+
+
+def _nearest_of_few(queries: np.ndarray, points: np.ndarray, k: int, r: float) -> Neighbors:
+    """Measure every pair. That is quicker where a good share of the points are neighbours."""
+    shape = (len(queries), k)
+    best = Neighbors(np.empty(shape, dtype=np.int32), np.empty(shape))
+    for start in range(0, len(queries), _TILE_QUERIES):
+        rows = slice(start, start + _TILE_QUERIES)
+        distances = cdist(queries[rows], points, "minkowski", p=r)
+        by_rank_then_index = rank(distances) * len(points) + np.arange(len(points))
+        best.indices[rows] = np.sort(by_rank_then_index)[:, :k] % len(points)
+        best.distances[rows] = np.take_along_axis(distances, best.indices[rows], axis=1)
     return best
 
 

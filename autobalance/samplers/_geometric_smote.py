@@ -35,7 +35,7 @@ class GeometricSMOTE(OverSampler):
     k : int, default=5
         Minority neighbours to choose the surface point from.
     N, r, sampling_strategy, random_state
-        As in `SMOTE`, but N is not rounded.
+        As in `SMOTE`.
     selection : {"combined", "minority", "majority"}, default="combined"
         The surface point: a random minority neighbour, the nearest row of another class, or the
         nearer of those two.

@@ -21,7 +21,7 @@ class KernelADASYN(OverSampler):
     k : int, default=5
         A row's weight is the share of other classes among its k nearest rows.
     N, r, sampling_strategy, random_state
-        As in `SMOTE`, but N is not rounded.
+        As in `SMOTE`.
     bandwidth : float, default=1.0
         Width of the kernel, as a multiple of Scott's rule for each column.
 

@@ -6,6 +6,8 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+_FOLDED_ROWS = 128
+
 
 def dense(rows: Any) -> np.ndarray:
     """For small blocks of rows."""
@@ -18,6 +20,12 @@ def stored_width(X: Any) -> int:
 
 
 def column_ranges(X: Any) -> tuple[np.ndarray, np.ndarray]:
+    """The smallest and the largest value of each column."""
+    if not sparse.issparse(X) and X.flags.c_contiguous and len(X) > _FOLDED_ROWS > X.shape[1]:
+        # NumPy is slow over many short rows, so first reduce a view that has few long ones.
+        whole = len(X) // _FOLDED_ROWS * _FOLDED_ROWS
+        folded = X[:whole].reshape(-1, _FOLDED_ROWS, X.shape[1])
+        X = np.vstack([folded.min(axis=0), folded.max(axis=0), X[whole:]])
     return dense(X.min(axis=0)).ravel(), dense(X.max(axis=0)).ravel()
 
 
@@ -51,8 +59,10 @@ def stacked(X: Any, batches: Iterable[Any], n_new: int) -> Any:
     """X and the new rows below it, in its type. Dense batches are never all held at once."""
     if sparse.issparse(X):
         return sparse.vstack([X, *batches], format="csr", dtype=X.dtype)
-    result, end = np.empty((len(X) + n_new, X.shape[1]), dtype=X.dtype), len(X)
-    for rows in batches:
-        result[end : (end := end + len(rows))] = rows
+    result = np.empty((len(X) + n_new, X.shape[1]), dtype=X.dtype)
     result[: len(X)] = X
+    start = len(X)
+    for rows in batches:
+        result[start : start + len(rows)] = rows
+        start += len(rows)
     return result

@@ -61,7 +61,7 @@ class MGS(OverSampler):
     k : int, default=5
         Neighbours that give a row's Gaussian.
     N, r, sampling_strategy, random_state
-        As in `SMOTE`, but N is not rounded.
+        As in `SMOTE`.
     covariance_factor : float, default=1.0
         Multiplies each local covariance.
 

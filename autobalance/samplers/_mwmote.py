@@ -50,7 +50,7 @@ class MWMOTE(OverSampler):
     k : int, default=5
         A minority row with no other among its k nearest rows is noise, and no seed (k1).
     N, r, sampling_strategy, random_state
-        As in `SMOTE`, but N is not rounded.
+        As in `SMOTE`.
     cluster_scale : float, default=3.0
         Clusters merge up to this multiple of the mean distance between nearest rows (Cp).
 

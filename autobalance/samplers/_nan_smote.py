@@ -32,7 +32,7 @@ class NaNSMOTE(OverSampler):
     k : int, default=5
         Has no effect here; every sampler accepts it.
     N, r, sampling_strategy, random_state
-        As in `SMOTE`, but N is not rounded.
+        As in `SMOTE`.
 
     Attributes
     ----------

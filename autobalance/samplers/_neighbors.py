@@ -14,15 +14,16 @@ from ._distance import Neighbors, nearest
 Answer = TypeVar("Answer")
 
 _STORE: ContextVar[dict | None] = ContextVar("neighbor_store", default=None)
-_STORED_DEPTH = 16
+_STORED_DEPTHS = (16, 32, 101)
 
 
 @contextmanager
 def reuse_neighbors(store: dict) -> Iterator[None]:
-    """Within this context, keep neighbour searches and teachers in `store` and answer from it.
+    """Within this context, keep what samplers learn from the real rows in `store`, and reuse it.
 
-    Entries are keyed by the arrays' content, so one store can serve any folds and samplers. Output
-    is the same with and without a store. A teacher may hold rows: never save the store.
+    That is the neighbours, the teachers, and the rules by which new rows are mended. Entries are
+    keyed by the arrays' content, so one store can serve any folds and samplers. Output is the same
+    with and without a store. It holds real rows, so never save it.
     """
     token = _STORE.set(store)
     try:
@@ -47,7 +48,8 @@ def neighbors_among(queries: np.ndarray, points: np.ndarray, k: int, r: float) -
     depth = k
     if k > 1 and _STORE.get() is not None:
         # One deeper search answers every k that a study is likely to try.
-        depth = min(points.shape[0], -(-k // _STORED_DEPTH) * _STORED_DEPTH)
+        enough = next((each for each in _STORED_DEPTHS if each >= k), k)
+        depth = min(points.shape[0], enough)
     found = remembered(
         ("nearest", depth, r), [queries, points], lambda: nearest(queries, points, depth, r)
     )

@@ -49,7 +49,7 @@ class PolynomFitSMOTE(OverSampler):
     k : int, default=5
         Has no effect here, and nor has `r`; every sampler accepts them.
     N, r, sampling_strategy, random_state
-        As in `SMOTE`, but N is not rounded.
+        As in `SMOTE`.
     topology : {"star", "bus", "mesh"}, default="star"
         Lines from each row to the class's mean, to the next row of the table, or to any row.
 

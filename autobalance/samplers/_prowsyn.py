@@ -35,7 +35,7 @@ class ProWSyn(OverSampler):
     k : int, default=5
         Minority rows that each majority row claims for a level.
     N, r, sampling_strategy, random_state
-        As in `SMOTE`, but N is not rounded.
+        As in `SMOTE`.
     n_levels : int, default=5
         The most levels (L).
     decay : float, default=1.0

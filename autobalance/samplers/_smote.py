@@ -1,5 +1,8 @@
 """SMOTE: Chawla, Bowyer, Hall and Kegelmeyer, JAIR 16, 2002."""
 
+from numbers import Real
+from typing import Any
+
 import numpy as np
 
 from ._base import OverSampler, Sampler
@@ -13,13 +16,16 @@ def smote(task: ClassTask, neighbors: np.ndarray, seeds: np.ndarray) -> Batches:
     return on_segments(task, seeds, ends, task.rng.random(len(seeds)))
 
 
+def whole_hundreds(N: Any) -> Any:
+    """N as the released versions of `SMOTE` read it: from 100 up, rounded down to hundreds."""
+    return N // 100 * 100 if isinstance(N, Real) and N > 100 else N
+
+
 class ClassicSMOTE(Sampler):
     """The algorithm, shared with the sampler that filters its output."""
 
-    def _rows_for_percentage(self, percentage: float, size: int) -> int:
-        if percentage < 100:
-            return super()._rows_for_percentage(percentage, size)
-        return int(percentage // 100) * size
+    def _from_released_state(self, state: dict[str, Any]) -> dict[str, Any]:
+        return {**super()._from_released_state(state), "N": whole_hundreds(state["N"])}
 
     def _draw(self, task: ClassTask) -> Batches:
         size = len(task.positions)
@@ -44,7 +50,8 @@ class SMOTE(ClassicSMOTE, OverSampler):
     k : int, default=5
         Neighbours to choose from.
     N : float, default=None
-        New rows as a percentage of the size of each class but the largest. Overrides
+        New rows as a percentage of the size of each class but the largest, rounded down to whole
+        rows. Of three classes or more, a middling one stops at the size of the largest. Overrides
         `sampling_strategy`.
     r : float, default=2
         Minkowski order of the distance, from 1 to infinity.
@@ -60,8 +67,9 @@ class SMOTE(ClassicSMOTE, OverSampler):
 
     Notes
     -----
-    `N` follows the paper: from 100 up it is rounded down to a multiple of 100, and below 100 the
-    drawn rows are each other's only neighbours. `sampling_strategy` does neither.
+    Whole hundreds of `N` follow the paper: each row seeds N / 100 new ones. For any other N, rows
+    drawn at random seed the rest. Below 100 the drawn rows are each other's only neighbours, as in
+    the paper; with `sampling_strategy` they are not.
 
     One gap serves the whole row, as in the paper's text; its pseudo-code draws one a column.
     Flags and categories come from the nearer end of the segment.

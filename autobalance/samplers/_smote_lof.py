@@ -35,7 +35,7 @@ class SMOTELOF(OverSampler):
     k : int, default=5
         Neighbours, both for SMOTE and for the outlier factor.
     N, r, sampling_strategy, random_state
-        As in `SMOTE`, but N is not rounded.
+        As in `SMOTE`.
     max_lof : float, default=1.5
         The largest factor accepted; 1 is as dense as the neighbours.
 

@@ -1,4 +1,4 @@
-"""What N means for each class's size."""
+"""What N, the amount of resampling in percent, means for each class's size."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -13,12 +13,39 @@ def count_classes(y: Any) -> dict[Any, int]:
     return dict(zip(labels.tolist(), counts.tolist(), strict=True))
 
 
+def percent_of(size: int, N: float) -> int:
+    """N percent of `size`, rounded down."""
+    return int(size * N / 100 + 1e-9)  # 0.57 * 100 is just under 57
+
+
+def rows_to_add(counts: Mapping[Any, int], N: float) -> dict[Any, int]:
+    """The new rows that N gives each class but the largest, in our samplers and so in a trial.
+
+    Each class grows by N percent. With three classes or more, the N that suits the rarest would
+    swamp the table with a middling one. So that one stops at the size of the largest class, or at
+    the new size of the rarest if this is more.
+    """
+    largest = max(counts, key=counts.__getitem__)
+    rarest_size = min(counts.values())
+    limit = max(counts[largest], rarest_size + percent_of(rarest_size, N))
+    return {
+        label: min(percent_of(size, N), limit - size)
+        for label, size in counts.items()
+        if label != largest
+    }
+
+
 def grown_counts(counts: Mapping[Any, int], N: Any) -> dict[Any, int]:
-    """Each class grown by N percent, at least by one row, and at most to the largest's size."""
+    """The class sizes for what has no N of its own: other libraries' samplers, and class weights.
+
+    Each class grows by N percent, by at least one row, and at most to the size of the largest.
+    """
     largest = max(counts.values())
     if N in (None, BALANCE):
         return dict.fromkeys(counts, largest)
-    return {c: min(largest, n + max(1, int(n * N / 100 + 1e-9))) for c, n in counts.items()}
+    return {
+        label: min(largest, size + max(1, percent_of(size, N))) for label, size in counts.items()
+    }
 
 
 def shrunk_counts(counts: Mapping[Any, int], N: Any) -> dict[Any, int]:

@@ -1,17 +1,31 @@
 """What a sampler's new rows look like. Only aggregates leave this module, never a row."""
 
+import re
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 from scipy.spatial.distance import cdist
 
+from autobalance.encoding.layout import _BASIC_KINDS, Origin
 from autobalance.errors import InputError
+from autobalance.samplers._comparable import comparable
 from autobalance.samplers.lineage import equal_rows
+from autobalance.samplers.plausibility import rules_of
 
+# The start of the key that gives one column's share of impossible values.
+IMPOSSIBLE_IN = "impossible_in."
+
+_MAX_COLUMNS_AT_FAULT = 5
 _MAX_QUERIES = 128
 _MAX_REFERENCE_CELLS = 400_000
-_MAX_SAME_CLASS = 1_000
+_MAX_NEW_ROWS = 1_000
+_MAX_ROWS_FOR_SHIFT = 400
+# Rows are the same if their distance is this share of the usual distance between neighbours.
 _SAME = 1e-6
+
+Labelled = tuple[Any, np.ndarray]
 
 
 def diagnose(
@@ -23,106 +37,187 @@ def diagnose(
     X_valid: Any = None,
     y_valid: Any = None,
 ) -> dict[str, float]:
-    """Describe the rows that a sampler added and removed.
+    """Describe the rows that any sampler added and removed.
 
     Parameters
     ----------
-    X, y : array-like of shape (n_rows, n_columns) and (n_rows,)
-        The numeric rows that the sampler was given, scaled as it saw them.
+    X : array, DataFrame or sparse matrix of shape (n_rows, n_columns)
+        The rows that the sampler was given. Distances in a table of finite numbers are measured
+        as it is, so pass it scaled as the sampler saw it. A table with categories, dates or
+        missing values is scaled here.
+    y : array-like of shape (n_rows,)
+        Their labels.
     X_resampled, y_resampled : array-like
-        What it returned, in any order.
+        What the sampler returned, in any order.
     X_valid, y_valid : array-like, optional
         Held-out rows, for `noise_rate_held_out` and `coverage`.
 
     Returns
     -------
     dict
-        `rows_added`, `rows_removed` and `class_ratio`; if rows were added, also `noise_rate`,
-        `duplicate_rate`, `novelty` and `shift`. A value that is undefined is left out.
+        Always `rows_added`, `rows_removed` and `class_ratio`. If rows were added, also those of
+        the following that are defined. A sparse matrix gets only the first two.
+
+        - `impossible_rate`: the share of new rows that could not exist, judged from X.
+        - `impossible_in.<column>`: that share for each of the five columns most at fault.
+        - `noise_rate`: the share whose nearest real row is of another class.
+        - `noise_rate_held_out`: the same, against the held-out rows.
+        - `duplicate_rate`: the share that are copies of a real row.
+        - `novelty`: their distance to the real rows of their class, over that among those rows.
+        - `coverage`: the share of the class's held-out rows whose nearest row is now a new one.
+        - `shift`: the Kolmogorov-Smirnov distance from the real class, averaged over columns.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from autobalance import diagnose
+    >>> X = pd.DataFrame({"term": [12, 36, 60] * 20, "amount": range(60)})
+    >>> y = [0] * 50 + [1] * 10
+    >>> new = pd.DataFrame({"term": [25, 36, 12, 60], "amount": [52.5, 53.5, 55.5, 58.5]})
+    >>> found = diagnose(X, y, pd.concat([X, new]), y + [1] * 4)
+    >>> found["rows_added"], found["impossible_rate"], found["impossible_in.term"]
+    (4.0, 0.25, 0.25)
     """
-    real, new = _labelled(X, y, "X"), _labelled(X_resampled, y_resampled, "X_resampled")
-    held = None if X_valid is None else _labelled(X_valid, y_valid, "X_valid")
-    if len({rows.shape[1] for rows, _ in filter(None, (real, new, held))}) > 1:
+    real = _checked(X, y, "X")
+    new = _checked(X_resampled, y_resampled, "X_resampled")
+    held = None if X_valid is None else _checked(X_valid, y_valid, "X_valid")
+    if len({np.shape(rows)[1] for rows, _ in filter(None, (real, new, held))}) > 1:
         raise InputError("X, X_resampled and X_valid must have the same columns")
     return describe(real, new, held)
 
 
-Labelled = tuple[np.ndarray, np.ndarray]
-
-
-def _labelled(X: Any, y: Any, name: str) -> Labelled:
-    try:
-        rows = np.asarray(X, dtype=float)
-    except (TypeError, ValueError):
-        raise InputError(f"{name} must hold numbers only; encode it first") from None
-    if rows.ndim != 2 or np.shape(y) != (len(rows),) or not np.isfinite(rows).all():
-        raise InputError(f"{name} must be a table of finite numbers with one label a row")
-    return rows, np.asarray(y)
+def _checked(X: Any, y: Any, name: str) -> Labelled:
+    shape = np.shape(X)
+    if len(shape) != 2 or np.shape(y) != shape[:1]:
+        raise InputError(
+            f"{name} must be a table with one label a row. "
+            f"Its shape is {shape}, and that of its labels {np.shape(y)}"
+        )
+    if sparse.issparse(X) and not np.isfinite(X.sum()):
+        raise InputError(f"{name} is sparse and holds NaN or infinity. Impute it first")
+    return X, np.asarray(y)
 
 
 def describe(
-    real: Labelled, new: Labelled, held: Labelled | None, r: float = 2
+    real: Labelled,
+    new: Labelled,
+    held: Labelled | None,
+    r: float = 2,
+    origins: Sequence[Origin] | None = None,
 ) -> dict[str, float]:
-    added = np.flatnonzero(equal_rows(*real, *new) < 0)
+    """`diagnose` without its checks, with distances of the Minkowski order `r`.
+
+    For a matrix that a search encoded, `origins` says which of the user's columns each is from.
+    """
+    tables = comparable([rows for rows, _ in filter(None, (real, new, held))])
+    real_values, new_values = tables.values[:2]
+    added = np.flatnonzero(equal_rows(real_values, real[1], new_values, new[1]) < 0)
     counts = np.unique(new[1], return_counts=True)[1]
-    values = {
+    found = {
         "rows_added": len(added),
         "rows_removed": len(real[1]) + len(added) - len(new[1]),
         "class_ratio": counts.min() / counts.max(),
     }
-    if not isinstance(real[0], np.ndarray):  # distances would need a sparse matrix made dense
-        added = added[:0]
-    labels, sizes = np.unique(new[1][added], return_counts=True)
+    if len(added):
+        names, made = tables.names, new_values[added]
+        if origins is not None and any(origin.columns for origin in origins):
+            basic = [at for at, origin in enumerate(origins) if origin.kind in _BASIC_KINDS]
+            names = [origins[at].columns[0] for at in basic]
+            real_values, made = real_values[:, basic], made[:, basic]
+        found |= _impossible(real_values, made, names, tables.coded)
+    if len(added) and not sparse.issparse(real_values):  # distances would need it made dense
+        real_points = tables.points[0], real[1]
+        new_points = tables.points[1][added], new[1][added]
+        held_points = None if held is None else (tables.points[2], held[1])
+        found |= _distances(real_points, new_points, held_points, r)
+    return {name: float(value) for name, value in found.items()}
+
+
+def _impossible(real: Any, made: Any, names: list[str], coded: list[int]) -> dict[str, float]:
+    """The share of the rows `made` that could not exist, in all and by the columns at fault."""
+    faults = rules_of(real, coded).faults(made) if names else {}
+    by_name: dict[str, np.ndarray] = {}
+    for columns, positions in faults.items():
+        name = _common_name([names[column] for column in columns])
+        by_name[name] = np.union1d(by_name.get(name, positions), positions)
+    n_rows = made.shape[0]
+    impossible = np.unique(np.concatenate([[], *by_name.values()]))
+    worst = sorted(by_name, key=lambda name: -len(by_name[name]))[:_MAX_COLUMNS_AT_FAULT]
+    shares = {IMPOSSIBLE_IN + name: len(by_name[name]) / n_rows for name in worst}
+    return {"impossible_rate": len(impossible) / n_rows, **shares}
+
+
+def _common_name(names: list[str]) -> str:
+    """A name for the flags of one category. `town_Lyon` and `town_Linz` would quote cells."""
+    if len(set(names)) == 1:
+        return names[0]
+    if all(re.fullmatch(r"x?\d+", name) for name in names):
+        return f"{names[0]} to {names[-1]}"
+    stems = (names[0][: mark.end()] for mark in re.finditer(r"[_=]", names[0]))
+    shared = [stem for stem in stems if all(name.startswith(stem) for name in names)]
+    return shared[-1][:-1] if shared else "one-hot flags"
+
+
+def _distances(real: Labelled, made: Labelled, held: Labelled | None, r: float) -> dict[str, float]:
+    """The measures of distance, each averaged over the classes by their new rows."""
+    labels, sizes = np.unique(made[1], return_counts=True)
+    n_queries = max(_MAX_QUERIES // len(labels), 8)
     by_class = [
-        _describe_class(real, new[0][added[new[1][added] == label]], label, held, r, len(labels))
+        _distances_of_class(real, made[0][made[1] == label], label, held, r, n_queries)
         for label in labels
     ]
+    averages = {}
     for name in dict.fromkeys(name for found in by_class for name in found):
-        known = [(f[name], size) for f, size in zip(by_class, sizes, strict=True) if name in f]
-        values[name] = np.average([v for v, _ in known], weights=[size for _, size in known])
-    return {name: float(value) for name, value in values.items()}
+        has_it = [name in found for found in by_class]
+        values = [found[name] for found in by_class if name in found]
+        averages[name] = np.average(values, weights=sizes[has_it])
+    return averages
 
 
-def _some(n: int, limit: int) -> np.ndarray:
-    if n <= limit:
-        return np.arange(n)
-    return np.random.default_rng(0).choice(n, limit, replace=False)
-
-
-def _describe_class(
-    real: Labelled, made: np.ndarray, label: Any, held: Labelled | None, r: float, n_classes: int
+def _distances_of_class(
+    real: Labelled, made: np.ndarray, label: Any, held: Labelled | None, r: float, n_queries: int
 ) -> dict[str, float]:
-    def distances(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-        named = {1: "cityblock", 2: "euclidean"}
-        return cdist(a, b, named[int(r)]) if r in named else cdist(a, b, "minkowski", p=r)
-
-    def noise(reference: Labelled) -> float:
-        some = _some(len(reference[1]), _MAX_REFERENCE_CELLS // made.shape[1])
-        apart, same = distances(queries, reference[0][some]), reference[1][some] == label
-        own_gap, other_gap = (apart[:, s].min(axis=1, initial=np.inf) for s in (same, ~same))
-        return float((other_gap * (1 + 1e-4) < own_gap).mean())
-
     own = real[0][real[1] == label]
     if len(own) < 2:
         return {}
-    limit = max(_MAX_QUERIES // n_classes, 8)
-    queries, made = made[_some(len(made), limit)], made[_some(len(made), _MAX_SAME_CLASS)]
-    gaps = distances(queries, own).min(axis=1)
-    spacing = np.partition(distances(own[_some(len(own), limit)], own), 1, axis=1)[:, 1].mean()
-    values = {
-        "noise_rate": noise(real),
-        "duplicate_rate": float((gaps <= _SAME * spacing).mean()),
-        "shift": _mean_ks(own[_some(len(own), _MAX_SAME_CLASS)], made),
+    queries = _some(made, n_queries)
+    to_own = _apart(queries, own, r).min(axis=1)
+    # The nearest row to a real one is itself, so the second nearest is its neighbour.
+    spacing = np.partition(_apart(_some(own, n_queries), own, r), 1, axis=1)[:, 1].mean()
+    found = {
+        "noise_rate": _noise_rate(queries, label, real, r),
+        "duplicate_rate": float((to_own <= _SAME * spacing).mean()),
+        "shift": _mean_ks(_some(own, _MAX_ROWS_FOR_SHIFT), _some(made, _MAX_ROWS_FOR_SHIFT)),
     }
     if spacing > 0:
-        values["novelty"] = gaps.mean() / spacing
+        found["novelty"] = to_own.mean() / spacing
     if held is not None and (held[1] == label).any():
-        unseen = held[0][held[1] == label]
-        unseen = unseen[_some(len(unseen), limit)]
-        nearest_new, nearest_real = (distances(unseen, rows).min(axis=1) for rows in (made, own))
-        values["noise_rate_held_out"] = noise(held)
-        values["coverage"] = float((nearest_new < nearest_real * (1 - _SAME)).mean())
-    return values
+        unseen = _some(held[0][held[1] == label], n_queries)
+        to_new = _apart(unseen, _some(made, _MAX_NEW_ROWS), r).min(axis=1)
+        to_real = _apart(unseen, own, r).min(axis=1)
+        found["noise_rate_held_out"] = _noise_rate(queries, label, held, r)
+        found["coverage"] = float((to_new < to_real * (1 - _SAME)).mean())
+    return found
+
+
+def _noise_rate(queries: np.ndarray, label: Any, reference: Labelled, r: float) -> float:
+    """The share of the `queries` whose nearest reference row has another label."""
+    rows = _some(np.arange(len(reference[1])), _MAX_REFERENCE_CELLS // queries.shape[1])
+    distances = _apart(queries, reference[0][rows], r)
+    is_same = reference[1][rows] == label
+    to_same = distances[:, is_same].min(axis=1, initial=np.inf)
+    to_other = distances[:, ~is_same].min(axis=1, initial=np.inf)
+    return float((to_other * (1 + 1e-4) < to_same).mean())
+
+
+def _apart(a: np.ndarray, b: np.ndarray, r: float) -> np.ndarray:
+    return cdist(a, b, "minkowski", p=r)
+
+
+def _some(rows: np.ndarray, limit: int) -> np.ndarray:
+    if len(rows) <= limit:
+        return rows
+    return rows[np.random.default_rng(0).choice(len(rows), limit, replace=False)]
 
 
 def _mean_ks(a: np.ndarray, b: np.ndarray) -> float:

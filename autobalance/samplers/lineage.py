@@ -26,6 +26,8 @@ def equal_rows(X: Any, y: np.ndarray, new_X: Any, new_y: np.ndarray) -> np.ndarr
     if np.array_equal(y, new_y[:size]) and _are_equal(X, new_X[:size]):
         found[:size] = np.arange(size)
         return found
+    if X.dtype != new_X.dtype:  # a sampler may have rounded the real rows to single precision
+        return equal_rows(X.astype(np.float32), y, new_X.astype(np.float32), new_y)
     contents = [*_contents(X), *_contents(new_X)]
     both = pd.DataFrame({"row": pd.factorize(np.array(contents, dtype=object))[0]})
     both["label"] = pd.factorize(np.concatenate([y, new_y]))[0]
@@ -44,10 +46,19 @@ def trace(X: Any, y: np.ndarray, new_X: Any, new_y: np.ndarray, sampler: Any) ->
         return Lineage(np.asarray(copied), pd.Series(copied).duplicated().to_numpy())
     parents = equal_rows(X, y, new_X, new_y)
     is_new = parents < 0
-    for label in np.unique(new_y[is_new]):
-        real, made = np.flatnonzero(y == label), np.flatnonzero(is_new & (new_y == label))
-        parents[made] = real[pairwise_distances_argmin(new_X[made], X[real])]
+    made = np.flatnonzero(is_new)
+    parents[made] = nearby_of_class(X, y, new_X[made], new_y[made])
     return Lineage(parents, is_new)
+
+
+def nearby_of_class(X: Any, y: np.ndarray, rows: Any, labels: np.ndarray) -> np.ndarray:
+    """For each of the `rows`, the position of the nearest row of X that has its label."""
+    found = np.empty(len(labels), dtype=np.intp)
+    for label in np.unique(labels):
+        real = np.flatnonzero(y == label)
+        asked = np.flatnonzero(labels == label)
+        found[asked] = real[pairwise_distances_argmin(rows[asked], X[real])]
+    return found
 
 
 def _are_equal(a: Any, b: Any) -> bool:
@@ -59,5 +70,6 @@ def _are_equal(a: Any, b: Any) -> bool:
 def _contents(X: Any) -> list[bytes]:
     if not sparse.issparse(X):
         return [row.tobytes() for row in X]
+    X = X.sorted_indices()
     ends = zip(X.indptr[:-1], X.indptr[1:], strict=True)
     return [X.indices[a:b].astype("i4").tobytes() + X.data[a:b].tobytes() for a, b in ends]

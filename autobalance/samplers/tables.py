@@ -6,6 +6,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from imblearn.over_sampling import SMOTEN, SMOTENC
+from imblearn.utils import check_target_type
 from pandas.api.types import is_integer_dtype, is_timedelta64_dtype
 from scipy import sparse
 from sklearn.base import BaseEstimator, clone
@@ -34,6 +35,8 @@ class TableResampler(BaseEstimator):
     After `fit_resample`, `resampler_` is the fitted copy of `resampler`.
     """
 
+    _sampling_type = "bypass"  # imbalanced-learn's ensembles must not set a sampling strategy
+
     def __init__(self, resampler: Resampler) -> None:
         self.resampler = resampler
 
@@ -42,6 +45,8 @@ class TableResampler(BaseEstimator):
         return self
 
     def fit_resample(self, X: Any, y: Any) -> tuple[Any, Any]:
+        if np.ndim(y) == 2:  # one-hot labels, or a single column
+            return self._with_labels_as_rows(X, y)
         self.resampler_ = clone(self.resampler)
         if isinstance(X, pd.DataFrame) and (packed := _sparse_types(X)):
             unpacked = X.astype({name: dtype.subtype for name, dtype in packed.items()})
@@ -51,7 +56,7 @@ class TableResampler(BaseEstimator):
             rows, labels = self.resampler_.fit_resample(X, y)
             if isinstance(X, pd.DataFrame) and X.dtypes.nunique() > 1:
                 rows = rows.astype(X.dtypes)
-            return rows, _labels_like(y, labels)
+            return rows, restore_labels(y, _first_of_each(y, labels))
         if isinstance(self.resampler.sampler, SMOTENC | SMOTEN):  # they read the columns themselves
             return self.resampler_.copy_of_given().fit_resample(X, y)
         given = X.to_pandas() if is_polars(X) else pd.DataFrame(X)
@@ -68,15 +73,20 @@ class TableResampler(BaseEstimator):
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         return self.resampler_.get_feature_names_out(input_features)
 
+    def _with_labels_as_rows(self, X: Any, y: Any) -> tuple[Any, Any]:
+        labels = check_target_type(y)
+        rows, new_labels = self.fit_resample(X, labels)
+        return rows, restore_labels(y, _first_of_each(labels, new_labels))
+
 
 def _sparse_types(frame: pd.DataFrame) -> dict[Any, pd.SparseDtype]:
     return {name: each for name, each in frame.dtypes.items() if isinstance(each, pd.SparseDtype)}
 
 
-def _labels_like(y: Any, labels: np.ndarray) -> Any:
-    """The labels in the container and type of `y`."""
+def _first_of_each(y: Any, labels: np.ndarray) -> np.ndarray:
+    """For each of the `labels`, the position where it first occurs in `y`."""
     classes, first = np.unique(np.asarray(y), return_index=True)
-    return restore_labels(y, first[np.searchsorted(classes, labels)])
+    return first[np.searchsorted(classes, labels)]
 
 
 def _is_numeric(X: Any) -> bool:

@@ -18,6 +18,7 @@ def test_a_case_worked_by_hand():
         "rows_added": 2,
         "rows_removed": 0,
         "class_ratio": 0.75,
+        "impossible_rate": 0,
         "noise_rate": 0.5,
         "noise_rate_held_out": 0,
         "duplicate_rate": 0.5,

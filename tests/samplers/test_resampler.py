@@ -113,7 +113,7 @@ def test_a_pickle_from_when_smote_rounded_makes_the_rows_that_it_made():
     stored = Resampler.__new__(Resampler)
     state = {"sampler_class": samplers.SMOTE, "arguments": {"N": 479}, "random_state": 0}
     stored.__setstate__(state)
-    expected, _ = samplers.SMOTE(N=479, random_state=0).fit_resample(*blobs(700, 100))
+    expected, _ = samplers.SMOTE(N=400, random_state=0).fit_resample(*blobs(700, 100))
     assert np.array_equal(clone(stored).fit_resample(*blobs(700, 100))[0], expected)
 
 

@@ -11,8 +11,10 @@ def six_rows():
     return np.random.default_rng(0).normal(size=(26, 3)), np.repeat([1, 0], [6, 20])
 
 
-@pytest.mark.parametrize(("N", "expected"), [(325, 18), (275, 12), (100, 6), (50, 3), (20, 1)])
-def test_percentage_rounds_as_in_the_paper(new_rows, six_rows, N, expected):
+@pytest.mark.parametrize(
+    ("N", "expected"), [(325, 19), (275, 16), (300, 18), (100, 6), (50, 3), (20, 1)]
+)
+def test_percentage_is_rounded_down_to_whole_rows(new_rows, six_rows, N, expected):
     assert len(new_rows(SMOTE(N=N), *six_rows)) == expected
 
 
