@@ -1,5 +1,6 @@
 """Keep the password of an address out of files, displays and error messages."""
 
+import errno
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -70,10 +71,12 @@ class HidesPasswords:
 
 
 def cause_of(error: BaseException, address: str | None) -> str:
-    """A library's message on one line, without any word of the address's password.
+    """Give a library's message on one line, never empty, and without the address's password.
 
     Libraries quote an address in pieces, or encoded, so it is not enough to look for the whole.
     """
+    if _is_out_of_memory(error):
+        return "out of memory"
     whole = revealed(address or "")
     shown = without_password(whole)
     text = str(error).replace(whole, shown)
@@ -81,7 +84,14 @@ def cause_of(error: BaseException, address: str | None) -> str:
     for word in sorted(secret, key=len, reverse=True):
         pattern = word if len(word) > 3 else rf"\b{word}\b"
         text = re.sub(pattern, "***", text, flags=re.IGNORECASE)
-    return " ".join(text.split()).rstrip(".")[:_LONGEST_CAUSE]
+    return " ".join(text.split()).rstrip(".")[:_LONGEST_CAUSE] or type(error).__name__
+
+
+def _is_out_of_memory(error: BaseException) -> bool:
+    """Look through the causes too, as MLflow wraps every error in one of its own."""
+    if isinstance(error, MemoryError) or getattr(error, "errno", None) == errno.ENOMEM:
+        return True
+    return error.__cause__ is not None and _is_out_of_memory(error.__cause__)
 
 
 def _words(text: str) -> set[str]:
@@ -92,14 +102,17 @@ def _words(text: str) -> set[str]:
 def connecting(address: str | None, explain: Callable[[str], str]) -> Iterator[None]:
     """Raise a failure as an InputError whose message is `explain(cause)`.
 
-    The library's own error may quote the password, and so is not attached.
+    The library's own error may quote the password, and so is not attached. Running out of memory
+    is no fault of the input, and stays a MemoryError.
     """
     try:
         yield
     except InputError:
         raise
     except Exception as error:
-        clear = InputError(explain(cause_of(error, address)))
+        clear: Exception = InputError(explain(cause_of(error, address)))
+        if _is_out_of_memory(error):
+            clear = MemoryError()
         try:
             raise clear from None
         finally:

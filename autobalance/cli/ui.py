@@ -47,6 +47,7 @@ def _mlflow(folder: Path, port: int) -> None:
     from autobalance.tracking.mlflow_client.server import serve, store_uri
 
     uri = store_uri(folder, where.uri)
+    where = recall(folder) or where  # opening a folder that has moved gives its runs new ids
     print(where.page(f"http://{_HOST}:{port}"), flush=True)
     raise typer.Exit(serve(uri, folder, _HOST, port))
 

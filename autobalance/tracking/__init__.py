@@ -1,1 +1,1 @@
-"""The views of a search outside its folder: MLflow, and the user's Optuna database."""
+"""The copies of a search outside its folder: MLflow, and the user's Optuna database."""

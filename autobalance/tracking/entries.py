@@ -13,8 +13,9 @@ from typing import Any
 from optuna.trial import FrozenTrial
 
 STUDY_TAG = "autobalance.study"
+CHILD_TAG = "autobalance.trial"
 DESCRIPTION_TAG = "mlflow.note.content"
-_NAME_LENGTH = 240
+NAME_LENGTH = 240
 _VALUE_LENGTH = 5000
 
 
@@ -57,7 +58,7 @@ class Child:
 def trial_child(number: int, name: str, state: str, entry: RunEntry, timed: FrozenTrial) -> Child:
     """A trial's run. MLflow has no status for one that was pruned, and KILLED is the nearest."""
     status = {"COMPLETE": "FINISHED", "FAIL": "FAILED"}.get(state, "KILLED")
-    name = name[:_NAME_LENGTH]
+    name = name[:NAME_LENGTH]
     if state != "COMPLETE":
         name += f" ({'failed' if state == 'FAIL' else state.lower()})"
     began, ended = milliseconds(timed.datetime_start), milliseconds(timed.datetime_complete)
@@ -66,7 +67,7 @@ def trial_child(number: int, name: str, state: str, entry: RunEntry, timed: Froz
 
 def safe_name(name: str) -> str:
     """A name that MLflow accepts: few kinds of character, and no odd path."""
-    name = re.sub(r"[^\w\-. /]|^\.+", "_", name)[:_NAME_LENGTH] or "_"
+    name = re.sub(r"[^\w\-. /]|^\.+", "_", name)[:NAME_LENGTH] or "_"
     is_tidy_path = posixpath.normpath(name) == name and not name.startswith("/")
     return name if is_tidy_path else name.replace("/", "_")
 

@@ -21,7 +21,7 @@ from autobalance.store.result import Result, load_result
 from autobalance.store.summary import About, Summary
 from autobalance.store.tracking_location import TrackingLocation, recall
 from autobalance.tracking.background_sender import BackgroundSender
-from autobalance.tracking.views import Views, write_outputs
+from autobalance.tracking.publisher import Publisher, write_outputs
 
 if TYPE_CHECKING:
     from autobalance.tracking.mlflow_client.search_runs import SearchRun
@@ -62,10 +62,10 @@ def send_again(destination: Destination) -> tuple[str | None, list[str]]:
     with (
         files.locked(folder, files.STUDY, ()),
         quiet_optuna,
-        Views(logged_to(destination), _stored_study(folder, about), about) as views,
+        Publisher(logged_to(destination), _stored_study(folder, about), about) as publisher,
     ):
-        summary = replace(result.summary, model_uri=views.model_uri)
-        return views.model_uri, views.publish(replace(result, summary=summary))
+        summary = replace(result.summary, model_uri=publisher.model_uri)
+        return publisher.model_uri, publisher.publish(replace(result, summary=summary))
 
 
 def _stored_study(folder: Path, about: About) -> Study:

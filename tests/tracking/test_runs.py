@@ -14,11 +14,14 @@ import pytest
 from sklearn.dummy import DummyClassifier
 
 from autobalance import AutoBalanceClassifier, InputError, Objective
+from autobalance.credentials import connecting
 from autobalance.store.destination import Destination
+from autobalance.store.folder import read_search_summary
 from autobalance.store.result import load_result
+from autobalance.store.tracking_location import recall
 from autobalance.tracking.description import describe_trials
 from autobalance.tracking.mlflow_client.client import connect
-from autobalance.tracking.views import Views
+from autobalance.tracking.publisher import Publisher
 from tests.support import (
     QUICK,
     churn,
@@ -146,10 +149,69 @@ def test_a_full_disk_at_the_start_is_named_and_leaves_no_half_database(tmp_path,
     assert not any(path.stat().st_size for path in tmp_path.glob("run/*mlflow*"))
 
 
-def test_a_moved_folder_serves_its_own_artifacts(copy):
-    (parent,), _ = mlflow_runs(copy)
-    with connect(copy, None, None) as place:
-        assert place.client.get_run(parent.info.run_id).info.artifact_uri.startswith(copy.as_uri())
+def record(folder):
+    """What a folder's store says of its one search, without the ids."""
+    client = mlflow.MlflowClient(f"sqlite:///{folder}/mlflow.db")
+    (parent,), children = mlflow_runs(folder)
+    parent = client.get_run(parent.info.run_id)
+    model = client.get_logged_model(parent.data.tags["model_uri"].removeprefix("models:/"))
+    assert {run.data.tags["mlflow.parentRunId"] for run in children} == {parent.info.run_id}
+    assert [output.model_id for output in parent.outputs.model_outputs] == [model.model_id]
+    assert model.artifact_location.startswith(folder.as_uri())
+    runs = {
+        run.info.run_name: (run.info.status, run.info.end_time, run.data.params, run.data.metrics)
+        for run in (parent, *children)
+    }
+    history = client.get_metric_history(parent.info.run_id, "best_so_far.f1")
+    return {
+        "runs": runs,
+        "chart": sorted((point.step, point.value) for point in history),
+        "files": [found.path for found in client.list_artifacts(parent.info.run_id)],
+        "table": parent.inputs.dataset_inputs[0].dataset.digest,
+        "model": (model.name, model.status, model.params, {m.key: m.value for m in model.metrics}),
+    }
+
+
+def test_a_copied_folder_keeps_its_record_and_leaves_the_original_alone(searched, copy, cli, host):
+    with connect(copy, None, None):
+        assert record(copy) == record(searched.folder)
+    assert recall(copy).run_id == mlflow_runs(copy)[0][0].info.run_id
+    assert cli("threshold", copy, 0.9).err == ""
+    for folder, threshold in ((copy, 0.9), (searched.folder, searched.model.threshold_)):
+        with host(f"sqlite:///{folder}/mlflow.db"):
+            loaded = mlflow.pyfunc.load_model(read_search_summary(folder).model_uri)
+        assert loaded.get_raw_model().threshold_ == threshold
+
+
+def test_a_move_that_is_cut_short_leaves_the_store_as_it_was(copy, monkeypatch):
+    def fail(*_, **__):
+        raise OSError("cut short")
+
+    before = (copy / "mlflow.db").read_bytes()
+    monkeypatch.setattr(shutil, "copytree", fail)
+    with pytest.raises(InputError, match="cut short"), connect(copy, None, None):
+        pass
+    assert (copy / "mlflow.db").read_bytes() == before
+
+
+@pytest.mark.parametrize(
+    ("failure", "code", "said"),
+    [(MemoryError, 1, "out of memory"), (RuntimeError, 2, "mlflow.db: runtimeerror")],
+)
+def test_a_store_that_fails_without_a_message_still_gets_a_reason(
+    copy, cli, monkeypatch, failure, code, said
+):
+    def fail(*_, **__):
+        raise failure
+
+    monkeypatch.setattr(sqlite3, "connect", fail)
+    answer = cli("log", copy)
+    assert answer.code == code and said in answer.err.lower()
+
+
+def test_running_out_of_memory_is_seen_through_mlflows_own_error():
+    with pytest.raises(MemoryError), connecting(None, str):
+        raise mlflow.MlflowException("") from MemoryError()
 
 
 def test_a_table_too_wide_for_mlflows_schema_is_logged_without_it(searched, store):
@@ -158,8 +220,8 @@ def test_a_table_too_wide_for_mlflows_schema_is_logged_without_it(searched, stor
     about = replace(
         result.summary.about, table=replace(result.summary.about.table, columns=columns)
     )
-    with Views(Destination(None, store, "wide"), None, about) as views:
-        assert views.publish(result) == []
+    with Publisher(Destination(None, store, "wide"), None, about) as publisher:
+        assert publisher.publish(result) == []
     (parent,), _ = mlflow_runs(store, "wide")
     assert parent.inputs.dataset_inputs and "model_uri" in parent.data.tags
 

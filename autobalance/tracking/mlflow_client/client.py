@@ -114,7 +114,8 @@ def _find_place(
         if name is None:
             wanted_id = outer.experiment_id if outer else os.environ.get("MLFLOW_EXPERIMENT_ID")
             name = os.environ.get("MLFLOW_EXPERIMENT_NAME")
-    if run := find_run(client, run_id):
+    run = find_run(client, run_id)
+    if run and run.lifecycle_stage == "active":
         wanted_id = run.experiment_id
     found = client.get_experiment(wanted_id) if wanted_id else _named(client, name or EXPERIMENT)
     if found.lifecycle_stage != "active":

@@ -3,7 +3,6 @@
 import errno
 import glob
 import re
-import shutil
 import sqlite3
 import subprocess
 import sys
@@ -18,17 +17,11 @@ from mlflow import MlflowClient
 from mlflow.exceptions import MlflowException
 
 from autobalance.errors import InputError
-from autobalance.store.folder import ARTIFACTS
 from autobalance.store.tracking_location import sqlite_file
 from autobalance.tracking.entries import STUDY_TAG
+from autobalance.tracking.mlflow_client.relocation import Relocation, moved_experiments
 
 _POSTGRES_LOCK = 0x6175746F62616C  # any number that every search uses
-_OUR_RUNS = f"tags.`{STUDY_TAG}` != ''"
-_TEXT_COLUMNS = """
-SELECT tables.name, columns.name
-FROM sqlite_master AS tables, pragma_table_info(tables.name) AS columns
-WHERE tables.type = 'table' AND (columns.type LIKE '%CHAR%' OR columns.type = 'TEXT')
-"""
 
 
 def open_shared(uri: str) -> MlflowClient:
@@ -59,12 +52,8 @@ def open_own(path: Path) -> MlflowClient:
             raise
         _upgrade(path)
         client = MlflowClient(uri)
-    here = (path.parent / ARTIFACTS).as_uri()
-    for experiment in client.search_experiments():
-        old = experiment.artifact_location
-        has_moved = old != here and old.startswith("file:") and old.endswith(f"/{ARTIFACTS}")
-        if has_moved and client.search_runs([experiment.experiment_id], _OUR_RUNS):
-            _replace_prefix(path, old, here)
+    if moved_experiments(client, path.parent):
+        _relocate(path)
     return client
 
 
@@ -91,53 +80,69 @@ def _uri(path: Path) -> str:
 
 
 @contextmanager
-def _building(path: Path) -> Iterator[Path]:
-    """A file that replaces `path` once whole, as a database that a crash cuts short never opens.
+def _locked(path: Path) -> Iterator[None]:
+    """Keep other processes from creating or replacing the database at the same time."""
+    lock = path.with_name(f".{path.name}.lock")
+    with FileLock(lock):
+        yield
+    with suppress(OSError):  # whoever still waits for the lock will find the work done
+        lock.unlink()
 
-    Its name is new each time, since MLflow remembers which URIs it has set up.
+
+@contextmanager
+def _draft_of(path: Path) -> Iterator[Path]:
+    """Name a temporary file to work in, as a database that a crash cuts short never opens again.
+
+    The name is new each time, since MLflow remembers which URIs it has set up.
     """
-    partial = path.with_name(f".{path.name}.{uuid.uuid4().hex}.partial")
     try:
-        yield partial
-        partial.replace(path)
+        yield path.with_name(f".{path.name}.{uuid.uuid4().hex}.partial")
     finally:
         for leftover in path.parent.glob(f".{glob.escape(path.name)}.*.partial*"):
             leftover.unlink(missing_ok=True)
 
 
-def _create(path: Path) -> None:
-    def is_there() -> bool:
-        return path.exists() and path.stat().st_size > 0
+@contextmanager
+def _editing(path: Path) -> Iterator[str]:
+    """Give the URI of a copy of the database. If the block succeeds, the copy is written back."""
+    with _locked(path), _draft_of(path) as draft:
+        _copy_database(path, draft)
+        yield _uri(draft)
+        _copy_database(draft, path)
 
-    if is_there():
+
+def _copy_database(source: Path, target: Path) -> None:
+    """Copy in one transaction, which connections that are open to `target` then see."""
+    with closing(sqlite3.connect(source)) as old, closing(sqlite3.connect(target)) as new:
+        old.backup(new)
+
+
+def _create(path: Path) -> None:
+    if _is_created(path):
+        sqlite3.connect(path).close()  # MLflow would retry for 100 seconds if this fails
         return
     path.parent.mkdir(parents=True, exist_ok=True)
-    lock = path.with_name(f".{path.name}.lock")
-    with FileLock(lock):
-        if not is_there():
-            with _building(path) as partial:
-                MlflowClient(_uri(partial))
-    with suppress(OSError):  # whoever still waits for the lock will find the database
-        lock.unlink()
+    with _locked(path):
+        if not _is_created(path):
+            with _draft_of(path) as draft:
+                MlflowClient(_uri(draft))
+                draft.replace(path)
+
+
+def _is_created(path: Path) -> bool:
+    return path.exists() and path.stat().st_size > 0
 
 
 def _upgrade(path: Path) -> None:
-    with _building(path) as partial:
-        shutil.copyfile(path, partial)
-        upgrade = [sys.executable, "-m", "mlflow", "db", "upgrade", _uri(partial)]
-        if (done := subprocess.run(upgrade, capture_output=True, text=True)).returncode:
-            raise RuntimeError(done.stderr[-500:])
+    with _editing(path) as uri:
+        command = [sys.executable, "-m", "mlflow", "db", "upgrade", uri]
+        done = subprocess.run(command, capture_output=True, text=True)
+        if done.returncode:
+            raise RuntimeError(f"`mlflow db upgrade` gave {done.returncode}. {done.stderr[-500:]}")
 
 
-def _replace_prefix(path: Path, old: str, new: str) -> None:
-    """Replace `old` at the start of every text in a SQLite file, whatever its tables are.
-
-    MLflow stores absolute paths to artifacts, and has no call that changes them.
-    """
-    with closing(sqlite3.connect(path, timeout=20)) as database, database:
-        for table, column in database.execute(_TEXT_COLUMNS).fetchall():
-            database.execute(
-                f'UPDATE "{table}" SET "{column}" = :new || substr("{column}", length(:old) + 1)'
-                f' WHERE substr("{column}", 1, length(:old)) = :old',
-                {"old": old, "new": new},
-            )
+def _relocate(path: Path) -> None:
+    with _editing(path) as uri:
+        relocation = Relocation(MlflowClient(uri), path.parent)
+        relocation.copy_experiments()
+    relocation.update_folder()

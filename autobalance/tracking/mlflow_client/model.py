@@ -12,17 +12,18 @@ import mlflow.pyfunc
 from mlflow.models import Model, ModelSignature
 from mlflow.types import ColSpec, Schema
 
-from autobalance.model import serving
 from autobalance.model.compact_format import is_compact, model_text
 from autobalance.model.loading import COMPACT, PICKLED
 from autobalance.model.predictor import Predictor
+from autobalance.tracking import loader
 from autobalance.tracking.mlflow_client.requirements import requirements_of
 
 _PACKAGE = Path(__file__).resolve().parents[2]
-_LOADER = "autobalance_serving"
+# Python imports a module once, so this name must differ from that of every earlier release's
+# loader: `autobalance_serving` and `autobalance.model.serving`.
+_LOADER = "autobalance_loader"
 # Plain data outlives the versions that wrote it.
 _FOR_COMPACT = f"mlflow=={version('mlflow')}", "numpy>=2.0", "pandas>=2.2.3", "lightgbm>=4.0"
-_INPUT_TYPES = {"number": "double", "flag": "boolean", "date": "datetime"}
 _OUTPUT_TYPES = {"b": "boolean", "i": "long", "u": "long", "f": "double"}
 
 
@@ -58,10 +59,13 @@ def _write_predictor(predictor: Predictor, folder: Path) -> str:
 
 
 def _write_code(folder: Path) -> None:
-    """The whole package, zipped: MLflow puts `folder` on the path, ahead of any installed one."""
+    """Write the loader and the package.
+
+    MLflow puts `folder` first on the path. Unzipped, the package would hide an installed one.
+    """
     folder.mkdir()
-    shutil.copyfile(serving.__file__, folder / f"{_LOADER}.py")
-    with zipfile.ZipFile(folder / serving.CARRIED, "w", zipfile.ZIP_DEFLATED) as archive:
+    shutil.copyfile(loader.__file__, folder / f"{_LOADER}.py")
+    with zipfile.ZipFile(folder / loader.PACKAGE_ARCHIVE, "w", zipfile.ZIP_DEFLATED) as archive:
         for source in sorted(_PACKAGE.rglob("*.py")):
             archive.writestr(source.relative_to(_PACKAGE.parent).as_posix(), source.read_bytes())
 
@@ -76,21 +80,14 @@ def _write_environment(folder: Path, requirements: list[str]) -> None:
         (folder / name).write_text(json.dumps(content, indent=1))  # JSON is YAML
 
 
-def column_type(kind: str) -> str:
-    """MLflow's type for one of our kinds of column."""
-    return _INPUT_TYPES.get(kind, "string")
-
-
 def _signature(predictor: Predictor) -> ModelSignature:
-    kinds = predictor.schema.kinds
-    inputs = [ColSpec(column_type(kind), name) for name, kind in kinds.items()]
-    return ModelSignature(Schema([*inputs]), Schema([*_outputs(predictor)]))
+    """Declare the columns of `Predictor.answer`, and no inputs.
 
+    MLflow enforces a signature's inputs before the model sees a row. It would refuse whole numbers
+    in a `double` column and pandas categories in a `string` one, and some versions would turn a
+    gap into False or "None". The model checks its rows itself, and its metadata lists its columns.
 
-def _outputs(predictor: Predictor) -> list[ColSpec]:
-    """List the columns of `Predictor.answer`.
-
-    They are not found by predicting a made-up row, which the user's own Pipeline may refuse.
+    The outputs are not found by predicting a made-up row, which the user's Pipeline may refuse.
     """
     numbers = ["probability"]
     if predictor.rule.costs is not None:
@@ -98,4 +95,5 @@ def _outputs(predictor: Predictor) -> list[ColSpec]:
     elif predictor.positive is None:
         numbers += [f"probability_{label}" for label in predictor.classes_]
     label_type = _OUTPUT_TYPES.get(predictor.classes_.dtype.kind, "string")
-    return [ColSpec(label_type, "prediction"), *(ColSpec("double", name) for name in numbers)]
+    outputs = [ColSpec(label_type, "prediction"), *(ColSpec("double", name) for name in numbers)]
+    return ModelSignature(outputs=Schema([*outputs]))

@@ -54,7 +54,7 @@ class ModelUpload:
         with tempfile.TemporaryDirectory() as saved:
             save_model(result.predictor, Path(saved), Model(run_id=self._run_id, model_id=model_id))
             if not is_pinned:
-                self._parent.artifacts.log_artifacts(saved, _NEWEST)
+                self._client.log_artifacts(self._run_id, saved, _NEWEST)
             uri, source = self._upload(saved, logged, entry)
         tags = {"model_uri": uri}
         if register:
@@ -83,7 +83,8 @@ class ModelUpload:
     def _upload(self, saved: str, logged: LoggedModel | None, entry: RunEntry) -> tuple[str, str]:
         """Copy the model's folder to its own place, and give its URI and that place."""
         if logged is None:
-            self._parent.artifacts.log_artifacts(saved, path := f"models/{self._token}")
+            path = f"models/{self._token}"
+            self._client.log_artifacts(self._run_id, saved, path)
             return f"runs:/{self._run_id}/{path}", f"{self._parent.run.info.artifact_uri}/{path}"
         model_id, when = logged.model_id, milliseconds()
         self._client.log_model_artifacts(model_id, saved)

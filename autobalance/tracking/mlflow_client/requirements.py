@@ -10,11 +10,13 @@ from inspect import getsource
 from io import BytesIO
 from typing import Any
 
+from autobalance.model import serving
+
 # Finding the distribution of any other module reads the list of every installed file.
 _DISTRIBUTIONS = {"sklearn": "scikit-learn"} | {
     name: name for name in ("joblib", "lightgbm", "mlflow", "numpy", "pandas", "scipy")
 }
-_ALWAYS = "mlflow", "joblib", "scipy", "sklearn", "autobalance.model.loading"
+_ALWAYS = "mlflow", "joblib", "scipy", "sklearn", serving.__name__
 
 
 def requirements_of(model: Any) -> list[str]:

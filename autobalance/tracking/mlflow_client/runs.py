@@ -5,9 +5,12 @@ request is sent again after its answer was lost. Every writer keeps the same one
 """
 
 import base64
+import getpass
 import html
 import json
+import os
 import re
+import sys
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -16,13 +19,11 @@ from pathlib import Path
 import pandas as pd
 from mlflow.entities import Metric, Param, Run, RunInfo, RunTag
 from mlflow.exceptions import MlflowException
-from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
-from mlflow.tracking.context.default_context import DefaultRunContext
 
-from autobalance.tracking.entries import STUDY_TAG, Child, RunEntry, milliseconds
+from autobalance.tracking.entries import CHILD_TAG, STUDY_TAG, Child, RunEntry, milliseconds
 from autobalance.tracking.mlflow_client.client import Place
+from autobalance.tracking.mlflow_client.paging import every_page
 
-_CHILD_TAG = "autobalance.trial"
 _PARENT_TAG = "mlflow.parentRunId"
 _PLOT = re.compile(r'<img src="data:image/(svg|png)[^,]*,([^"]+)" alt="([^"]*)"')
 
@@ -31,9 +32,11 @@ class ParentRun:
     """The parent is found again by its `study`, and each child by its key."""
 
     def __init__(self, place: Place, study: str, name: str) -> None:
-        self.place, self.client, self._study = place, place.client, study
+        self.place = place
+        self.client = place.client
+        self._study = study
         self.experiment_id = place.experiment.experiment_id
-        tags = {**DefaultRunContext().tags(), STUDY_TAG: study}
+        tags = {**_source_tags(), STUDY_TAG: study}
         if place.outer_run:
             tags[_PARENT_TAG] = place.outer_run
         # The run as it was when opened.
@@ -41,10 +44,6 @@ class ParentRun:
             self.experiment_id, tags=tags, run_name=name
         )
         self.run_id = self.run.info.run_id
-        # By location, as the client goes by the run's id, which a copy of our folder shares.
-        self.artifacts = get_artifact_repository(
-            self.run.info.artifact_uri, place.client.tracking_uri
-        )
         self._logged: set[str] | None = None
 
     def _first_parent(self) -> Run | None:
@@ -52,16 +51,11 @@ class ParentRun:
         return min(found, key=lambda run: (run.info.start_time, run.info.run_id), default=None)
 
     def _search(self, *conditions: str) -> Iterator[Run]:
-        query, token = " AND ".join(conditions), None
-        while True:
-            page = self.client.search_runs([self.experiment_id], query, page_token=token)
-            yield from page
-            if not (token := page.token):
-                return
+        return every_page(self.client.search_runs, [self.experiment_id], " AND ".join(conditions))
 
     def _children(self, *conditions: str) -> list[Run]:
         found = self._search(f"tags.`{_PARENT_TAG}` = '{self.run_id}'", *conditions)
-        return [run for run in found if _CHILD_TAG in run.data.tags]
+        return [run for run in found if CHILD_TAG in run.data.tags]
 
     def log(
         self, entry: RunEntry, step: int = 0, points: Sequence[Metric] = (), run_id: str = ""
@@ -83,7 +77,7 @@ class ParentRun:
         """Whether this child is yet to be logged, as far as this writer knows."""
         if self._logged is None:
             ended = self._children("attributes.status != 'RUNNING'")
-            self._logged = {run.data.tags[_CHILD_TAG] for run in ended}
+            self._logged = {run.data.tags[CHILD_TAG] for run in ended}
         return key not in self._logged
 
     def add_children(self, children: Iterable[Child]) -> None:
@@ -95,7 +89,7 @@ class ParentRun:
 
     def _write(self, child: Child) -> None:
         entry = child.entry.accepted()
-        tags = {**entry.tags, _PARENT_TAG: self.run_id, _CHILD_TAG: child.key}
+        tags = {**entry.tags, _PARENT_TAG: self.run_id, CHILD_TAG: child.key}
         run = self.client.create_run(self.experiment_id, child.began, tags, child.name).info
         self.log(RunEntry(entry.params, entry.metrics), run_id=run.run_id)
         self.client.set_terminated(run.run_id, child.status, child.ended)
@@ -107,7 +101,7 @@ class ParentRun:
 
     def add_shared_child(self, child: Child) -> None:
         """Add a child that another writer may be adding too."""
-        same = f"tags.`{_CHILD_TAG}` = '{child.key}'", "attributes.status != 'RUNNING'"
+        same = f"tags.`{CHILD_TAG}` = '{child.key}'", "attributes.status != 'RUNNING'"
         if not self._children(*same):
             self._write(child)
             for run in sorted(self._children(*same), key=lambda run: run.info.run_id)[1:]:
@@ -132,7 +126,7 @@ class ParentRun:
             for name, content in files.items():
                 (path := Path(scratch, name)).parent.mkdir(exist_ok=True)
                 path.write_bytes(content)
-            self.artifacts.log_artifacts(scratch)
+            self.client.log_artifacts(self.run_id, scratch)
 
     def log_report(self, report: str, tables: Mapping[str, pd.DataFrame]) -> None:
         """The report, its plots and tables. Each replaces its namesake, unlike `log_table`."""
@@ -143,6 +137,14 @@ class ParentRun:
             files[f"plots/{name}.{kind}"] = base64.b64decode(content)
         self.log_files(files | {"report.html": report.encode()})
         self.log(RunEntry(tags={"mlflow.loggedArtifacts": listed}))
+
+
+def _source_tags() -> dict[str, str]:
+    """Say who started a run and from which program, as `mlflow.start_run` does."""
+    tags = {"mlflow.source.name": sys.argv[0] or "<console>", "mlflow.source.type": "LOCAL"}
+    with suppress(KeyError, OSError):  # a container's user may have no name
+        tags["mlflow.user"] = os.environ.get("MLFLOW_TRACKING_USERNAME") or getpass.getuser()
+    return tags
 
 
 def table_json(table: pd.DataFrame) -> bytes:

@@ -1,16 +1,17 @@
 """A search in MLflow: a parent run with its result, and a child run for each trial."""
 
+import copy
 import json
 import math
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from typing import Any
 
 import pandas as pd
 from mlflow.entities import Dataset, DatasetInput, InputTag, Metric
 from mlflow.exceptions import MlflowException
-from optuna.trial import FrozenTrial
+from optuna.trial import FrozenTrial, TrialState
 
-from autobalance.search.trial import COMPLETE, Trial, best_first
 from autobalance.store.destination import Destination
 from autobalance.store.result import Result
 from autobalance.store.summary import About, Summary, TableFacts
@@ -22,14 +23,14 @@ from autobalance.tracking.entries import (
     RunEntry,
     milliseconds,
     safe_name,
-    trial_child,
 )
 from autobalance.tracking.mlflow_client.client import Place, connect, find_run
-from autobalance.tracking.mlflow_client.model import column_type
 from autobalance.tracking.mlflow_client.registry import REFIT_TAG, ModelUpload, check_registry
 from autobalance.tracking.mlflow_client.runs import ParentRun, table_json
+from autobalance.tracking.trial_runs import trial_run
 
 _CHARTED_TAG = "autobalance.charted"
+_COLUMN_TYPES = {"number": "double", "flag": "boolean", "date": "datetime"}
 _SCHEMA_LENGTH = 65_535  # the least that any of MLflow's stores takes
 
 
@@ -75,18 +76,17 @@ class SearchRun(ParentRun):
         with suppress(MlflowException):  # an optional entry must not cost the rest
             self.client.log_inputs(self.run_id, [_dataset(table)])
 
-    def log_trials(self, trials: Sequence[Trial], frozen: Sequence[FrozenTrial]) -> None:
-        """Log those that the store lacks. `frozen` are the same trials, with their times."""
-        pairs = zip(trials, frozen, strict=True)
-        self.add_children(self._child(*pair) for pair in pairs if self.lacks(str(pair[0].number)))
+    def log_trials(self, trials: Sequence[FrozenTrial]) -> None:
+        """Log the trials that the store lacks, and update the parent's table and charts."""
+        self.add_children(self._child(trial) for trial in trials if self.lacks(str(trial.number)))
         if len(trials) <= self._charted:
             return
-        rows = [
-            {**trial.candidate.params, **trial.outcome.metrics, "number": trial.number}
-            for trial in best_first(trials)
-        ]
+        complete = [trial for trial in trials if trial.state == TrialState.COMPLETE]
+        best_first = sorted(complete, key=lambda trial: -trial.values[0])
+        rows = [{**t.params, **t.user_attrs, "number": t.number} for t in best_first]
         self._describe(describe_trials(rows, self._about.search.metric))
-        self.log(RunEntry(tags={_CHARTED_TAG: len(trials)}), points=list(self._new_points(trials)))
+        points = list(self._new_points(complete))
+        self.log(RunEntry(tags={_CHARTED_TAG: len(trials)}), points=points)
         self._charted = len(trials)
 
     def _describe(self, markdown: str) -> None:
@@ -94,32 +94,41 @@ class SearchRun(ParentRun):
         self.log(RunEntry(tags={DESCRIPTION_TAG: markdown}))
         self.log_files({OVERVIEW: markdown.encode()})
 
-    def _child(self, trial: Trial, frozen: FrozenTrial) -> Child:
-        candidate, outcome = trial.candidate, trial.outcome
-        counts = {"labels": self._about.table.labels, "folds": outcome.class_counts}
+    def _child(self, trial: FrozenTrial) -> Child:
+        """Describe a trial's run, with what the search stored beside Optuna's own fields."""
+        record: Any = trial.system_attrs["autobalance"]
+        outcome = record["outcome"]
+        counts = {"labels": self._about.table.labels, "folds": outcome["class_counts"]}
         tags = {
-            "state": outcome.state,
-            "origin": trial.origin,
-            "reason": outcome.reason,
-            "notes": "; ".join(outcome.notes),
+            "origin": record["origin"],
+            "reason": outcome["reason"],
+            "notes": "; ".join(outcome["notes"]),
             "class_counts": json.dumps(counts, default=str),
         }
-        entry = RunEntry(candidate.params, outcome.metrics, {k: v for k, v in tags.items() if v})
-        name = f"{trial.number} {candidate.sampler.name} + {candidate.classifier.name}"
-        return trial_child(trial.number, name, outcome.state, entry, frozen)
+        sampler = trial.params["sampler"]
+        definition = self._about.search.space_source["samplers"].get(sampler, {})
+        attributes = {**trial.user_attrs, **{name: text for name, text in tags.items() if text}}
+        attributes["sampler_params"] = {"sampler": sampler, **definition.get("fixed", {})}
+        attributes.pop("state", None)
+        described = copy.copy(trial)
+        described.user_attrs = attributes
+        described.values = None  # the metric `objective` holds the value
+        return trial_run(described, state=outcome["state"])
 
-    def _new_points(self, trials: Sequence[Trial]) -> Iterator[Metric]:
-        """The points that are not yet in the charts, whose step is the trial's number."""
-        when, search = milliseconds(), self._about.search
+    def _new_points(self, complete: Sequence[FrozenTrial]) -> Iterator[Metric]:
+        """Yield the points that the charts lack. A point's step is its trial's number."""
+        when = milliseconds()
+        search = self._about.search
         for metric in dict.fromkeys([*HEADLINE_METRICS, search.metric]):
             is_loss = metric == "cost" or (metric == search.metric and search.metric_sign == -1)
-            better, best = min if is_loss else max, None
-            for position, trial in enumerate(trials):
-                value = float(trial.outcome.metrics.get(metric, math.nan))
-                if trial.outcome.state != COMPLETE or not math.isfinite(value):
+            better = min if is_loss else max
+            best = None
+            for trial in complete:
+                value = float(trial.user_attrs.get(metric, math.nan))
+                if not math.isfinite(value):
                     continue
                 best = value if best is None else better(best, value)
-                if position >= self._charted:
+                if trial.number >= self._charted:
                     yield Metric(safe_name(f"trial.{metric}"), value, when, trial.number)
                     yield Metric(safe_name(f"best_so_far.{metric}"), best, when, trial.number)
 
@@ -154,13 +163,13 @@ class SearchRun(ParentRun):
             first = find_run(self.client, run_id)
             link = first and f"[{run_id}](#/experiments/{first.experiment_id}/runs/{run_id})"
             parts.append(f"A refit of the search {link or run_id}.")
-        complete = board[board["state"] == COMPLETE].to_dict("records")
+        complete = board[board["state"] == "COMPLETE"].to_dict("records")
         return "\n\n".join([*parts, describe_trials(complete, search.metric)])
 
     def log_evaluation(self, scores: pd.DataFrame) -> None:
         """Log a result of `evaluate`: as a file, and its numbers as the metrics' next step."""
         if self._evaluation is None:
-            self._evaluation = len(self.artifacts.list_artifacts("evaluations"))
+            self._evaluation = len(self.client.list_artifacts(self.run_id, "evaluations"))
         metrics = {}
         for row in scores.to_dict("records"):
             group = f"by.{row['group']}." if "group" in row else ""
@@ -194,7 +203,10 @@ def _tables(result: Result) -> dict[str, pd.DataFrame]:
 
 def _dataset(table: TableFacts) -> DatasetInput:
     """The table's name, digest and schema, and none of its rows."""
-    columns = [{"type": column_type(kind), "name": name} for name, kind in table.columns.items()]
+    columns = [
+        {"type": _COLUMN_TYPES.get(kind, "string"), "name": name}
+        for name, kind in table.columns.items()
+    ]
     schema = json.dumps({"mlflow_colspec": columns})
     profile = {"num_rows": table.rows, "labels": table.labels, "class_counts": table.counts}
     dataset = Dataset(
