@@ -51,6 +51,9 @@ Group = Annotated[
     str | None, _in("Table", "Keep rows with one value here in one fold.", metavar="COL")
 ]
 Time = Annotated[str | None, _in("Table", "Validate on later rows only.", "--time", metavar="COL")]
+Shuffle = Annotated[
+    bool, _in("Table", "Shuffle the folds, with no guess of time order or groups.", "--shuffle")
+]
 Weight = Annotated[str | None, _in("Table", "How much each row counts.", metavar="COL")]
 Drop = Annotated[list[str] | None, _in("Table", "Leave a column out; repeatable.", metavar="COL")]
 Categorical = Annotated[

@@ -43,6 +43,7 @@ def search(
     confidence: options.Confidence = None,
     group: options.Group = None,
     time_column: options.Time = None,
+    shuffle: options.Shuffle = False,
     weight: options.Weight = None,
     drop: options.Drop = None,
     categorical: options.Categorical = None,
@@ -70,7 +71,7 @@ def search(
     from autobalance.spaces.subset import subset
 
     roles = training.Roles(
-        target, positive, group, time_column, drop or [], categorical or [], weight
+        target, positive, group, time_column, drop or [], categorical or [], weight, shuffle
     )
     formats = {"decimal": decimal, "date_format": date_format}
     reading = {"encoding": encoding, "sheet": sheet, "no_header": no_header, **formats}

@@ -27,6 +27,7 @@ class Roles:
     drop: list[str]
     categorical: list[str]
     weight: str | None = None
+    shuffle: bool = False
 
 
 def table_name(path: Path) -> str:
@@ -38,6 +39,8 @@ def read_training(path: Path, roles: Roles, reading: dict[str, Any]) -> Dataset:
     others = [*filter(None, (roles.group, roles.time, roles.weight)), *roles.drop]
     if roles.target in others:
         raise InputError(f"{roles.target!r} is the target, so it cannot have another role")
+    if roles.shuffle and roles.time:
+        raise InputError("--shuffle mixes all times and --time keeps their order. Give only one")
     cells = read_cells(path, [roles.target, *others, *roles.categorical], (), **reading)
     with about(path):
         table, y = labelled_rows(cells, roles.target, roles.target in roles.categorical)
@@ -52,6 +55,7 @@ def read_training(path: Path, roles: Roles, reading: dict[str, Any]) -> Dataset:
             times=role_values(table, roles.time),
             pos_label=_label(roles.positive, y),
             sample_weight=role_values(table, roles.weight),
+            may_guess=not roles.shuffle,
         )
     if reading.get("no_header") and frame.columns.str.isdigit().all():
         numbered = tuple(frame.columns.drop(roles.target))
