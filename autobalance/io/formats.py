@@ -1,4 +1,4 @@
-"""Open each file format."""
+"""Open a table file of any format, and say in plain words why one cannot be read."""
 
 import bz2
 import gzip
@@ -14,7 +14,7 @@ from zipfile import BadZipFile, ZipFile
 import pyarrow as pa
 from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
-from autobalance.errors import InputError
+from autobalance.errors import InputError, is_out_of_memory
 from autobalance.io.grid import Grid, build_grid
 from autobalance.io.parquet import PARQUET, read_parquet
 from autobalance.io.text import read_text
@@ -53,8 +53,6 @@ def read_table(
             table = _workbook(path, wanted, sheet, no_header)
         else:
             table = read_text(_text_bytes(path, encoding), wanted, no_header)
-    except MemoryError:  # Arrow's is also one of its other errors
-        raise
     except InputError as error:
         problem = str(error)
     except FileNotFoundError:
@@ -65,6 +63,8 @@ def read_table(
             "--encoding cp1252 or --encoding utf-16, or save it as CSV UTF-8"
         )
     except (OSError, ValueError, LookupError, *_DAMAGED) as error:
+        if is_out_of_memory(error):
+            raise MemoryError(f"while reading {path}") from error
         problem = (
             f"cannot be read ({error}); check that the file is whole, "
             "and that its extension and any --encoding are right"
@@ -76,7 +76,7 @@ def read_table(
 
 
 def _text_bytes(path: Path, encoding: str | None) -> bytes:
-    """The text in a plain or compressed file, as UTF-8."""
+    """Return the text in a plain or compressed file, as UTF-8."""
     if path.suffix.lower() == ".zip":
         with ZipFile(path) as archive:
             names = [name for name in archive.namelist() if not re.search(_CLUTTER, name)]
@@ -84,11 +84,13 @@ def _text_bytes(path: Path, encoding: str | None) -> bytes:
                 raise InputError(f"the archive must hold one table, and holds {names}")
             data = archive.read(names[0])
     else:
-        data = _COMPRESSED.get(path.suffix.lower(), bytes)(path.read_bytes())
+        decompress = _COMPRESSED.get(path.suffix.lower(), bytes)
+        data = decompress(path.read_bytes())
     return data.decode(encoding or "utf-8").encode().removeprefix(BOM_UTF8)
 
 
 def _workbook(path: Path, wanted: Collection[str], sheet: str | None, no_header: bool) -> Grid:
+    """Read the named sheet, or else the first visible one that has cells."""
     with CalamineWorkbook.from_path(str(path)) as book:
         names = book.sheet_names
         if sheet is not None and sheet not in names:
@@ -109,6 +111,7 @@ def _workbook(path: Path, wanted: Collection[str], sheet: str | None, no_header:
 
 
 def _cell(value: object) -> str:
+    """Write a spreadsheet's value as text, so that it is read like a cell of a CSV file."""
     if not isinstance(value, float):
         return str(value)
     # A fourth decimal keeps a stored 1.234 from being taken for thousands.

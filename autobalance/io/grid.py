@@ -21,11 +21,22 @@ NO_ROWS = "there is a header but no rows; a table needs rows of data"
 _HEAD_ROWS = 100
 UNIT = re.compile(r"|-+|[%$€£¥]|[(\[]\D*[)\]]")
 TOTAL = re.compile(r"(grand )?totals?:?|sum:?", re.IGNORECASE)
+# What may separate the values of a row that was read as one cell, the likeliest first.
+_SEPARATORS = {
+    "tabs": "\t",
+    "semicolons": ";",
+    "bars": "|",
+    "tildes": "~",
+    "carets": "^",
+    "spaces": " ",
+    "commas": ",",
+    "colons": ":",
+}
 
 
 @dataclass(frozen=True)
 class Grid(Table):
-    """Cells that are not interpreted yet, and a sentence on all that was skipped or renamed."""
+    """A file's cells, not yet interpreted. `notes` say what was skipped or renamed."""
 
     notes: list[str]
 
@@ -51,7 +62,8 @@ def build_grid(
     `shortcut` takes the first line of data and the width, and reads the rest at once if it can.
     """
     skipped: dict[str, list[int]] = {}
-    rows, body = _filled(rows, skipped), None
+    rows = _without_blanks(rows, skipped)
+    body = None
     if header is None:
         below = list(islice(rows, _HEAD_ROWS))
         if not below:
@@ -61,15 +73,13 @@ def build_grid(
         else:
             header, below = _split_head(below, wanted, unit, skipped)
         rows = chain(below, rows)
-        body = shortcut(below[0][0], len(header)) if shortcut and below else None
+        if shortcut and below:
+            first_line, _ = below[0]
+            body = shortcut(first_line, len(header))
     if body is None or _has_rows_to_skip(body, header):
         body = _gather(_body(rows, header, unit, skipped))
 
-    notes = [
-        f"Skipped {len(at)} {unit}{'s' * (len(at) > 1)} {why} (from {unit} {at[0]})."
-        for why, at in skipped.items()
-        if at
-    ]
+    notes = [_describe_skipped(lines, why, unit) for why, lines in skipped.items() if lines]
     if no_header:
         header = [str(number) for number in range(1, len(header) + 1)]
     # A column with no name and no values is a margin.
@@ -81,12 +91,29 @@ def build_grid(
     return Grid(frame, Source(point_is_usual=point_is_usual, lines=body.lines, unit=unit), notes)
 
 
+def check_is_split(grid: Grid) -> None:
+    """Refuse a table of one column whose cells look like whole rows, and name their separator."""
+    cells = [str(cell).strip() for cell in grid.frame.iloc[:_HEAD_ROWS, 0].dropna()]
+    for name, separator in _SEPARATORS.items():
+        if 2 * sum(separator in cell for cell in cells) > len(cells):
+            raise InputError(
+                f"each row was read as one cell, and its values seem to be separated by {name}. "
+                "Save the table as CSV, with commas between its columns"
+            )
+
+
+def _describe_skipped(lines: list[int], why: str, unit: str) -> str:
+    plural = "s" if len(lines) > 1 else ""
+    return f"Skipped {len(lines)} {unit}{plural} {why} (from {unit} {lines[0]})."
+
+
 def _split_head(
     head: list[Row], wanted: Collection[str], unit: str, skipped: dict[str, list[int]]
 ) -> tuple[list[str], list[Row]]:
-    """The header, and the rows of data below it."""
+    """Return the header, and the rows of data below it."""
     start = header_position(head, wanted)
-    (line, cells), below = head[start], head[start + 1 :]
+    line, cells = head[start]
+    below = head[start + 1 :]
     header = cells[: extent(cells)]
     check_header(header, [cells for _, cells in below], wanted, f"{unit} {line}")
     skipped["above the header"] = [line for line, _ in head[:start]]
@@ -96,20 +123,23 @@ def _split_head(
 
 
 def _has_rows_to_skip(body: Body, header: list[str]) -> bool:
-    """Whether a row may be blank, the header again or the totals."""
+    """Say whether any row may be blank, the header again, or the totals."""
     blank = pa.table(body.columns, [""] * len(header))
     for position in range(len(header)):
         if len(blank):
             is_blank = pc.utf8_is_space(blank.column(position)).fill_null(True)
             blank = blank.filter(is_blank)
     first = body.columns[0]
-    again = pc.any(pc.equal(first.fill_null(""), header[0])).as_py()
-    return bool(len(blank) or again or TOTAL.fullmatch((first[-1].as_py() or "").strip()))
+    repeats_header = pc.any(pc.equal(first.fill_null(""), header[0])).as_py()
+    ends_in_totals = TOTAL.fullmatch((first[-1].as_py() or "").strip())
+    return bool(len(blank) or repeats_header or ends_in_totals)
 
 
 def _gather(rows: Iterator[Row]) -> Body:
+    """Turn rows into columns, in which an empty cell is missing."""
     # Small batches keep few rows alive as Python objects, which spares the garbage collector.
-    batches, lines = [], []
+    batches = []
+    lines = []
     while batch := list(islice(rows, 500)):
         numbers, cells = zip(*batch, strict=True)
         lines.append(np.array(numbers))
@@ -117,25 +147,27 @@ def _gather(rows: Iterator[Row]) -> Body:
     if not batches:
         raise InputError(f"{NO_ROWS}. If its one row holds values, pass --no-header")
     columns = [pa.chunked_array(chunks) for chunks in zip(*batches, strict=True)]
-    return Body([pc.if_else(pc.equal(c, ""), None, c) for c in columns], np.concatenate(lines))
+    with_gaps = [pc.if_else(pc.equal(column, ""), None, column) for column in columns]
+    return Body(with_gaps, np.concatenate(lines))
 
 
-def _filled(rows: Iterator[Row], skipped: dict[str, list[int]]) -> Iterator[Row]:
-    for row in rows:
-        if any(map(str.strip, row[1])):
-            yield row
+def _without_blanks(rows: Iterator[Row], skipped: dict[str, list[int]]) -> Iterator[Row]:
+    for line, cells in rows:
+        if any(map(str.strip, cells)):
+            yield line, cells
         else:
-            skipped.setdefault("with no values", []).append(row[0])
+            skipped.setdefault("with no values", []).append(line)
 
 
 def _body(
     rows: Iterator[Row], header: list[str], unit: str, skipped: dict[str, list[int]]
 ) -> Iterator[Row]:
-    """The rows of data, each as wide as the header."""
+    """Yield the rows of data, each as wide as the header, and note the others in `skipped`."""
     width = len(header)
     following = next(rows, None)
     while following:
-        (line, cells), following = following, next(rows, None)
+        line, cells = following
+        following = next(rows, None)
         if len(cells) > width and extent(cells) <= width:
             cells = cells[:width]
         if cells == header:

@@ -1,4 +1,4 @@
-"""The labels in a file, which has no types to say whether 1, 1.0 and NA are classes."""
+"""Read the labels in a file, which has no types to say whether 1, 1.0 and NA are classes."""
 
 import re
 from collections import Counter
@@ -13,16 +13,20 @@ from autobalance.columns.numerals import numeral, read_numbers
 def read_labels(
     column: pd.Series, source: Source, as_text: bool = False
 ) -> tuple[pd.Series, list[str]]:
-    """Booleans, numbers or texts, with gaps for the rows that have no label; and notes."""
+    """Return the labels as booleans, numbers or texts, and notes on what was assumed.
+
+    A row without a label gets a gap. With `as_text`, every cell that is not empty is a label.
+    """
     cells = Cells.of(column, source)
     notes: list[str] = []
     if as_text:
         return _merged(cells, notes), notes
     present = cells.without(NO_VALUE)
+    # A leading zero marks a code, such as 007.
     numerals = [None if re.fullmatch(r"0\d+", t) else numeral(t) for t in present.texts]
     are_numbers = len(numerals) > 1 and all(found and found.beyond is None for found in numerals)
-    are_answers = any(present.among(TRUE)) and any(present.among(FALSE))
-    are_answers = are_answers and all(present.among(TRUE | FALSE))
+    has_yes_and_no = any(present.among(TRUE)) and any(present.among(FALSE))
+    are_answers = has_yes_and_no and all(present.among(TRUE | FALSE))
     # "None" and "NA" name real classes, except beside numbers or a yes and a no.
     gaps = NO_VALUE if are_numbers or are_answers else GAPS - {"na"}
     if words := [text for text in cells.texts if text.lower() in gaps]:
@@ -46,17 +50,19 @@ def read_labels(
 
 
 def _spread(cells: Cells, values: np.ndarray | list[str], dtype: str) -> pd.Series:
+    """Give each row the value of its text. `values` has one for each distinct text."""
     return pd.Series(pd.array(values, dtype=dtype).take(cells.codes, allow_fill=True))
 
 
 def _merged(cells: Cells, notes: list[str]) -> pd.Series:
     """Give labels that differ only in case or spaces their commonest spelling."""
     cells = cells.respelled(list(map(composed, cells.texts)))
+    counts = Counter(dict(zip(cells.texts, cells.counts, strict=True)))
     commonest: dict[str, str] = {}
-    spelling = {
-        text: commonest.setdefault("".join(text.casefold().split()), text)
-        for text, _ in Counter(dict(zip(cells.texts, cells.counts, strict=True))).most_common()
-    }
+    spelling = {}
+    for text, _ in counts.most_common():
+        folded = "".join(text.casefold().split())
+        spelling[text] = commonest.setdefault(folded, text)
     if merges := [f"{text!r} into {usual!r}" for text, usual in spelling.items() if text != usual]:
         more = " and more" if len(merges) > 10 else ""
         notes.append(f"Merged the labels {', '.join(merges[:10])}{more}.")

@@ -1,4 +1,4 @@
-"""A Parquet file, or a folder of them, as one table."""
+"""Read a Parquet file, or a folder of them, as one table."""
 
 import re
 from collections.abc import Collection
@@ -22,6 +22,7 @@ _UNNAMED_INDEX = re.compile(r"__(index_level_\d+|null_dask_index)__")
 
 
 def read_parquet(path: Path, wanted: Collection[str]) -> Grid:
+    """Read the columns with their stored types. An index without a name is left out."""
     dataset = _folder(path) if path.is_dir() else ds.dataset(path, format=_FORMAT)
     table = _with_range_index(dataset.to_table(use_threads=False), dataset)
     if not table.num_rows:
@@ -38,7 +39,7 @@ def read_parquet(path: Path, wanted: Collection[str]) -> Grid:
 
 
 def _folder(path: Path) -> ds.Dataset:
-    """The files in the order of their numbers. A subfolder `shop=007` is a column of text."""
+    """Join the files in the order of their numbers. A subfolder `shop=007` is a column of text."""
     files = [f for f in ds.dataset(path, pa.schema([]), _FORMAT).files if f.endswith(PARQUET)]
     if not files:
         raise InputError("this folder holds no Parquet files; give the path of a table file")
@@ -55,11 +56,13 @@ def _folder(path: Path) -> ds.Dataset:
 
 
 def _with_range_index(table: pa.Table, dataset: ds.Dataset) -> pa.Table:
-    """pandas keeps a named index of evenly spaced numbers in a file's metadata alone."""
-    name, numbers = None, list[int]()
+    """Add a named index of evenly spaced numbers, which pandas keeps only in the metadata."""
+    name = None
+    numbers: list[int] = []
     for part in dataset.get_fragments():
         for index in (part.physical_schema.pandas_metadata or {}).get("index_columns", []):
             if isinstance(index, dict) and (name := index["name"]):
                 numbers += range(index["start"], index["stop"], index["step"])
-    has_index = name and len(numbers) == len(table)
-    return table.add_column(0, str(name), [numbers]) if has_index else table
+    if name and len(numbers) == len(table):
+        return table.add_column(0, str(name), [numbers])
+    return table

@@ -8,7 +8,6 @@ from dataclasses import replace
 from itertools import chain, islice
 from typing import Any
 
-import clevercsv
 import numpy as np
 import pyarrow as pa
 import pyarrow.csv
@@ -32,7 +31,7 @@ _DIRECTIVES = {
 
 
 def read_text(data: bytes, wanted: Collection[str], no_header: bool) -> Grid:
-    """`data` is UTF-8."""
+    """Read delimited text or ARFF, given as UTF-8."""
     if (nul := data.find(b"\0")) >= 0:
         raise InputError(
             f"line {len(data[: nul + 1].splitlines())} holds a NUL character; remove it, or pass "
@@ -48,8 +47,7 @@ def read_text(data: bytes, wanted: Collection[str], no_header: bool) -> Grid:
         delimiter = declared[1]
         next(numbered)
     else:
-        dialect = clevercsv.Detector().detect(sample, delimiters=_DELIMITERS)
-        delimiter = (dialect and dialect.delimiter) or ","  # a single column has none
+        delimiter = _delimiter(sample)
     return build_grid(
         _rows(numbered, delimiter=delimiter),
         wanted,
@@ -59,8 +57,19 @@ def read_text(data: bytes, wanted: Collection[str], no_header: bool) -> Grid:
     )
 
 
+def _delimiter(sample: str) -> str:
+    """Return the character that separates the cells, and a comma for a single column."""
+    present = [delimiter for delimiter in _DELIMITERS if delimiter in sample]
+    if len(present) == 1 and present[0] in sample.splitlines()[0]:
+        return present[0]
+    import clevercsv  # slow to import, and most files leave it nothing to choose from
+
+    dialect = clevercsv.Detector().detect(sample, delimiters=_DELIMITERS)
+    return (dialect and dialect.delimiter) or ","
+
+
 def _plain_body(data: bytes, delimiter: str, first_line: int, width: int) -> Body | None:
-    """Arrow's reading, if each line from `first_line` on is one row of `width` cells."""
+    """Read the rows quickly with Arrow, if each line from `first_line` on has `width` cells."""
     has_quotes = b'"' in data
     if has_quotes and f'{delimiter} "'.encode() in data:
         return None
@@ -84,7 +93,8 @@ def _plain_body(data: bytes, delimiter: str, first_line: int, width: int) -> Bod
         return None
     if has_quotes:
         n_lines = data.count(b"\n") + (not data.endswith(b"\n"))
-        is_left_open = data[data.rfind(b"\n", 0, -1) + 1 :].count(b'"') % 2
+        last_line = data[data.rfind(b"\n", 0, -1) + 1 :]
+        is_left_open = last_line.count(b'"') % 2
         if is_left_open or n_lines != first_line - 1 + table.num_rows:
             return None
     return Body(table.columns, first_line + np.arange(table.num_rows))
@@ -111,10 +121,13 @@ def _rows(numbered: Iterable[tuple[int, str]], **dialect: Any) -> Iterator[Row]:
 
 
 def _arff(numbered: Iterator[tuple[int, str]], wanted: Collection[str]) -> Grid:
-    """ARFF and its KEEL dialect. SciPy's reader rejects strings, non-ASCII text and `@inputs`."""
-    bare = ((n, _ARFF_COMMENT.sub(r"\1", line) if "%" in line else line) for n, line in numbered)
-    lines = ((n, line.strip()) for n, line in bare if line.strip())
-    names, types = [], []
+    """Read ARFF or its KEEL dialect.
+
+    SciPy's reader will not do, as it rejects strings, non-ASCII text and KEEL's `@inputs`.
+    """
+    lines = _arff_lines(numbered)
+    names = []
+    types = []
     for _, line in lines:
         if line.lower().startswith("@data"):
             break
@@ -136,6 +149,15 @@ def _arff(numbered: Iterator[tuple[int, str]], wanted: Collection[str]) -> Grid:
     return replace(table, source=replace(table.source, declared_formats=formats))
 
 
+def _arff_lines(numbered: Iterator[tuple[int, str]]) -> Iterator[tuple[int, str]]:
+    """Yield the numbered lines without their comments, and skip those that are then blank."""
+    for number, line in numbered:
+        if "%" in line:
+            line = _ARFF_COMMENT.sub(r"\1", line)
+        if line.strip():
+            yield number, line.strip()
+
+
 def _directive(field: re.Match[str]) -> str:
-    """A field of a Java date pattern as `strptime` writes it. Quoted letters stand as they are."""
+    """Translate a field of a Java date pattern for `strptime`. Quoted letters stay as they are."""
     return _DIRECTIVES.get(field[0]) or _DIRECTIVES.get(field[0][0]) or field[0].strip("'")

@@ -102,9 +102,26 @@ def test_a_half_copied_study_file_is_named(searched, tmp_path, pattern):
         AutoBalanceClassifier("fast", output_dir=folder).fit(searched.X, searched.y)
 
 
-def test_running_out_of_memory_is_a_message(cli, monkeypatch):
-    monkeypatch.setattr(files, "read_summary", lambda folder: bytearray(2**60))
-    answer = cli("report", "run")
+@pytest.mark.parametrize(
+    "error",
+    [  # as they were raised under `ulimit -v`
+        MemoryError(),
+        ImportError("libarrow.so.2600: failed to map segment from shared object"),
+        OSError("Unknown error: Failed to launch worker thread: Resource temporarily unavailable"),
+        OSError(errno.ENOMEM, "Cannot allocate memory"),
+        RuntimeError("can't start new thread"),
+    ],
+    ids=repr,
+)
+@pytest.mark.parametrize("where", ["read_summary", "json.loads"])
+def test_running_out_of_memory_is_a_message(cli, tmp_path, monkeypatch, where, error):
+    def fail(_):
+        raise error
+
+    (tmp_path / "summary.json").touch()
+    with monkeypatch.context() as patch:
+        patch.setattr(f"autobalance.store.folder.{where}", fail)
+        answer = cli("report", tmp_path)
     assert answer.code == 1 and answer.err.startswith("error: out of memory")
 
 
