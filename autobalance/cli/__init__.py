@@ -1,18 +1,20 @@
 """The command line. Commands import the heavy libraries only when they run."""
 
+import gc
 import io
 import os
 import sys
 import tempfile
-from typing import Any
+from typing import Any, NoReturn
 
 import typer
-from typer.core import TyperGroup
+from typer.core import TyperCommand, TyperGroup
 
 from autobalance.cli import (
     compare,
     evaluate,
     log,
+    options,
     predict,
     refit,
     report,
@@ -22,14 +24,31 @@ from autobalance.cli import (
     threshold,
     ui,
 )
-from autobalance.errors import InputError
+from autobalance.errors import InputError, is_out_of_memory
 from autobalance.version import __version__
+
+# Python looks for garbage after every 700 new objects. Importing our libraries makes millions
+# that are none, and those searches took a fifth of a short command's time.
+_OBJECTS_BETWEEN_COLLECTIONS = 100_000
 
 
 class _Commands(TyperGroup):
     def format_help(self, ctx: Any, formatter: Any) -> None:
-        """The list of commands needs no panels, and importing Rich would double its time."""
+        """List the commands in plain text, since importing Rich would double the time."""
         self.rich_markup_mode = None
+        super().format_help(ctx, formatter)
+
+
+class _Command(TyperCommand):
+    def format_help(self, ctx: Any, formatter: Any) -> None:
+        """Fill in the metrics' names, which need NumPy, only when the help is shown."""
+        from autobalance.metrics.definitions import searchable_metrics
+
+        names = ", ".join(searchable_metrics())
+        parameter: Any
+        for parameter in self.params:
+            if parameter.help:
+                parameter.help = parameter.help.replace(options.METRIC_NAMES, names)
         super().format_help(ctx, formatter)
 
 
@@ -54,7 +73,9 @@ for _command in (
     log.log,
     spaces.spaces,
 ):
-    app.command()(_command)
+    # Left to itself, the list of commands would cut this line off in mid-sentence.
+    _summary = str(_command.__doc__).splitlines()[0]
+    app.command(cls=_Command, short_help=_summary)(options.with_reading_options(_command))
 
 
 def _print_version(asked: bool) -> None:
@@ -73,6 +94,8 @@ def _root(
 
 
 def main() -> None:
+    """Run a command. The exit status is 2 for bad input, and 1 for trouble with the machine."""
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
@@ -82,17 +105,26 @@ def main() -> None:
         os.environ.setdefault("MPL_IGNORE_SYSTEM_FONTS", "1")
         try:
             app(prog_name="autobalance")
-        except InputError as error:
-            print(f"error: {error}", file=sys.stderr)
-            sys.exit(2)
-        except (MemoryError, OSError) as error:
-            if isinstance(error, MemoryError):
-                cause = f" ({error})" if str(error) else ""
-                problem = (
-                    f"out of memory{cause}. Finished work is kept: run again with more memory, "
-                    "fewer jobs or a smaller table"
-                )
-            else:
-                problem = f"{error}. Finished work is kept: mend this and run again"
-            print(f"error: {problem}", file=sys.stderr)
-            sys.exit(1)
+        except Exception as error:
+            if is_out_of_memory(error):
+                _fail(_memory_problem(error), 1)
+            if isinstance(error, InputError):
+                _fail(str(error), 2)
+            if isinstance(error, OSError):
+                _fail(f"{error}. Finished work is kept: mend this and run again", 1)
+            raise
+
+
+def _memory_problem(error: Exception) -> str:
+    # An InputError would blame the file that happened to be open.
+    lines = [] if isinstance(error, InputError) else str(error).strip().splitlines()
+    cause = f" ({lines[-1]})" if lines else ""
+    return (
+        f"out of memory{cause}. Finished work is kept: run again with more memory, fewer jobs or "
+        "a smaller table"
+    )
+
+
+def _fail(problem: str, status: int) -> NoReturn:
+    print(f"error: {problem}", file=sys.stderr)
+    sys.exit(status)

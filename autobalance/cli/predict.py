@@ -18,26 +18,29 @@ def predict(
         Path, typer.Argument(help="A search's folder, or a model.json.", metavar="DIR")
     ],
     table: Annotated[Path, typer.Argument(help="New rows, with the training columns.")],
-    out: Annotated[Path | None, typer.Option(help="A CSV file; else standard output.")] = None,
+    out: Annotated[
+        Path | None, typer.Option(help="The CSV file to write. By default, standard output.")
+    ] = None,
     keep: Annotated[
         list[str] | None,
-        typer.Option("--id", help="Copy a column to the output; repeatable.", metavar="COL"),
+        typer.Option(
+            "--id", help="Copy this column to the output. May be repeated.", metavar="COL"
+        ),
     ] = None,
-    threshold: Annotated[float | None, typer.Option(help="Override it for this call.")] = None,
+    threshold: Annotated[
+        float | None, typer.Option(help="Flag from this probability on, for this call only.")
+    ] = None,
     top: Annotated[
-        int | None, typer.Option(help="Only the N rows of highest risk.", metavar="N", min=1)
+        int | None, typer.Option(help="Write only the N rows of highest risk.", metavar="N", min=1)
     ] = None,
     flagged_only: Annotated[
-        bool, typer.Option("--flagged-only", help="Only the flagged rows, highest risk first.")
+        bool, typer.Option("--flagged-only", help="Write only flagged rows, highest risk first.")
     ] = False,
     explain: Annotated[
         int | None, typer.Option(help="Add each row's N main reasons.", metavar="N", min=1)
     ] = None,
-    encoding: options.Encoding = None,
-    decimal: options.Decimal = None,
-    date_format: options.DateFormat = None,
-    sheet: options.Sheet = None,
-    no_header: options.NoHeader = False,
+    *,
+    reading: options.Reading,
 ) -> None:
     """Write each row's prediction and probability as CSV, or a review list."""
     import numpy as np
@@ -57,10 +60,11 @@ def predict(
     check_out(out, folder, table)
     if threshold is not None:
         predictor.threshold_ = threshold
-    ids, is_review = keep or [], top is not None or flagged_only
-    reading: dict[str, Any] = {"encoding": encoding, "decimal": decimal, "sheet": sheet}
-    reading |= {"date_format": date_format, "no_header": no_header}
-    rows = read_new_rows(table, predictor.schema, facts.formats if facts else {}, ids, **reading)
+
+    ids = keep or []
+    formats = facts.formats if facts else {}
+    rows = read_new_rows(table, predictor.schema, formats, ids, **reading)
+    is_review = top is not None or flagged_only
     order = np.arange(len(rows.frame))
     identity = {name: rows.frame[name].array for name in ids}
     with about(table):
@@ -73,9 +77,11 @@ def predict(
         if explain is not None:
             frame = predictor.schema.conform(rows, check=False).iloc[order]
             answer |= main_reasons(predictor, frame, explain)
+
     if taken := [name for name in ids if name in answer]:
         raise InputError(f"--id {taken[0]!r} is named like an output column. Rename it in {table}")
-    scored = pd.DataFrame({name: values[order] for name, values in identity.items()} | answer)
+    identity = {name: values[order] for name, values in identity.items()}
+    scored = pd.DataFrame(identity | answer)
     if is_review:
         scored = scored.round({name: 4 for name in answer if name.startswith("contribution_")})
     if out is None:
@@ -85,7 +91,7 @@ def predict(
 
 
 def _common_label(predictor: "Predictor", counts: list[int] | None) -> Any:
-    """The label of a row that is not flagged."""
+    """Return the label of a row that is not flagged."""
     if predictor.positive is not None:
         return predictor.labels[0]
     if counts is None:

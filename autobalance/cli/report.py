@@ -21,9 +21,8 @@ def report(
         ),
     ] = None,
     target: options.SearchedTarget = None,
-    encoding: options.Encoding = None,
-    sheet: options.Sheet = None,
-    no_header: options.NoHeader = False,
+    *,
+    reading: options.Reading,
 ) -> None:
     """Rebuild the report.html of a search or a comparison."""
     from autobalance.cli import output
@@ -33,8 +32,7 @@ def report(
     from autobalance.store.writing import write_text
 
     if rows is not None:
-        reading = {"encoding": encoding, "sheet": sheet, "no_header": no_header}
-        page = _with_rows(folder, rows, target, reading)
+        page = _with_rows(folder, rows, target, dict(reading))
         output.note(f"the report now shows rows of {rows.name}. Without --rows it shows none")
     elif isinstance(summary := files.read_summary(folder), Summary):
         page = _without_rows(folder, summary)
@@ -45,6 +43,7 @@ def report(
 
 
 def _without_rows(folder: Path, summary: "Summary") -> str:
+    """Return a search's report, which holds no row of the table."""
     from autobalance.cli import output
     from autobalance.model.loading import load
     from autobalance.report.search_report import search_report
@@ -60,7 +59,7 @@ def _without_rows(folder: Path, summary: "Summary") -> str:
 
 
 def _with_rows(folder: Path, table: Path, target: str | None, reading: dict[str, Any]) -> str:
-    """The picture is of the best trial that adds rows."""
+    """Return a search's report, with a picture of the rows that its best such trial adds."""
     from autobalance.cli.resample import resampled_file
     from autobalance.report.rows_plot import Resampled
     from autobalance.report.search_report import search_report

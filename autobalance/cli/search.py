@@ -9,29 +9,43 @@ import typer
 from autobalance.cli import options
 from autobalance.errors import InputError
 
-_WAYS = {"up": 1, "down": -1}
+_DIRECTIONS = {"up": 1, "down": -1}
 
 
 def search(
-    table: Annotated[Path, typer.Argument(help="CSV, TSV, Parquet, Excel, ARFF or KEEL .dat.")],
+    table: Annotated[
+        Path, typer.Argument(help="The training rows: CSV, TSV, Parquet, Excel, ARFF or KEEL.")
+    ],
     target: options.Target,
     out: options.Out = Path("run"),
-    trials: Annotated[int | None, typer.Option(help="Trials in all; 90 without a budget.")] = None,
-    time_budget: Annotated[float | None, typer.Option(help="Seconds for the search.")] = None,
-    trial_timeout: Annotated[float | None, typer.Option(help="Seconds for one trial.")] = None,
+    trials: Annotated[
+        int | None, typer.Option(help="The number of trials. By default 90, if no time is set.")
+    ] = None,
+    time_budget: Annotated[
+        float | None, typer.Option(help="Seconds for the whole search and its outputs.")
+    ] = None,
+    trial_timeout: Annotated[
+        float | None, typer.Option(help="Stop any one trial after this many seconds.")
+    ] = None,
     space: options.Space = "default",
     samplers: options.Samplers = None,
     classifiers: options.Classifiers = None,
     monotone: Annotated[
-        str | None, typer.Option(help="How the risk must follow columns: debt:up,income:down.")
+        str | None,
+        typer.Option(help="Make the risk only rise or fall with columns: debt:up,income:down."),
     ] = None,
-    cv: Annotated[int | None, typer.Option(help="Folds; by default chosen to suit.")] = None,
-    ensemble_size: Annotated[int, typer.Option(help="1 gives the single best pipeline.")] = 12,
+    cv: Annotated[
+        int | None, typer.Option(help="The number of folds. By default it suits the table.")
+    ] = None,
+    ensemble_size: Annotated[
+        int, typer.Option(help="The most trials to average. 1 keeps the best one alone.")
+    ] = 12,
     compact: Annotated[
-        bool, typer.Option("--compact", help="Keep one small LightGBM, as model.json.")
+        bool, typer.Option("--compact", help="Save one small LightGBM, as model.json.")
     ] = False,
     start_from: Annotated[
-        Path | None, typer.Option(help="An earlier search's folder, whose best trials go first.")
+        Path | None,
+        typer.Option(help="Try the best trials of this earlier search first.", metavar="DIR"),
     ] = None,
     seed: options.Seed = 0,
     metric: options.Metric = None,
@@ -47,11 +61,8 @@ def search(
     weight: options.Weight = None,
     drop: options.Drop = None,
     categorical: options.Categorical = None,
-    encoding: options.Encoding = None,
-    decimal: options.Decimal = None,
-    date_format: options.DateFormat = None,
-    sheet: options.Sheet = None,
-    no_header: options.NoHeader = False,
+    *,
+    reading: options.Reading,
     jobs: options.Jobs = 1,
     scheduler: options.Scheduler = None,
     storage: options.Storage = None,
@@ -59,9 +70,24 @@ def search(
     experiment: options.Experiment = None,
     register: options.Register = None,
 ) -> None:
-    """Search samplers and classifiers; save the model and its report."""
+    """Find the best sampler and classifier, and save the model and a report."""
     started = time.monotonic()
+    directions = _directions(monotone)
     from autobalance.cli import output, training
+
+    roles = training.Roles(
+        target=target,
+        positive=positive,
+        group=group,
+        time=time_column,
+        drop=drop or [],
+        categorical=categorical or [],
+        weight=weight,
+        shuffle=shuffle,
+    )
+    data = training.read_training(table, roles, reading)
+
+    # Imported only now, so that a mistake in a file's or a column's name shows at once.
     from autobalance.decision.goal import goal_for
     from autobalance.run import run_search
     from autobalance.search.resume import started_from
@@ -70,12 +96,12 @@ def search(
     from autobalance.spaces.parse import load_space
     from autobalance.spaces.subset import subset
 
-    roles = training.Roles(
-        target, positive, group, time_column, drop or [], categorical or [], weight, shuffle
+    searched = subset(
+        load_space(space),
+        options.parse_names(samplers),
+        options.parse_names(classifiers),
+        baseline=True,
     )
-    formats = {"decimal": decimal, "date_format": date_format}
-    reading = {"encoding": encoding, "sheet": sheet, "no_header": no_header, **formats}
-    data = training.read_training(table, roles, reading)
     data, goal = goal_for(
         data,
         metric,
@@ -85,10 +111,9 @@ def search(
         max_flagged=max_flagged,
         confidence=confidence,
     )
-    names = map(options.parse_names, (samplers, classifiers))
-    searched = subset(load_space(space), *names, baseline=True)
+    searched = for_table(searched, data, monotone=directions, named=classifiers is not None)
     settings = check_settings(
-        for_table(searched, data, monotone=_directions(monotone), named=classifiers is not None),
+        searched,
         goal,
         n_trials=trials,
         time_budget=time_budget,
@@ -108,23 +133,27 @@ def search(
     )
     settings = started_from(settings, start_from, data)
     output.say("\n".join(training.describe(table.name, data, roles)))
+
     named = {"groups": group, "times": time_column, "sample_weight": weight, "drop": drop}
-    source = {"name": training.table_name(table), "formats": formats, "target": target}
-    source["roles"] = {role: columns for role, columns in named.items() if columns}
-    summary = run_search(data, settings, started, source, output.warn)[0].summary
-    for text in summary.notes:
-        output.note(text)
-    output.print_result(summary, out)
-    if summary.interrupted:
+    source = {
+        "name": training.table_name(table),
+        "formats": options.formats_of(reading),
+        "target": target,
+        "roles": {role: columns for role, columns in named.items() if columns},
+    }
+    result, _ = run_search(data, settings, started, source, output.warn)
+    output.print_result(result.summary, out)
+    if result.summary.interrupted:
         output.note("interrupted, so this is the best model so far. The same command continues")
         raise typer.Exit(130)
 
 
 def _directions(text: str | None) -> dict[str, int]:
+    """Read the value of --monotone."""
     directions: dict[str, int] = {}
     for item in options.parse_names(text) or ():
         name, _, way = map(str.strip, item.rpartition(":"))
-        if way not in _WAYS or name in directions:
+        if way not in _DIRECTIONS or name in directions:
             raise InputError(f"--monotone needs COLUMN:up or COLUMN:down, once each; got {item!r}")
-        directions[name] = _WAYS[way]
+        directions[name] = _DIRECTIONS[way]
     return directions

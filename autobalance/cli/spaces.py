@@ -15,4 +15,5 @@ def spaces(
         print(preset_text(name), end="")
         return
     for preset in preset_names():
-        print(f"{preset:10}{preset_text(preset).splitlines()[0].removeprefix('# ')}")
+        first_line = preset_text(preset).splitlines()[0]
+        print(f"{preset:10}{first_line.removeprefix('# ')}")

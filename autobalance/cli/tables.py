@@ -1,9 +1,10 @@
-"""Table files for the commands: their cells, their labels, and new rows for a saved model."""
+"""Read table files for the commands: their cells, their labels, and rows for a saved model."""
 
 import warnings
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -14,12 +15,13 @@ from autobalance.columns.schema import Schema
 from autobalance.columns.tables import Table
 from autobalance.errors import InputError
 from autobalance.io.formats import read_table
+from autobalance.io.grid import check_is_split
 from autobalance.io.labels import read_labels
 
 
 @contextmanager
 def about(path: Path) -> Iterator[None]:
-    """Errors name the file, and each of the model's warnings is printed once, as a plain line."""
+    """Put the file's name in errors, and print each warning once, as a plain line."""
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", UserWarning)
         try:
@@ -33,14 +35,24 @@ def about(path: Path) -> Iterator[None]:
 def read_cells(
     path: Path, required: Collection[str], wanted: Collection[str] = (), **reading: Any
 ) -> Table:
-    """Read a file that must have the `required` columns, and print the notes on it."""
+    """Read a file that must have the `required` columns, and print the notes on it.
+
+    `wanted` are the columns of a saved model, which help to find the header.
+    """
     grid = read_table(path, {*required, *wanted}, **reading)
-    if missing := [name for name in required if name not in grid.frame.columns]:
-        problem = (
-            f"{path}: there is no column {', '.join(map(repr, missing))}; "
-            f"the header names {', '.join(map(repr, grid.frame.columns))}. "
-            "If those are values, pass --no-header."
-        )
+    columns = grid.frame.columns
+    missing = [name for name in required if name not in columns]
+    # One column can only be right for a model that takes one.
+    if len(columns) == 1 and (missing or len(wanted) != 1):
+        with about(path):
+            check_is_split(grid)
+    if missing:
+        if reading.get("no_header"):
+            found = f"with --no-header the columns are called 1 to {len(columns)}."
+        else:
+            names = ", ".join(map(repr, columns))
+            found = f"the header names {names}. If those are values, pass --no-header."
+        problem = f"{path}: there is no column {', '.join(map(repr, missing))}; {found}"
         raise InputError(" ".join([problem, *grid.notes]))
     for text in grid.notes:
         note(text)
@@ -54,7 +66,7 @@ def read_new_rows(
     required: Collection[str] = (),
     **reading: Any,
 ) -> Table:
-    """Rows for a saved model, which takes them as it takes a frame. Predict inside `about`.
+    """Read rows for a saved model, which takes them as it takes a frame.
 
     `formats` are the search's --decimal and --date-format, which a model of format 1 lacks.
     """
@@ -69,20 +81,25 @@ def read_new_rows(
 def _in_training_order(
     path: Path, frame: pd.DataFrame, schema: Schema, required: Collection[str]
 ) -> pd.DataFrame:
-    """Numbered columns under the model's names. The `required` ones keep their numbers too."""
-    layouts = [layout for layout in (schema.numbered, schema.names) if layout]
+    """Give the numbered columns of a file without a header the model's names.
+
+    The file holds either the model's columns, or all columns of a training file without a header.
+    The `required` columns, such as an --id, may come besides, and keep their numbers.
+    """
     if schema.numbered and frame.shape[1] == len(schema.numbered) + 1:
         return frame  # as the training file, with its target
-    for given in (frame, frame.drop(columns=list(required))):
-        for layout in layouts:
-            if given.shape[1] == len(layout):
-                named = given.set_axis(list(layout), axis=1)
-                if moved := [n for n in required if n in layout and not named[n].equals(frame[n])]:
-                    raise InputError(
-                        f"{path}: column {moved[0]} is another column than in the training file. "
-                        "Give the rows with all the columns of that file"
-                    )
-                return named.assign(**{name: frame[name] for name in required})
+    layouts = [layout for layout in (schema.numbered, schema.names) if layout]
+    for given, layout in product((frame, frame.drop(columns=list(required))), layouts):
+        if given.shape[1] != len(layout):
+            continue
+        named = given.set_axis(list(layout), axis=1)
+        for name in required:
+            if name in layout and not named[name].equals(frame[name]):
+                raise InputError(
+                    f"{path}: column {name} is another column than in the training file. "
+                    "Give the rows with all the columns of that file"
+                )
+        return named.assign(**{name: frame[name] for name in required})
     raise InputError(
         f"{path}: without a header the columns go by position, and the model takes "
         f"{len(layouts[0])} where the file has {frame.shape[1]}. Give the columns of training"
@@ -90,7 +107,7 @@ def _in_training_order(
 
 
 def target_among(unused: list[str], name: str | None) -> str:
-    """The search's target or, if it had no name, the one column that the model does not know."""
+    """Return the search's target or, if it had no name, the only column that the model lacks."""
     if name in unused:
         return name
     if name is None and len(unused) == 1:
@@ -100,7 +117,7 @@ def target_among(unused: list[str], name: str | None) -> str:
 
 
 def labelled_rows(table: Table, target: str, as_text: bool = False) -> tuple[Table, pd.Series]:
-    """The rows that have a label in the column `target`, and those labels."""
+    """Return the rows that have a label in the column `target`, and those labels."""
     y, notes = read_labels(table.frame[target], table.source, as_text)
     for text in notes:
         note(text)
@@ -109,4 +126,5 @@ def labelled_rows(table: Table, target: str, as_text: bool = False) -> tuple[Tab
         note(f"dropped {(~kept).sum():,} row(s) that have no {target!r}")
         lines = None if table.source.lines is None else table.source.lines[kept]
         table = Table(table.frame[kept].reset_index(drop=True), replace(table.source, lines=lines))
-    return table, pd.Series(y[kept].to_numpy(getattr(y.dtype, "numpy_dtype", object)), name=target)
+    plain_type = getattr(y.dtype, "numpy_dtype", object)  # no gaps are left to allow for
+    return table, pd.Series(y[kept].to_numpy(plain_type), name=target)

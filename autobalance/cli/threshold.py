@@ -15,7 +15,9 @@ _POINTS_SHOWN = 15
 
 def threshold(
     folder: options.Folder,
-    value: Annotated[float | None, typer.Argument(help="A probability from 0 to 1.")] = None,
+    value: Annotated[
+        float | None, typer.Argument(help="The probability from which to flag a row, 0 to 1.")
+    ] = None,
     min_precision: options.MinPrecision = None,
     min_recall: options.MinRecall = None,
     costs: options.Costs = None,
@@ -24,9 +26,10 @@ def threshold(
     tracking_uri: options.TrackingUri = None,
     experiment: options.Experiment = None,
 ) -> None:
-    """Show a saved model's operating points, or move to one without refitting.
+    """List a saved model's possible thresholds, or set another without refitting.
 
-    With no value and no limit, nothing changes. Otherwise the report and MLflow follow.
+    With no value and no goal, it only lists them. Otherwise it updates the model, its report
+    and MLflow.
     """
     from autobalance.cli import output
     from autobalance.decision.assessment import cautions
@@ -57,22 +60,25 @@ def threshold(
 
 
 def _print_points(result: "Result") -> None:
+    """Print evenly spaced thresholds with their results, the one in use among them."""
     from autobalance.cli.output import print_table
     from autobalance.metrics.names import metric_title
 
     points = result.operating_points().dropna(axis="columns", how="all")
-    in_use = (points.iloc[:, 0] - result.predictor.rule.cut).abs().idxmin()
+    cuts = points.iloc[:, 0]
+    in_use = (cuts - result.predictor.rule.cut).abs().idxmin()
     step = len(points) // _POINTS_SHOWN + 1
-    lines = [
-        [f"{cut:.4g}", f"{flagged:.2%}", *rest, "in use" if at == in_use else ""]
-        for at, cut, flagged, *rest in points.itertuples()
-        if (at - in_use) % step == 0
-    ]
+    lines = []
+    for position, cut, flagged, *metrics in points.itertuples():
+        if (position - in_use) % step == 0:
+            mark = "in use" if position == in_use else ""
+            lines.append([f"{cut:.4g}", f"{flagged:.2%}", *metrics, mark])
     print_table([*map(metric_title, points.columns), ""], lines)
     print("\nOn the validation rows. Nothing has changed: give a value or a limit to move it.")
 
 
 def _describe(rule: "Rule") -> str:
+    """Say how rows are decided from now on."""
     if rule.threshold is not None:
         return f"The threshold is now {rule.threshold:.3g}."
     if rule.costs is not None:

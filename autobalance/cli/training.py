@@ -1,17 +1,19 @@
-"""From a file and the table options to a checked training table."""
+"""Read a training table from a file, and say how it was read."""
 
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
 from autobalance.cli.tables import about, labelled_rows, read_cells
 from autobalance.columns.tables import Table
-from autobalance.data.dataset import Dataset, check_dataset
-from autobalance.data.table import column_values
 from autobalance.errors import InputError
+
+if TYPE_CHECKING:
+    from autobalance.data.dataset import Dataset
 
 _MAX_NAMES = 8
 
@@ -31,17 +33,23 @@ class Roles:
 
 
 def table_name(path: Path) -> str:
-    packed = path.suffix.lower() in (".gz", ".bz2", ".xz", ".zip")
-    return Path(path.stem).stem if packed else path.stem
+    """Return a file's name without its extensions: `shop` for `shop.csv.gz`."""
+    is_compressed = path.suffix.lower() in (".gz", ".bz2", ".xz", ".zip")
+    return Path(path.stem).stem if is_compressed else path.stem
 
 
-def read_training(path: Path, roles: Roles, reading: dict[str, Any]) -> Dataset:
+def read_training(path: Path, roles: Roles, reading: Mapping[str, Any]) -> "Dataset":
+    """Read a file with the `reading` options, give its columns their roles, and check it."""
     others = [*filter(None, (roles.group, roles.time, roles.weight)), *roles.drop]
     if roles.target in others:
         raise InputError(f"{roles.target!r} is the target, so it cannot have another role")
     if roles.shuffle and roles.time:
         raise InputError("--shuffle mixes all times and --time keeps their order. Give only one")
     cells = read_cells(path, [roles.target, *others, *roles.categorical], (), **reading)
+
+    # This imports scikit-learn, for which a mistake in a name should not have to wait.
+    from autobalance.data.dataset import check_dataset
+
     with about(path):
         table, y = labelled_rows(cells, roles.target, roles.target in roles.categorical)
         frame = table.frame
@@ -64,31 +72,38 @@ def read_training(path: Path, roles: Roles, reading: dict[str, Any]) -> Dataset:
 
 
 def role_values(table: Table, name: str | None) -> pd.Series | None:
-    """A column that has a role, read by the rules for any other."""
+    """Read a column of times or weights by the rules for any other column."""
+    from autobalance.data.table import column_values
+
     return None if name is None else column_values(table.frame, name, table.source)
 
 
 def _label(typed: str | None, y: pd.Series) -> Any:
+    """Find the label that the user typed, whatever its type and case."""
     if typed is None:
         return None
     labels = {str(label).casefold(): label for label in y.unique().tolist()}
     return labels.get(typed.strip().casefold(), typed)
 
 
-def describe(name: str, data: Dataset, roles: Roles) -> list[str]:
-    """How the table was read."""
+def describe(name: str, data: "Dataset", roles: Roles) -> list[str]:
+    """Return the lines that tell how the table was read: its columns, and its classes."""
     kinds = data.schema.kinds
     lines = [f"Read {name}: {len(data.y):,} rows, {len(kinds):,} columns"]
     for kind, count in Counter(kinds.values()).items():
         names = [column for column in kinds if kinds[column] == kind]
         more = f" and {count - _MAX_NAMES:,} more" if count > _MAX_NAMES else ""
         lines.append(f"  {kind} ({count}): {', '.join(names[:_MAX_NAMES])}{more}")
+
     counts = ", ".join(f"{label} {n:,} ({n / len(data.y):.1%})" for label, n in data.counts.items())
     positive = "" if data.positive is None else f"; positive class: {data.labels[1]}"
     lines.append(f"  classes of {roles.target}: {counts}{positive}")
+
     dropped = dict.fromkeys(roles.drop, "--drop") | data.dropped
-    for column, role in ((roles.group, "the groups"), (roles.weight, "the weights")):
-        dropped |= {column: role} if column else {}
+    if roles.group:
+        dropped[roles.group] = "the groups"
+    if roles.weight:
+        dropped[roles.weight] = "the weights"
     if dropped:
         lines.append("  dropped: " + ", ".join(f"{name} ({why})" for name, why in dropped.items()))
     return lines

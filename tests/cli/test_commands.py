@@ -186,4 +186,4 @@ def test_help_names_the_default_number_of_trials():
     # The help cannot import this number, since it loads no heavy library.
     search = get_command(app).commands["search"]
     (trials,) = (option for option in search.params if option.name == "trials")
-    assert f" {DEFAULT_TRIALS} without a budget" in trials.help
+    assert f"By default {DEFAULT_TRIALS}," in trials.help

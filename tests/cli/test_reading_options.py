@@ -4,6 +4,7 @@ import io
 import json
 
 import pandas as pd
+import pytest
 
 from tests.support import churn
 
@@ -33,3 +34,31 @@ def test_a_file_without_a_header_from_search_to_evaluation(cli, tmp_path, monkey
     )
     assert whole == bare and len(pd.read_csv(io.StringIO(bare))) == 100
     assert "100 rows" in cli("evaluate", "run", "new.csv", "--no-header").out
+
+
+@pytest.mark.parametrize(
+    ("separator", "name", "more"),
+    [
+        ("   ", "spaces", ["--no-header", "--target", "3"]),
+        ("   ", "spaces", ["--no-header", "--target", "1"]),
+        (" ", "spaces", ["--target", "status"]),
+        ("~", "tildes", ["--target", "status"]),
+    ],
+)
+def test_a_separator_that_is_not_read_is_named(cli, tmp_path, separator, name, more):
+    rows = [["size", "age", "status"], *([f"{n}.5", f"{n}", "ab"[n % 2]] for n in range(20))]
+    path = tmp_path / "table.txt"
+    path.write_text("\n".join(map(separator.join, rows["--no-header" in more :])))
+    refused = cli("search", path, *more, "--out", tmp_path / "run")
+    assert refused.code == 2 and f"separated by {name}" in refused.err
+    assert "pass --no-header" not in refused.err
+
+
+@pytest.mark.parametrize(
+    "command", ["search", "predict", "evaluate", "refit", "resample", "compare", "report"]
+)
+def test_every_command_that_reads_a_table_has_all_reading_options(cli, command):
+    shown = cli(command, "--help").out
+    for name in ("--encoding", "--decimal", "--date-format", "--sheet", "--no-header"):
+        assert name in shown
+    assert ("gmean" in shown) == (command in ("search", "compare"))
