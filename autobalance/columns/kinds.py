@@ -250,8 +250,13 @@ def _is_free_text(cells: Cells) -> bool:
     """Many different phrases. A name of a few words that keeps recurring is a category."""
     if len(cells.texts) <= _FEW_LEVELS:
         return False
-    words = np.mean([len(_WORD.findall(text)) for text in cells.sample()])
+    words = mean_words(cells)
     return bool(words >= 6 or (words >= 2.5 and 5 * len(cells.texts) >= cells.counts.sum()))
+
+
+def mean_words(cells: Cells) -> float:
+    """Count the words of an average text, in any script."""
+    return float(np.mean([len(_WORD.findall(text)) for text in cells.sample()]))
 
 
 def _category(cells: Cells, notes: Notes | None = None) -> Decision:

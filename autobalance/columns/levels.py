@@ -12,6 +12,12 @@ import pandas as pd
 from autobalance.columns.cells import FALSE, TRUE, Cells, composed
 
 MAX_LEVELS = 5000
+MIN_ROWS = 5  # what fewer rows have in common may be one person's, and is not stored
+OTHER = "(any other value)"  # the one level that all the values of an identifier become
+_MIN_COMMON_ROWS = 20
+_MIN_COMMON_SHARE = 0.05
+_MIN_PERSONAL_ROWS = 50
+_MIN_PERSONAL_SHARE = 0.9
 _DIGEST_BYTES = 8
 _BLOCK_BYTES = 16  # a sealed text is padded to a multiple of this, which hides its length
 _NUMBER = re.compile(r"([-+]?)0*([0-9]+)(?:\.([0-9]*?)0*)?")
@@ -29,7 +35,10 @@ class Coded(NamedTuple):
 
 
 class Speller:
-    """Gives a text the spelling that its level had in training; other texts stay as they are."""
+    """Gives a text the spelling that its level had in training.
+
+    Any other text stays as it is, or becomes `OTHER` if that is one of the levels.
+    """
 
     def __init__(self, levels: Iterable[str], sealed: Iterable[str] = ()) -> None:
         self._known = set(levels)
@@ -42,7 +51,9 @@ class Speller:
     def __call__(self, text: str) -> str:
         if text in self._known:
             return text
-        spellings = self._spellings(text) or [composed(text)]
+        spellings = self._spellings(text)
+        if not spellings:
+            return OTHER if OTHER in self._known else composed(text)
         return text if text in spellings else spellings[0]
 
     def _spellings(self, text: str) -> list[str]:
@@ -56,6 +67,28 @@ class Speller:
         spellings = spellings if masked else [key]
         self._known.update(spellings)
         return spellings
+
+
+def are_common(counts: np.ndarray) -> np.ndarray:
+    """Mark the levels with too many rows to be one person's, such as "guest" or "unknown"."""
+    return counts >= max(_MIN_COMMON_ROWS, _MIN_COMMON_SHARE * counts.sum())
+
+
+def are_personal(counts: np.ndarray) -> bool:
+    """Tell whether nearly all rows are in very small levels, once common levels are set aside.
+
+    `counts` has the number of rows of each level.
+    """
+    others = counts[~are_common(counts)]
+    if others.sum() < _MIN_PERSONAL_ROWS:
+        return False
+    return bool(others[others < MIN_ROWS].sum() >= _MIN_PERSONAL_SHARE * others.sum())
+
+
+def mostly_repeat(counts: np.ndarray) -> bool:
+    """Tell whether most rows share their level with another, once common levels are set aside."""
+    others = counts[~are_common(counts)]
+    return bool(others[others > 1].sum() > others.sum() / 2)
 
 
 def seal(levels: Iterable[str]) -> tuple[str, ...]:

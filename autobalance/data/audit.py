@@ -3,109 +3,132 @@
 import numpy as np
 import pandas as pd
 from scipy.spatial.distance import cdist
-from scipy.stats import rankdata
 
 from autobalance.data.dataset import Dataset
 
 _FEW_ROWS = 20
-_LEAK_AUC = 0.995
 _MIN_ROWS = 50
-_EXCESS = 0.25
-_PROBES, _NEIGHBOURS, _MAX_REFERENCE = 60, 16, 3_000
+_LEAK_AUC = 0.995
+_MIN_ROWS_FOR_LEAK = 10
+_MIN_EXCESS_SHARE = 0.25
+_PROBES = 60
+_NEIGHBOURS = 16
+_MAX_REFERENCE_ROWS = 3_000
 
 
 def audit(sample: Dataset) -> list[str]:
-    """Warnings in plain sentences, about the rows that the search sees."""
-    found = [
-        f"column {name!r} has a different text in every row, like an identifier, and is not used"
-        for name, why in sample.dropped.items()
-        if why == "an identifier"
-    ]
+    """Give warnings in plain sentences, about the rows that the search sees."""
+    warnings = []
     label, fewest = min(sample.counts.items(), key=lambda item: item[1])
     if fewest < _FEW_ROWS:
-        found.append(f"class {label!r} has only {fewest} rows, so every score is very uncertain")
-    if len(sample.y) < _MIN_ROWS or sample.is_sparse:
-        return found + _copied_rows(sample)
+        warnings.append(f"class {label!r} has only {fewest} rows, so every score is very uncertain")
+    if len(sample.y) >= _MIN_ROWS and not sample.is_sparse:
+        warnings += _suspect_columns(sample)
+        warnings += _oversampled(sample)
+    if sample.copies is not None:
+        n_distinct = sample.copies.max() + 1
+        warnings.append(
+            f"{len(sample.y) - n_distinct:,} rows are copies of other rows, exactly or apart from "
+            "an identifier. Duplicates are kept in one fold, so the estimate is for rows that are "
+            "new"
+        )
+    return warnings
+
+
+def _suspect_columns(sample: Dataset) -> list[str]:
+    warnings = []
     for name, column in sample.frame.items():
         if _is_counter(column):
-            found.append(f"column {name!r} looks like an identifier or row number; drop it if so")
+            warnings.append(
+                f"column {name!r} looks like an identifier or row number; drop it if so"
+            )
         if _gives_away(column, sample.y):
-            found.append(
+            warnings.append(
                 f"column {name!r} gives the target away almost by itself; drop it unless it is "
                 "known at prediction time"
             )
-    return found + (_oversampled(sample) + _copied_rows(sample))
-
-
-def _copied_rows(sample: Dataset) -> list[str]:
-    copies = sample.copies
-    if copies is None:
-        return []
-    return [
-        f"{len(copies) - copies.max() - 1:,} rows are copies of other rows, exactly or apart from "
-        "an identifier. Duplicates are kept in one fold, so the estimate is for rows that are new"
-    ]
+    return warnings
 
 
 def _is_counter(column: pd.Series) -> bool:
-    if column.dtype != float or not (column % 1 == 0).all() or not column.is_unique:
+    if column.dtype != float:
         return False
-    named = str(column.name).lower().endswith(("id", "key", "index", "number"))
-    return named or column.is_monotonic_increasing or np.ptp(column) < 1.5 * len(column)
+    values = column.to_numpy()
+    is_whole = np.isfinite(values).all() and (values == np.floor(values)).all()
+    if not is_whole or not column.is_unique:
+        return False
+    has_the_name = str(column.name).lower().endswith(("id", "key", "index", "number"))
+    has_few_holes = np.ptp(values) < 1.5 * len(values)
+    return has_the_name or has_few_holes or column.is_monotonic_increasing
 
 
 def _gives_away(column: pd.Series, y: np.ndarray) -> bool:
-    """Whether the column tells any one class from the rest, by its order or by its levels."""
-    codes = pd.factorize(column, sort=True, use_na_sentinel=False)[0]
-    sizes, order = np.bincount(codes), rankdata(codes)
-    for target in (y == code for code in np.unique(y)[1 if y.max() == 1 else 0 :]):
-        positives = target.sum()
-        fewest = min(positives, len(y) - positives)
-        ranks = [order]
-        if len(sizes) <= min(len(y) / 10, fewest):
-            ranks.append(rankdata((np.bincount(codes, target) / sizes)[codes]))
-        auc = (np.array(ranks)[:, target].mean(axis=1) - (positives + 1) / 2) / (len(y) - positives)
-        if fewest >= _FEW_ROWS / 2 and np.abs(auc - 0.5).max() >= _LEAK_AUC - 0.5:
+    """Tell whether the column separates one class from the rest, by its order or by its levels."""
+    levels = pd.factorize(column, sort=True, use_na_sentinel=False)[0]
+    sizes = np.bincount(levels)
+    classes = [1] if y.max() == 1 else range(y.max() + 1)
+    for code in classes:
+        hits = np.bincount(levels, y == code)
+        smaller_side = min(hits.sum(), len(y) - hits.sum())
+        if smaller_side < _MIN_ROWS_FOR_LEAK:
+            continue
+        aucs = [_auc(hits, sizes)]
+        # Many levels would separate the classes by chance, once they are sorted by their rates.
+        if len(sizes) <= min(len(y) / 10, smaller_side):
+            by_rate = np.argsort(hits / sizes)
+            aucs.append(_auc(hits[by_rate], sizes[by_rate]))
+        if any(max(auc, 1 - auc) >= _LEAK_AUC for auc in aucs):
             return True
     return False
 
 
+def _auc(hits: np.ndarray, sizes: np.ndarray) -> float:
+    """Compute the ROC AUC of levels in rising order, from their rows of one class and in all."""
+    misses = sizes - hits
+    misses_below = misses.cumsum() - misses / 2  # a tie counts half
+    return float(hits @ misses_below / (hits.sum() * misses.sum()))
+
+
 def _oversampled(sample: Dataset) -> list[str]:
-    found, numbers = [], sample.frame.select_dtypes(float).to_numpy()
-    copies = pd.util.hash_pandas_object(sample.frame, index=False).duplicated().to_numpy()
-    classes = range(len(sample.classes))
-    signs = {
-        "are copies of other rows": [copies[sample.y == code].mean() for code in classes],
-        "lie on a line between two others": [
-            _between(numbers[sample.y == code]) for code in classes
-        ],
-    }
+    """Warn if one class has far more copies, or rows like SMOTE's, than another."""
     sizes = np.bincount(sample.y)
     # Nobody oversamples a class past the others, or leaves it as rare as this.
-    grown = (sizes <= 1.1 * np.sort(sizes)[-2]) & (sizes >= 0.1 * sizes.max())
-    for sign, measured in signs.items():
-        shares = np.where(grown, measured, 0)
-        if max(shares) - min(measured) > _EXCESS:
-            found.append(
-                f"{max(shares):.0%} of the rows of class {sample.labels[np.argmax(shares)]!r} "
-                f"{sign}, so the table looks already oversampled; that inflates every score, so "
-                "use the original rows"
+    may_be_grown = (sizes <= 1.1 * np.sort(sizes)[-2]) & (sizes >= 0.1 * sizes.max())
+    if not may_be_grown.any():
+        return []
+    numbers = sample.frame.select_dtypes(float).to_numpy()
+    is_copy = pd.util.hash_pandas_object(sample.frame, index=False).duplicated().to_numpy()
+    classes = [sample.y == code for code in range(len(sample.classes))]
+    signs = {
+        "are copies of other rows": [is_copy[rows].mean() for rows in classes],
+        "lie on a line between two others": [_share_between(numbers[rows]) for rows in classes],
+    }
+    warnings = []
+    for sign, shares in signs.items():
+        suspect_shares = np.where(may_be_grown, shares, 0)
+        if suspect_shares.max() - min(shares) > _MIN_EXCESS_SHARE:
+            label = sample.labels[suspect_shares.argmax()]
+            warnings.append(
+                f"{suspect_shares.max():.0%} of the rows of class {label!r} {sign}, so the table "
+                "looks already oversampled; that inflates every score, so use the original rows"
             )
-    return found
+    return warnings
 
 
-def _between(rows: np.ndarray) -> float:
-    """The share of rows that lie on the segment between two near neighbours, as SMOTE's do."""
-    rows = np.random.default_rng(0).permutation(rows)[:_MAX_REFERENCE]
+def _share_between(rows: np.ndarray) -> float:
+    """Estimate the share of rows that lie on the segment between two near neighbours."""
+    rows = np.random.default_rng(0).permutation(rows)[:_MAX_REFERENCE_ROWS]
     rows = rows[:, (np.abs(rows) < 1e100).all(axis=0)]  # no gaps, and squares that are finite
     # Columns of few values form a lattice, where rows line up by chance.
-    rows = rows[:, (np.diff(np.sort(rows, axis=0), axis=0) > 0).sum(axis=0) > len(rows) / 2]
+    n_steps = (np.diff(np.sort(rows, axis=0), axis=0) > 0).sum(axis=0)
+    rows = rows[:, n_steps > len(rows) / 2]
     if rows.shape[1] < 3 or len(rows) <= _NEIGHBOURS:
         return 0.0
     rows = rows / rows.std(axis=0)
     probes = rows[:_PROBES]
-    near = np.argpartition(cdist(probes, rows), _NEIGHBOURS, axis=1)[:, :_NEIGHBOURS]
-    arrows = rows[near] - probes[:, None]
-    arrows /= np.linalg.norm(arrows, axis=2, keepdims=True).clip(1e-12)
-    cosines = arrows @ arrows.transpose(0, 2, 1)
-    return float((cosines.min(axis=(1, 2)) < -0.9999).mean())
+    nearest = np.argpartition(cdist(probes, rows), _NEIGHBOURS, axis=1)[:, :_NEIGHBOURS]
+    directions = rows[nearest] - probes[:, None]
+    directions /= np.linalg.norm(directions, axis=2, keepdims=True).clip(1e-12)
+    cosines = directions @ directions.transpose(0, 2, 1)
+    has_opposite_neighbours = cosines.min(axis=(1, 2)) < -0.9999
+    return float(has_opposite_neighbours.mean())

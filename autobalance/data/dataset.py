@@ -208,15 +208,15 @@ def check_dataset(
             f"{MAX_ENCODED_COLUMNS:,}. Select columns first"
         )
     if data.may_guess and groups is None:
-        data = _with_guessed_groups(data)
+        data = _with_guessed_groups(data, columns.unmasked)
     if data.may_guess and times is None:
-        data = _with_guessed_times(data)
+        data = _with_guessed_times(data, columns.unmasked)
     return data
 
 
-def _with_guessed_groups(data: Dataset) -> Dataset:
+def _with_guessed_groups(data: Dataset, frame: pd.DataFrame) -> Dataset:
     """Take entities whose rows share their label, such as patients, as the groups."""
-    entities = find_entities(data.frame, data.y)
+    entities = find_entities(frame, data.y)
     if entities is None:
         return data
     names, groups = entities
@@ -230,9 +230,9 @@ def _with_guessed_groups(data: Dataset) -> Dataset:
     return replace(data, groups=groups, found=found, notes=(*data.notes, note))
 
 
-def _with_guessed_times(data: Dataset) -> Dataset:
+def _with_guessed_times(data: Dataset, frame: pd.DataFrame) -> Dataset:
     """Take a column along which the labels come in bursts as the times."""
-    bursts = find_bursts(data.frame, data.y, data.groups)
+    bursts = find_bursts(frame, data.y, data.groups)
     if bursts is None:
         return data
     name, times = bursts

@@ -8,10 +8,9 @@ import numpy as np
 
 from autobalance.data.dataset import Dataset
 from autobalance.data.portions import Portions
-from autobalance.data.splits import CV, Split, digest_of, resolve_cv, split_sample
+from autobalance.data.splits import Split, digest_of, resolve_cv, split_sample
 from autobalance.data.truth import Truth, truth_of
 from autobalance.encoding.table import BASIC, Blocks
-from autobalance.errors import InputError
 
 # From here on a fold can spare rows for early stopping, and gets the portfolio of large tables.
 _LARGE_ROWS = 6_000
@@ -19,50 +18,86 @@ _LARGE_RARE_ROWS = 200
 
 
 class Fold:
-    """One split's rows, encoded. `slots` are the validation rows' positions in the `Truth`."""
+    """One split's rows, encoded by what its training rows alone teach.
+
+    Attributes
+    ----------
+    train, held : Dataset
+        The training and the validation rows.
+    X, y, X_valid, y_valid : ndarray
+        Their basic columns and their labels.
+    slots : ndarray
+        The validation rows' positions in the `Truth`.
+    neighbours : dict
+        What samplers have learned about these rows, for later trials to reuse.
+    own_matrices : dict
+        The two matrices of each Pipeline that encodes the table itself, by its name.
+    """
 
     def __init__(self, train: Dataset, valid: Dataset, slots: np.ndarray, is_large: bool) -> None:
-        self.training = train.training().with_watched_rows() if is_large else train.training()
-        self.y, self.y_valid, self.slots = train.y, valid.y, slots
-        self.blocks = Blocks(self.training, train.schema)
+        self.train = train
+        self.held = valid
+        self.slots = slots
+        self.y = train.y
+        self.y_valid = valid.y
         self.neighbours: dict[Any, Any] = {}
-        self.own_matrices: dict[str, tuple[Any, Any]] = {}  # by the name of a user's Pipeline
-        self.train, self.held = train, valid
+        self.own_matrices: dict[str, tuple[Any, Any]] = {}
+
+        self.training = train.training()
+        if is_large:
+            self.training = self.training.with_watched_rows()
+        self.blocks = Blocks(self.training, train.schema)
         encoding, self.X = self.blocks.block(BASIC)
         self.X_valid = encoding.encode(valid.frame)
-        self._valid = {BASIC: self.X_valid}
+        self._valid_blocks = {BASIC: self.X_valid}
 
     def matrices(self, feature_groups: Sequence[str]) -> tuple[Any, Any]:
-        """The training and the validation rows, with the derived columns of `feature_groups`."""
+        """Give the training and the validation rows, with the columns of `feature_groups` added."""
         if not feature_groups:
             return self.X, self.X_valid
-        for name in feature_groups:
-            if name not in self._valid:
-                encoding, matrix = self.blocks.block(name)
-                nothing = np.zeros((len(self.slots), 0), dtype=matrix.dtype)
-                self._valid[name] = encoding.encode(self.held.frame) if encoding.names else nothing
-        valid = np.hstack([self._valid[name] for name in (BASIC, *feature_groups)])
-        return self.blocks.encoded(feature_groups)[1], valid
+        _, X = self.blocks.encoded(feature_groups)
+        return X, np.hstack([self._valid_block(name) for name in (BASIC, *feature_groups)])
+
+    def _valid_block(self, name: str) -> np.ndarray:
+        if name not in self._valid_blocks:
+            encoding, matrix = self.blocks.block(name)
+            if encoding.names:
+                self._valid_blocks[name] = encoding.encode(self.held.frame)
+            else:
+                self._valid_blocks[name] = np.zeros((len(self.slots), 0), dtype=matrix.dtype)
+        return self._valid_blocks[name]
 
     def halved(self) -> "Fold":
-        """With half of the training rows: whole groups, or the later half."""
-        *_, (_, half) = self.training.inner_folds(2)
-        fold = Fold(self.train.take(half), self.held, self.slots, self.training.watched is not None)
+        """Give this fold with half of its training rows: whole groups, or the later half."""
+        _, half = list(self.training.inner_folds(2))[-1]
+        is_large = self.training.watched is not None
+        fold = Fold(self.train.take(half), self.held, self.slots, is_large)
         fold.blocks.survey = self.blocks.survey  # fewer rows must not turn a code into a number
         return fold
 
 
 @dataclass(frozen=True)
 class Folds:
-    """All that a worker needs, sent to it once. `sample`, `cv` and `seed` made the splits."""
+    """The folds of a search. They are all that a worker needs, and are sent to it once.
+
+    Attributes
+    ----------
+    folds : list of Fold
+    truth : Truth
+        The labels of all the validated rows.
+    scheme : str
+        How the rows were split, in words.
+    fingerprint : str
+        A digest of the splits.
+    sample : Dataset
+        The rows that were split: the whole table, unless it is very large.
+    """
 
     folds: list[Fold]
     truth: Truth
     scheme: str
     fingerprint: str
     sample: Dataset
-    cv: CV
-    seed: int
 
     @property
     def is_large(self) -> bool:
@@ -74,51 +109,50 @@ class Folds:
         return self.folds[-1].blocks.survey.feature_groups()
 
     def halved(self) -> "Folds":
+        """Give the same folds with half of their training rows."""
         return replace(self, folds=[fold.halved() for fold in self.folds])
-
-    def repeated(self, repeat: int) -> "Folds | None":
-        """Draw number `repeat` of this scheme, with the same `truth`. Draw 0 is this one.
-
-        None for given splits, time order or a holdout, of which no other draw has the same rows.
-        """
-        if isinstance(self.cv, list) or self.sample.times is not None or len(self.folds) == 1:
-            return None
-        try:
-            splits, _ = split_sample(self.sample, self.cv, (self.seed + repeat) % 2**32)
-        except InputError:  # with few groups, a draw may leave a fold without a class
-            return None
-        return replace(self, folds=_folds_of(self.sample, splits))
 
 
 def _is_large(y: np.ndarray) -> bool:
-    return len(y) >= _LARGE_ROWS and len(y) - np.bincount(y).max() >= _LARGE_RARE_ROWS
+    rare_rows = len(y) - np.bincount(y).max()
+    return len(y) >= _LARGE_ROWS and rare_rows >= _LARGE_RARE_ROWS
 
 
 def make_folds(data: Dataset, portions: Portions, cv: Any, seed: int) -> Folds:
-    """A row that several folds validate gets a score from each: their mean would not ship."""
+    """Split the rows that a search sees, and encode each fold's basic columns.
+
+    A row that several folds validate gets a score from each. Their mean would be the score of an
+    ensemble that is never built.
+    """
     rows = portions.rows(0)
-    sample, cv = data.take(rows), resolve_cv(data, rows, cv)
-    splits, scheme = split_sample(sample, cv, seed)
+    sample = data.take(rows)
+    splits, scheme = split_sample(sample, resolve_cv(data, rows, cv), seed)
     validated = np.sort(np.concatenate([valid for _, valid in splits]))
     truth = truth_of(data, rows[validated], portions.class_weights)
     truth = with_copies_as_units(truth, sample, validated)
     fingerprint = digest_of([(rows[train], rows[valid]) for train, valid in splits])
-    return Folds(_folds_of(sample, splits), truth, scheme, fingerprint, sample, cv, seed)
+    return Folds(_folds_of(sample, splits), truth, scheme, fingerprint, sample)
 
 
 def with_copies_as_units(truth: Truth, sample: Dataset, validated: np.ndarray) -> Truth:
-    """Without groups or times, copies of a row are drawn together. `validated` indexes `sample`."""
+    """Let bootstrap samples keep the copies of a row together, unless groups or times decide.
+
+    `validated` has the position in `sample` of each entry of `truth`.
+    """
     if sample.groups is not None or sample.times is not None or sample.copies is None:
         return truth
     return replace(truth, unit=np.unique(sample.copies[validated], return_inverse=True)[1])
 
 
 def _folds_of(sample: Dataset, splits: list[Split]) -> list[Fold]:
-    """Slots follow the order of the rows, whichever fold validates them."""
-    order = np.argsort(np.concatenate([valid for _, valid in splits]), kind="stable")
-    slots = np.split(np.argsort(order), np.cumsum([len(valid) for _, valid in splits]))
-    is_large = _is_large(sample.y[splits[-1][0]])
+    validated = [valid for _, valid in splits]
+    # The truth is in the order of the rows, whichever fold validates them.
+    slots = np.argsort(np.argsort(np.concatenate(validated), kind="stable"))
+    ends = np.cumsum([len(valid) for valid in validated])
+    slots_by_fold = np.split(slots, ends[:-1])
+    last_train, _ = splits[-1]
+    is_large = _is_large(sample.y[last_train])
     return [
-        Fold(sample.take(train), sample.take(valid), own, is_large)
-        for (train, valid), own in zip(splits, slots, strict=False)
+        Fold(sample.take(train), sample.take(valid), own_slots, is_large)
+        for (train, valid), own_slots in zip(splits, slots_by_fold, strict=True)
     ]

@@ -15,29 +15,61 @@ from autobalance.errors import InputError
 Split = tuple[np.ndarray, np.ndarray]
 CV = list[Split] | int | None
 
+HOLDOUT_FROM_RARE = 3_000
+_HOLDOUT_PARTS = 4
 _FOLDS = 5
-_REPEAT_BELOW = 30
+_REPEAT_BELOW_RARE = 30
 _THREE_FOLDS_FROM_ROWS = 10_000
 _THREE_FOLDS_FROM_RARE = 150
-HOLDOUT_FROM_RARE = 3_000
+_MAX_GROUPS = 1_000
 
 
 def make_splits(data: Dataset, rows: np.ndarray, cv: Any, seed: int) -> tuple[list[Split], str]:
-    """Splits of `data.take(rows)`, and the scheme in words."""
+    """Split `data.take(rows)` as the user's `cv` says, and give the scheme in words too."""
     return split_sample(data.take(rows), resolve_cv(data, rows, cv), seed)
 
 
+def resolve_cv(data: Dataset, rows: np.ndarray, cv: Any) -> CV:
+    """Turn the user's `cv` into a number of folds, or into splits of `data.take(rows)`."""
+    if cv is None:
+        return None
+    if isinstance(cv, Integral):
+        return int(cv)
+    try:
+        given = list(check_cv(cv).split(data.frame, data.y, data.groups))
+    except (TypeError, ValueError) as error:
+        raise InputError(f"cv cannot split this table: {error}") from None
+    if not given:
+        raise InputError("cv gave no splits; pass a splitter or a list, not a used-up generator")
+
+    def among_rows(side: Any) -> np.ndarray:
+        is_named = np.zeros(len(data.y), dtype=bool)
+        try:
+            is_named[side] = True
+        except IndexError as error:
+            raise InputError(
+                f"cv names rows that this table of {len(data.y):,} rows does not have ({error}). "
+                "A split is two arrays of row positions, from 0"
+            ) from None
+        return np.flatnonzero(is_named[rows])
+
+    return [(among_rows(train), among_rows(valid)) for train, valid in given]
+
+
 def split_sample(sample: Dataset, cv: CV, seed: int) -> tuple[list[Split], str]:
-    """Checked splits, and the scheme in words."""
-    copies = sample.copies
+    """Give checked splits, and the scheme in words."""
     if isinstance(cv, list):
-        splits, scheme = cv, f"the {len(cv)} split(s) given as cv"
+        splits = cv
+        scheme = f"the {len(cv)} split(s) given as cv"
         not_binding: dict[str, Any] = dict.fromkeys(sample.found)
         _check(splits, replace(sample, **not_binding))
     else:
-        splits, scheme = _built_in(sample, cv, seed)
-        scheme += "".join(f", with {role} from {name}" for role, name in sample.found.items())
+        splits, scheme = _default_splits(sample, cv, seed)
+        for role, columns in sample.found.items():
+            scheme += f", with {role} from {columns}"
         _check(splits, sample)
+
+    copies = sample.copies
     if copies is None:
         return splits, scheme
     splits = [(train[~np.isin(copies[train], copies[valid])], valid) for train, valid in splits]
@@ -50,85 +82,119 @@ def split_sample(sample: Dataset, cv: CV, seed: int) -> tuple[list[Split], str]:
 
 
 def digest_of(splits: list[Split]) -> str:
+    """Give a short text that differs for any other splits."""
     digest = hashlib.sha256()
     for train, valid in splits:
         digest.update(np.concatenate([train, [-1], valid], dtype="i8").tobytes())
     return digest.hexdigest()[:16]
 
 
-def _built_in(data: Dataset, asked: int | None, seed: int) -> tuple[list[Split], str]:
+def _default_splits(data: Dataset, asked: int | None, seed: int) -> tuple[list[Split], str]:
+    """Make `asked` folds, or as many as suit the table, in the way that its structure needs."""
     rarest = int(np.bincount(data.y).min())
-    plenty = len(data.y) >= _THREE_FOLDS_FROM_ROWS and rarest >= _THREE_FOLDS_FROM_RARE
-    folds = asked if asked is not None else 3 if plenty else min(_FOLDS, rarest)
+    is_holdout = asked is None and rarest >= HOLDOUT_FROM_RARE
+    folds = _usual_folds(len(data.y), rarest) if asked is None else asked
     if not 2 <= folds <= rarest:
         raise InputError(f"cv must be from 2 to the rarest class's {rarest} rows, got {folds}")
-    holdout = asked is None and rarest >= HOLDOUT_FROM_RARE
-    folds = 4 if holdout else folds
+    # The user's number of folds is kept, unless it meets groups or times that were only guessed.
+    may_lower = asked is None or bool(data.found)
+
     repeats = 1
+    kind = "stratified"
     if data.times is not None:
-        # The user's count is kept; ours gives way until every period holds every class.
-        for count in [folds] if asked and not data.found else range(3 if holdout else folds, 0, -1):
-            splits = _forward(data, count, seed)
-            if not any(_absent_class(data, rows) for split in splits for rows in split):
-                break
         kind = "forward" if data.groups is None else "forward, grouped"
+        # The first period only trains, so three folds already cut the rows into quarters.
+        splits = _forward_splits(data, folds - 1 if is_holdout else folds, may_lower, seed)
     elif data.groups is not None:
-        splits, kind = _grouped(data, folds, not asked or bool(data.found), seed), "grouped"
+        kind = "grouped"
+        splits = _grouped_splits(data, folds, may_lower, seed)
     elif data.copies is not None:
-        splits, kind = _by_original(data.y, data.copies, folds, seed), "stratified"
+        splits = _splits_of_distinct_rows(data.y, data.copies, folds, seed)
     else:
-        repeats = 2 if asked is None and rarest < _REPEAT_BELOW else 1
+        if asked is None and rarest < _REPEAT_BELOW_RARE:
+            repeats = 2
         splitter = RepeatedStratifiedKFold(n_splits=folds, n_repeats=repeats, random_state=seed)
-        splits, kind = list(splitter.split(data.y, data.y)), "stratified"
-    if holdout:
+        splits = list(splitter.split(data.y, data.y))
+
+    if is_holdout:
         return splits[-1:], f"a {kind} holdout of a quarter of the rows"
     scheme = f"{kind} {len(splits) // repeats}-fold cross-validation"
-    return splits, scheme + (", repeated twice" if repeats > 1 else "")
+    if repeats > 1:
+        scheme += ", repeated twice"
+    return splits, scheme
 
 
-def _by_original(y: np.ndarray, copies: np.ndarray, folds: int, seed: int) -> list[Split]:
-    """Deal the distinct rows of each class to the folds in turn, with their copies."""
-    rarity = np.argsort(np.argsort(-np.bincount(y)))
-    rarest_class = pd.Series(rarity[y]).groupby(copies).max().to_numpy()
-    folds = int(np.clip(np.bincount(rarest_class)[-1], 2, folds))
-    shuffled = np.random.default_rng(seed).permutation(len(rarest_class))
-    dealt = shuffled[np.argsort(rarest_class[shuffled], kind="stable")]
-    fold = np.argsort(dealt)[copies] % folds
+def _usual_folds(n_rows: int, rarest: int) -> int:
+    if rarest >= HOLDOUT_FROM_RARE:
+        return _HOLDOUT_PARTS
+    if n_rows >= _THREE_FOLDS_FROM_ROWS and rarest >= _THREE_FOLDS_FROM_RARE:
+        return 3
+    return min(_FOLDS, rarest)
+
+
+def _splits_of_distinct_rows(
+    y: np.ndarray, copies: np.ndarray, folds: int, seed: int
+) -> list[Split]:
+    """Deal the distinct rows of each class to the folds in turn, each with its copies."""
+    rarity_of_class = np.argsort(np.argsort(-np.bincount(y)))
+    # Where copies differ in their label, they count for the rarest.
+    rarity = pd.Series(rarity_of_class[y]).groupby(copies).max().to_numpy()
+    distinct_rarest_rows = np.bincount(rarity)[-1]
+    folds = int(np.clip(distinct_rarest_rows, 2, folds))
+    shuffled = np.random.default_rng(seed).permutation(len(rarity))
+    in_turn = shuffled[np.argsort(rarity[shuffled], kind="stable")]
+    fold = np.argsort(in_turn)[copies] % folds
     return [(np.flatnonzero(fold != n), np.flatnonzero(fold == n)) for n in range(folds)]
 
 
-def _grouped(data: Dataset, folds: int, may_lower: bool, seed: int) -> list[Split]:
-    assert data.groups is not None
-    spread = [len(np.unique(data.groups[data.y == code])) for code in range(len(data.classes))]
-    folds = max(2, min(folds, *spread)) if may_lower else folds
-    if min(spread) < folds:
+def _grouped_splits(data: Dataset, folds: int, may_lower: bool, seed: int) -> list[Split]:
+    groups = data.groups
+    assert groups is not None
+    groups_by_class = [len(np.unique(groups[data.y == code])) for code in range(len(data.classes))]
+    fewest = min(groups_by_class)
+    if may_lower:
+        folds = max(2, min(folds, fewest))
+    if fewest < folds:
+        label = data.labels[groups_by_class.index(fewest)]
         raise InputError(
-            f"class {data.labels[int(np.argmin(spread))]!r} occurs in {min(spread)} group(s), so "
-            f"some of {folds} folds would lack it. Use finer groups or fewer folds"
+            f"class {label!r} occurs in {fewest} group(s), so some of {folds} folds would lack "
+            "it. Use finer groups or fewer folds"
         )
     # The splitter's time grows with the groups, so very many are first merged at random.
-    merged = np.random.default_rng(seed).permutation(data.groups.max() + 1)[data.groups]
-    merged = np.unique(merged, return_inverse=True)[1] % 1_000
+    shuffled = np.random.default_rng(seed).permutation(groups.max() + 1)[groups]
+    merged = np.unique(shuffled, return_inverse=True)[1] % _MAX_GROUPS
     return list(StratifiedGroupKFold(folds).split(data.y, data.y, merged))
 
 
-def _forward(data: Dataset, folds: int, seed: int) -> list[Split]:
-    """Train on the past and validate on the next period; periods share the rare rows evenly.
+def _forward_splits(data: Dataset, folds: int, may_lower: bool, seed: int) -> list[Split]:
+    """Split in time order; with `may_lower`, into as many folds as can each hold every class."""
+    while True:
+        splits = _split_into_periods(data, folds, seed)
+        lacks_a_class = any(_absent_class(data, side) for split in splits for side in split)
+        if not (lacks_a_class and may_lower and folds > 1):
+            return splits
+        folds -= 1
+
+
+def _split_into_periods(data: Dataset, folds: int, seed: int) -> list[Split]:
+    """Train on the past and validate on the next period. Periods share the rare rows evenly.
 
     Rows of one moment stay together. A group that spans the boundary validates in one fold,
     which then does not train on it, and trains in the others.
     """
-    times, groups = data.times, data.groups
+    times = data.times
+    groups = data.groups
     assert times is not None
-    rare = np.sort(times[data.y == np.bincount(data.y).argmin()])
-    edges = np.unique(rare[len(rare) * np.arange(1, folds + 1) // (folds + 1)])
-    edges = edges[edges > rare[0]]
+    rare_times = np.sort(times[data.y == np.bincount(data.y).argmin()])
+    edges = np.unique(rare_times[len(rare_times) * np.arange(1, folds + 1) // (folds + 1)])
+    edges = edges[edges > rare_times[0]]
     if not len(edges):
         raise InputError("the rarest class lies almost all at one time, so no later period has it")
     period = np.searchsorted(edges, times, side="right")
     splits = []
     for fold in range(len(edges)):
-        train, valid = period <= fold, period == fold + 1
+        train = period <= fold
+        valid = period == fold + 1
         if groups is not None:
             turn = np.random.default_rng(seed).permutation(groups.max() + 1)[groups] % max(folds, 2)
             valid &= (turn == fold) | ~np.isin(groups, groups[train])
@@ -137,25 +203,8 @@ def _forward(data: Dataset, folds: int, seed: int) -> list[Split]:
     return splits
 
 
-def resolve_cv(data: Dataset, rows: np.ndarray, cv: Any) -> CV:
-    """The user's `cv` as a number of folds, or as splits of `data.take(rows)`."""
-    if cv is None or isinstance(cv, Integral):
-        return None if cv is None else int(cv)
-    try:
-        given = list(check_cv(cv).split(data.frame, data.y, data.groups))
-    except (TypeError, ValueError) as error:
-        raise InputError(f"cv cannot split this table: {error}") from None
-    everything = np.arange(len(data.y))
-    splits = [
-        (np.flatnonzero(np.isin(rows, everything[a])), np.flatnonzero(np.isin(rows, everything[b])))
-        for a, b in given
-    ]
-    if not splits:
-        raise InputError("cv gave no splits; pass a splitter or a list, not a used-up generator")
-    return splits
-
-
 def _absent_class(data: Dataset, rows: np.ndarray) -> str | None:
+    """Name a class that these rows lack, if there is one."""
     counts = np.bincount(data.y[rows], minlength=len(data.classes))
     return None if counts.min() else repr(data.labels[counts.argmin()])
 
@@ -163,7 +212,7 @@ def _absent_class(data: Dataset, rows: np.ndarray) -> str | None:
 def _check(splits: list[Split], data: Dataset) -> None:
     for number, (train, valid) in enumerate(splits, start=1):
         where = f"fold {number} of {len(splits)}"
-        if np.intersect1d(train, valid).size:
+        if np.isin(valid, train).any():
             raise InputError(f"{where} validates on rows that it trains on. Correct cv")
         for side, rows in (("training", train), ("validation", valid)):
             if absent := _absent_class(data, rows):

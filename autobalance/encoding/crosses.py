@@ -12,6 +12,7 @@ from zlib import crc32
 import numpy as np
 import pandas as pd
 
+from autobalance.columns.levels import are_personal, mostly_repeat
 from autobalance.encoding.residuals import FirstFit
 from autobalance.encoding.rows import Rows
 
@@ -72,6 +73,19 @@ def choose_crosses(rows: Rows, fit: FirstFit, columns: list[str], large: list[st
             needed = _MIN_LATER_Z
             fit = replace(fit, log_odds=fit.log_odds + steps)
     return list(dict.fromkeys([*kept, *large_pairs]))
+
+
+def names_people(rows: Rows, cross: Cross) -> bool:
+    """Tell whether the cross, or two of its columns, pick out people, as first and last name do.
+
+    Its levels are then nearly all very small, and yet recur. In a cross of unrelated codes, small
+    levels mostly have one row, which gives no rate.
+    """
+    for columns in {cross, *combinations(cross, 2)}:
+        counts = rows.counts(*columns)
+        if are_personal(counts) and mostly_repeat(counts):
+            return True
+    return False
 
 
 def _levels(rows: Rows, fit: FirstFit, column: str) -> np.ndarray:

@@ -10,9 +10,10 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 import pandas as pd
 
+from autobalance.columns import levels
 from autobalance.encoding.layout import Origin
 
-MIN_ROWS = 5  # what fewer rows have in common may be one person's, and is not stored
+MIN_ROWS = levels.MIN_ROWS
 DIGEST_MARK = "\x01"  # a text that starts with this holds a level's digest in place of the level
 _INNER_FOLDS = 10
 _PARTS_TO_WATCH_ONE = 10
@@ -89,6 +90,10 @@ class Rows:
     def distinct(self, *names: str) -> tuple[np.ndarray, np.ndarray]:
         """The sorted short keys of these columns' levels, and each row's position among them."""
         return np.unique(shortened(self.keys(*names)), return_inverse=True)
+
+    def counts(self, *names: str) -> np.ndarray:
+        """The number of rows of each of these columns' levels."""
+        return np.unique(self.keys(*names), return_counts=True)[1]
 
     def _own_keys(self, name: str) -> np.ndarray:
         if name not in self._keys:

@@ -6,16 +6,18 @@ from typing import Any
 
 import numpy as np
 
+from autobalance.columns.levels import are_personal
 from autobalance.columns.schema import Schema
 from autobalance.encoding.amounts import learn_deviations
 from autobalance.encoding.arithmetic import learn_arithmetic
-from autobalance.encoding.crosses import acts_as_category, choose_crosses
+from autobalance.encoding.crosses import acts_as_category, choose_crosses, names_people
 from autobalance.encoding.encoding import Encoding, joined, stack
 from autobalance.encoding.layout import named
 from autobalance.encoding.levels import (
     MAX_ONE_HOT,
     Constant,
     learn_codes,
+    learn_common_counts,
     learn_counts,
     learn_one_hot,
     learn_rates,
@@ -36,70 +38,99 @@ _MIN_ROWS_FOR_CODES = 1_000
 
 
 class Survey:
-    """The columns by what they can be used as, judged from their values and not from labels.
+    """What each column can be used as, judged from its values and not from the labels.
 
     A key is a category, or a column of whole numbers that repeat, as the numbers of shops do.
+
+    Attributes
+    ----------
+    levels : dict
+        The number of distinct values of each category and text, and on larger tables each number.
+    personal : set of str
+        The numbers and texts of which nearly every value could be one person's. The size of such
+        a number is used, and the words of such a text, but nothing is learned about one value.
+    large_keys, categories, amounts : list of str
+        The keys, the categories and the numbers of many levels, those with the most first.
+    crossable : list of str
+        The columns that a cross may have.
     """
 
     def __init__(self, training: TrainingRows, kinds: Mapping[str, str]) -> None:
         self.kinds = kinds
+        self.numbers = [name for name, kind in kinds.items() if kind == "number"]
+        self.texts = [name for name, kind in kinds.items() if kind == "text"]
         self.levels: dict[str, int] = {}
-        self.keys: list[str] = []
+        self.personal: set[str] = set()
+        keys = set()
         has_many_rows = len(training.y) >= _MIN_ROWS_FOR_CODES
         for name, kind in kinds.items():
-            if self.is_category(name) or (kind != "date" and has_many_rows):
-                counts = np.unique(training.rows.keys(name), return_counts=True)[1]
-                self.levels[name] = len(counts)
-                if self.is_category(name) or _are_codes(training.rows.values(name), counts):
-                    self.keys.append(name)
-        many = sorted(self.levels, key=lambda name: -self.levels[name])
-        many = [name for name in many if self.levels[name] > MAX_ONE_HOT]
-        self.large_keys = [name for name in many if name in self.keys][:_MAX_KEYS]
+            if kind == "date" or not (has_many_rows or self.is_category(name)):
+                continue
+            counts = training.rows.counts(name)
+            self.levels[name] = len(counts)
+            # A category that names people was masked when it was read.
+            if kind != "category" and are_personal(counts):
+                self.personal.add(name)
+            elif self.is_category(name) or _are_codes(training.rows.values(name), counts):
+                keys.add(name)
+
+        large = [name for name, count in self.levels.items() if count > MAX_ONE_HOT]
+        large.sort(key=self.levels.__getitem__, reverse=True)
+        self.large_keys = [name for name in large if name in keys][:_MAX_KEYS]
         self.categories = [name for name in self.large_keys if kinds[name] == "category"]
-        self.amounts = [name for name in many if kinds[name] == "number"][:_MAX_AMOUNTS]
-        self.numbers = [name for name, kind in kinds.items() if kind == "number"]
-        self.crossable = [name for name in self.levels if kinds[name] != "text"]
-        if not (has_many_rows or self.categories):
-            self.crossable = []
-        self.texts = [name for name, kind in kinds.items() if kind == "text"]
+        self.amounts = [name for name in large if kinds[name] == "number"][:_MAX_AMOUNTS]
+        self.crossable: list[str] = []
+        if has_many_rows or self.categories:
+            barred = self.personal.union(self.texts)
+            self.crossable = [name for name in self.levels if name not in barred]
 
     def is_category(self, name: str) -> bool:
         return self.kinds[name] in ("category", "text")
 
     def feature_groups(self) -> list[str]:
-        """Those that may add a column."""
-        adds = {
-            "counts": self.large_keys,
+        """List the feature groups that may add a column."""
+        has_deviations = any(amount != key for amount in self.amounts for key in self.large_keys)
+        may_add = {
+            "counts": bool(self.large_keys),
             "crosses": len(self.crossable) > 1,
             "arithmetic": len(self.numbers) > 1,
-            "group_deviation": any(a != key for a in self.amounts for key in self.large_keys),
-            WORDS: self.texts,
-            RAW: self.categories,
+            "group_deviation": has_deviations,
+            WORDS: bool(self.texts),
+            RAW: bool(self.categories),
         }
-        return [group for group, something in adds.items() if something]
+        return [group for group, is_possible in may_add.items() if is_possible]
 
 
 def _are_codes(values: np.ndarray, counts: np.ndarray) -> bool:
     repeat = counts[counts > 1].sum() > len(values) / 2
-    is_whole = (values[np.isfinite(values)] % 1 == 0).all()
-    return bool(repeat and is_whole)
+    finite = values[np.isfinite(values)]
+    return bool(repeat and (finite == np.floor(finite)).all())
 
 
 def _basic(blocks: "Blocks") -> Iterator[Learned]:
-    training, survey, learned = blocks.training, blocks.survey, []
-    readings = blocks.schema.readings or {}
+    training = blocks.training
+    survey = blocks.survey
+    learned = []
     for name, kind in survey.kinds.items():
         if not survey.is_category(name):
             aspects = DATE_ASPECTS if kind == "date" else ("",)
             learned += [learn_number(training.rows, name, aspect) for aspect in aspects]
+
+    readings = blocks.schema.readings or {}
     for name in filter(survey.is_category, survey.kinds):
-        # Some of a table's rows may have few levels of a category whose text is not to be stored.
-        if survey.levels[name] > MAX_ONE_HOT or (name in readings and readings[name].sealed):
+        # One-hot columns are named after their levels, whose text a large category must not show
+        # even if these rows have few of them.
+        is_sealed = name in readings and readings[name].sealed
+        if name in survey.personal:
+            learned.append(learn_common_counts(training.rows, name))
+        elif survey.levels[name] > MAX_ONE_HOT or is_sealed:
             learned.append(learn_rates(training, [name], "rate"))
         else:
             learned.append(learn_one_hot(training, name))
+
     if not any(outputs for _, outputs in learned):  # these rows are all alike
-        learned.append(Learned(Constant(next(iter(survey.kinds))), [np.zeros(len(training.y))]))
+        any_column = next(iter(survey.kinds))
+        learned.append(Learned(Constant(any_column), [np.zeros(len(training.y))]))
     return iter(learned)
 
 
@@ -111,10 +142,12 @@ def _counts(blocks: "Blocks") -> Iterator[Learned]:
 
 
 def _crosses(blocks: "Blocks") -> Iterator[Learned]:
-    training, survey = blocks.training, blocks.survey
+    training = blocks.training
+    survey = blocks.survey
     large = blocks.large_categories
     for cross in choose_crosses(training.rows, blocks.first_fit, survey.crossable, large):
-        if len(cross) > 1 or not (survey.is_category(cross[0]) or cross[0] in large):
+        has_rates_already = len(cross) == 1 and (survey.is_category(cross[0]) or cross[0] in large)
+        if not has_rates_already and not names_people(training.rows, cross):
             yield learn_rates(training, list(cross), "cross_rate")
             yield learn_counts(training, list(cross), "cross_count")
 
@@ -149,7 +182,7 @@ FEATURE_GROUPS = tuple(_LEARNERS)[1:]
 
 
 def current_name(group: str) -> str:
-    """Today's name for a feature group that a stored trial or pipeline names."""
+    """Give today's name for a feature group that a stored trial or pipeline names."""
     return {"pairs": "crosses", "typical": "group_deviation"}.get(group, group)
 
 
@@ -185,13 +218,13 @@ class Blocks:
         ]
 
     def block(self, name: str) -> tuple[Any, Any]:
-        """The block's encoding, and its matrix of the training rows."""
+        """Give the block's encoding, and its matrix of the training rows."""
         if name not in self._learned:
             self._learned[name] = self._learn(name)
         return self._learned[name]
 
     def encoded(self, feature_groups: Sequence[str]) -> tuple[Any, Any]:
-        """The same for the basic block, followed by those of `feature_groups`."""
+        """Give the same for the basic block, followed by those of `feature_groups`."""
         encodings, matrices = zip(*map(self.block, (BASIC, *feature_groups)), strict=True)
         if not feature_groups:
             return encodings[0], matrices[0]

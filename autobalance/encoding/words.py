@@ -8,8 +8,10 @@ from itertools import chain, pairwise
 
 import numpy as np
 
+from autobalance.columns.identifiers import without_contacts
+from autobalance.columns.levels import MIN_ROWS
 from autobalance.encoding.layout import Origin
-from autobalance.encoding.rows import MIN_ROWS, Learned, Rows, TrainingRows
+from autobalance.encoding.rows import Learned, Rows, TrainingRows
 
 # Thai and Lao, Tibetan and Burmese, Khmer, Japanese and Chinese put no spaces between words.
 _UNSPACED = "\u0e00-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uff66-\uff9f\U00020000-\U0003ffff"
@@ -29,6 +31,15 @@ def _terms(text: str, any_script: bool = True) -> list[str]:
     """Distinct words and pairs of neighbours. In a script without spaces, a character is a word."""
     words = (_WORD if any_script else _SPACED_WORD).findall(text[:_MAX_CHARACTERS].lower())
     return list(dict.fromkeys([*words, *map(" ".join, pairwise(words))]))
+
+
+def _public_terms(text: str, terms: list[str]) -> list[str]:
+    """Leave out those of a text's `terms` that come from an e-mail address or a phone number."""
+    cleaned = without_contacts(text[:_MAX_CHARACTERS])
+    if cleaned == text:
+        return terms
+    remaining = set(_terms(cleaned))
+    return [term for term in terms if term in remaining]
 
 
 @dataclass(frozen=True)
@@ -89,7 +100,7 @@ def learn_words(training: TrainingRows, column: str) -> Learned:
 
     texts, positions = training.rows.levels(column)
     split = [_terms(text) for text in texts]
-    counts = Counter(chain(*split))
+    counts = Counter(chain(*map(_public_terms, texts, split)))
     common = [term for term, count in counts.items() if count >= MIN_ROWS]
     common = sorted(common, key=lambda term: (-counts[term], term))[:_MAX_TERMS]
     shown = min(len(common), _MAX_SHOWN, len(positions) // _ROWS_PER_SHOWN)

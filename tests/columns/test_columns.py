@@ -106,7 +106,8 @@ def test_durations_are_the_same_in_any_unit():
 
 def test_no_text_that_occurs_once_is_stored():
     secrets = [f"secret{n}" for n in range(399)] + ["secret0"]
-    X = pd.DataFrame({"remark": [f"he told me {word} today" for word in secrets], "key": secrets})
+    X = pd.DataFrame({"remark": [f"he told me {word} today" for word in secrets]})
+    X["key"] = secrets[:200] + [f"shop{n % 20}" for n in range(100)] + ["none"] * 100
     X["count"] = [*map(str, range(399)), "secret1"]
     schema = check_columns(X).schema
     assert schema.kinds == {"remark": "text", "key": "category", "count": "number"}
@@ -115,17 +116,17 @@ def test_no_text_that_occurs_once_is_stored():
 
 
 def test_a_large_category_is_known_in_any_spelling_and_stored_in_none():
-    levels = [f"Person{n}@Example.org" for n in range(100)] + ["ann@example.org", "007", "Aa", "aa"]
-    schema = check_columns(pd.DataFrame({"to": levels * 3})).schema
+    levels = [f"Shop{n}.Example.org" for n in range(100)] + ["ann.example.org", "007", "Aa", "aa"]
+    schema = check_columns(pd.DataFrame({"to": levels * 5})).schema
     schema.conform({"to": levels})
     stored = pickle.dumps(schema)
-    for text in ("example", "person"):
+    for text in ("example", "shop"):
         assert text.encode() not in stored.lower() and text.encode().hex().encode() not in stored
     for same in (pickle.loads(stored), Schema.from_plain(schema.to_plain())):
-        found = same.conform({"to": ["PERSON7@example.org", "Ann@example.org", 7, "aa", "Aa"]})
-        assert found["to"].tolist() == ["Person7@Example.org", *levels[-4:-2], "aa", "Aa"]
+        found = same.conform({"to": ["SHOP7.example.org", "Ann.example.org", 7, "aa", "Aa"]})
+        assert found["to"].tolist() == ["Shop7.Example.org", *levels[-4:-2], "aa", "Aa"]
         with pytest.warns(UserWarning, match="unseen levels"):
-            same.conform({"to": "bob@example.org"})
+            same.conform({"to": "bob.example.org"})
 
 
 def test_neither_a_note_nor_the_schema_holds_a_cell():
@@ -135,15 +136,15 @@ def test_neither_a_note_nor_the_schema_holds_a_cell():
             "dose": [*numbers, "ask Ann", "ask Ann"],
             "code": ["12", "34", "56", "Ann"] * 15,
             "born": ["17/03/1951", "18/03/1951"] * 30,
-            "phone": ["0171555", "0171556"] * 30,
+            "branch": ["0171555", "0171556"] * 30,
             "pay": ["$71,234.56", "$5"] * 30,
-            "mail": [f"ann{'x' * (n % 28)}@a.org" for n in range(59)] + ["ANN@a.org"],
+            "site": [f"ann{'x' * (n % 7)}.org" for n in range(59)] + ["ANN.org"],
         }
     )
     found = check_columns(X)
     stored, quoted = " ".join(found.notes), " ".join(found.quoted_notes.values())
     assert "'dose' (2 of the rows, such as row 58)" in stored
-    for cell in ("ask Ann", "'Ann'", "0171555", "71,234", "ANN@"):
+    for cell in ("ask Ann", "'Ann'", "0171555", "71,234", "ANN."):
         assert cell in quoted and cell not in stored
     assert "1951" not in stored and b"ask ann" not in pickle.dumps(found.schema).lower()
     pay = found.schema.profiles["pay"]

@@ -23,7 +23,6 @@ def test_a_clean_table_gets_no_warning():
     ("table", "message"),
     [
         ((X.assign(row=range(300)), Y), "'row' looks like an identifier"),
-        ((X.assign(code=[f"c{i}" for i in range(300)]), Y), "'code' has a different text"),
         ((X.assign(refund=(Y == "left") * X["calls"].add(1)), Y), "'refund' gives the target away"),
         ((X.assign(why=np.where(Y == "left", "m", X["plan"])), Y), "'why' gives the target away"),
         (SMOTE(random_state=0).fit_resample(NUMBERS, Y), "lie on a line"),

@@ -39,6 +39,8 @@ def test_few_positives_get_repeated_folds():
         ({"cv": KFold(3), "groups": GROUPS}, "group on both sides"),
         ({"cv": KFold(3), "times": TIMES}, "from its future"),
         ({"cv": [(np.arange(400), np.arange(300, 600))]}, "validates on rows that it trains on"),
+        ({"cv": [(np.arange(400), np.arange(400, 700))]}, "table of 600 rows does not have"),
+        ({"cv": [(np.arange(400.0), np.arange(400, 600))]}, "two arrays of row positions"),
         ({"y": np.arange(600) < 4, "cv": 5}, "rarest class's 4 rows"),
         ({"groups": GROUPS[1:]}, "one value for each of 600 rows"),
     ],
@@ -77,19 +79,11 @@ def test_a_few_scattered_positives_can_be_split_in_time(seed):
 
 
 @pytest.mark.parametrize(("y", "groups"), [(Y, None), (Y, GROUPS), (np.arange(600) < 20, None)])
-def test_another_draw_of_the_folds_lines_up_row_by_row(y, groups):
+def test_each_fold_knows_its_rows_in_the_truth(y, groups):
     data = check_dataset(X, y, groups=groups)
-    first = make_folds(data, plan_portions(data, 0), None, 0)
-    second = first.repeated(1)
-    slots = np.concatenate([fold.slots for fold in second.folds])
-    assert sorted(slots) == list(range(len(first.truth.y)))
-    assert not np.array_equal(first.folds[0].slots, second.folds[0].slots)
-    for fold in second.folds:
-        rows = first.truth.rows[fold.slots]
+    made = make_folds(data, plan_portions(data, 0), None, 0)
+    slots = np.concatenate([fold.slots for fold in made.folds])
+    assert sorted(slots) == list(range(len(made.truth.y)))
+    for fold in made.folds:
+        rows = made.truth.rows[fold.slots]
         assert np.corrcoef(fold.X_valid[:, 0], X[rows, 0])[0, 1] > 0.99
-
-
-@pytest.mark.parametrize(("cv", "times"), [(KFold(3), None), (None, TIMES)])
-def test_given_splits_and_time_order_have_no_other_draw(cv, times):
-    data = check_dataset(X, Y, times=times)
-    assert make_folds(data, plan_portions(data, 0), cv, 0).repeated(1) is None

@@ -131,7 +131,7 @@ def test_given_splits_override_every_guess(table, form):
     data, fold = first_fold(X, y, forms[form])
     train, _ = next(SHUFFLED.split(X))
     assert np.array_equal(fold.y, y[train])
-    assert not data.notes
+    assert not any("default folds" in note for note in data.notes)
     assert fold.training.groups is None and fold.training.times is None
 
 
