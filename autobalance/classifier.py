@@ -17,6 +17,7 @@ from autobalance.credentials import HidesPasswords
 from autobalance.data.dataset import check_dataset
 from autobalance.decision.goal import goal_for
 from autobalance.fitted import FittedMixin
+from autobalance.spaces.estimators import clonable
 from autobalance.spaces.for_table import for_table
 from autobalance.spaces.parse import load_space
 from autobalance.spaces.subset import subset
@@ -287,12 +288,16 @@ class AutoBalanceClassifier(HidesPasswords, FittedMixin, ClassifierMixin, BaseEs
         return self._study
 
     def _html_repr(self) -> str:
-        """What a notebook shows: once fitted, the verdict and the estimate."""
+        """What a notebook shows: once fitted, the estimate, the verdict and the whole report."""
         if not hasattr(self, "_result"):
             return estimator_html_repr(self)
-        from autobalance.report.page import render
+        from autobalance.report.search_report import search_card
 
-        return render("card.jinja", summary=self._result.summary)
+        return search_card(self._result)
+
+    def __sklearn_clone__(self) -> Self:
+        """Clone also where a classifier holds a CatBoost, which scikit-learn refuses."""
+        return BaseEstimator.__sklearn_clone__(clonable(self))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -4,7 +4,7 @@ import platform
 import time
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
-from dataclasses import asdict, replace
+from dataclasses import replace
 from functools import partial
 from importlib.metadata import version
 from numbers import Integral
@@ -45,6 +45,7 @@ from autobalance.store import folder as files
 from autobalance.store.journal import Journal
 from autobalance.store.result import Result
 from autobalance.store.summary import About, SearchFacts, Summary, TableFacts
+from autobalance.store.terms import terms_of
 from autobalance.tracking.views import Views
 from autobalance.version import __version__
 
@@ -293,8 +294,7 @@ def _terms(table: TableFacts, task: Task, folds: Folds, refit_of: str | None) ->
         "seed": task.seed,
         "folds": folds.fingerprint,
         "scores": len(folds.truth.y),
-        **asdict(task.goal),
-        "space": task.space.source,
+        **terms_of(task.goal, task.space),
         "refit of": refit_of,
     }
 

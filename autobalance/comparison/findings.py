@@ -10,7 +10,7 @@ from autobalance.comparison.ranking import COLUMNS, THRESHOLD_ONLY, rank_sampler
 from autobalance.comparison.scores import TrialScores, bootstrap_scores
 from autobalance.comparison.verdict import verdict, what_ships
 from autobalance.decision.goal import Goal
-from autobalance.decision.scoring import score_trial
+from autobalance.decision.scoring import score_out_of_fold
 from autobalance.metrics.bootstrap import Draws
 from autobalance.search.problem import Problem
 from autobalance.search.ranking_trials import RankingTrials, latest_base
@@ -83,7 +83,7 @@ def _bootstrapped(problem: Problem, compared: Sequence[Trial], draws: Draws) -> 
         own = bootstrap_scores(choice.name, trial.scored, truth, draws, goal)
         scores.append(replace(own, settings=choice.values, places=choice.places))
         if goal.is_plain and choice.name == NONE:
-            moved, _ = score_trial(trial.scored.scores, truth, Goal("f1"))
+            moved, _ = score_out_of_fold(trial.scored.scores, truth, Goal("f1"))
             scores.append(bootstrap_scores(THRESHOLD_ONLY, moved, truth, draws, goal))
     return scores
 

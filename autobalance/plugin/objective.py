@@ -12,7 +12,7 @@ from imblearn.pipeline import Pipeline
 
 from autobalance.data.dataset import Dataset, check_dataset
 from autobalance.decision.goal import Goal, goal_for
-from autobalance.decision.scoring import score_trial
+from autobalance.decision.scoring import score_out_of_fold
 from autobalance.errors import InputError
 from autobalance.metrics.own_metric import Function, OwnMetric
 from autobalance.plugin.record import record_sampler, record_scores
@@ -144,7 +144,7 @@ class Objective:
         return found == self.directions
 
     def _report(self, trial: optuna.Trial, evaluation: Evaluation) -> bool:
-        metrics = score_trial(*evaluation.so_far(), self._deciding)[1]
+        metrics = score_out_of_fold(*evaluation.so_far(), self._deciding)[1]
         trial.report(self._value(self._goals[0], metrics), len(evaluation.results) - 1)
         return trial.should_prune()
 

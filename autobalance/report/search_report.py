@@ -11,9 +11,9 @@ from autobalance.report.canvas import picture
 from autobalance.report.columns import columns
 from autobalance.report.effects import effect_panels
 from autobalance.report.page import render
-from autobalance.report.recipe import recipe
 from autobalance.report.rows_plot import Resampled, real_and_synthetic
 from autobalance.search.trial import COMPLETE
+from autobalance.store.result import Result
 from autobalance.store.summary import Summary
 
 
@@ -23,8 +23,12 @@ def search_report(
     model: Predictor | None = None,
     resampled: Resampled | None = None,
 ) -> str:
-    """The `model` adds the columns' importances, and with `resampled` a picture of those rows."""
-    metric, findings = summary.about.search.metric, summary.findings
+    """The report as one HTML page.
+
+    The `model` adds the columns' importances, and `resampled` a picture of those rows.
+    """
+    metric = summary.about.search.metric
+    findings = summary.findings
     done = trials[trials["state"] == COMPLETE]
     compared = done[done["number"].isin(findings.compared_trials)]
     unfinished = trials[trials["state"] != COMPLETE].fillna({"reason": ""})
@@ -45,9 +49,14 @@ def search_report(
         rows_picture=resampled and picture(real_and_synthetic, resampled, model, used),
         unfinished=[(*cause, rows.to_dict("records")) for cause, rows in causes],
         origins=done["origin"].value_counts().to_dict(),
-        recipe=recipe(summary),
         pictures=_pictures(summary, done),
     )
+
+
+def search_card(result: Result) -> str:
+    """HTML for a notebook: the estimate and the verdict, with the whole report under them."""
+    report = search_report(result.summary, result.leaderboard, result.predictor)
+    return render("card.jinja", summary=result.summary, report=report)
 
 
 def _pictures(summary: Summary, done: pd.DataFrame) -> dict[str, str | None]:

@@ -58,18 +58,23 @@ def _best_tried(row: Mapping[str, Any]) -> str:
 
 
 def _tuned_to(row: Mapping[str, Any], ranges: Rows) -> str:
-    """Such as `k 9 to 15, N = 300, any r`."""
+    """Describe a sampler's good settings, as in `k 9 to 15; r made no clear difference`."""
     own = {
         found["parameter"]: found
         for found in ranges
         if (found.get("table"), found["sampler"]) == (row.get("table"), row["sampler"])
     }
-    return ", ".join(_range(name, best, own.get(name)) for name, best in settings_of(row).items())
+    settings = settings_of(row)
+    matter = [name for name in settings if not own.get(name, {}).get("is_any")]
+    if not matter:
+        return "no setting made a clear difference"
+    text = ", ".join(_range(name, settings[name], own.get(name)) for name in matter)
+    if others := [name for name in settings if name not in matter]:
+        text += f"; {' and '.join(others)} made no clear difference"
+    return text
 
 
 def _range(name: str, best: Any, found: Mapping[str, Any] | None) -> str:
-    if found and found["is_any"]:
-        return f"any {name}"
     if found and found["low"] != found["high"] and not isinstance(best, str):
         return f"{name} {value_title(found['low'])} to {value_title(found['high'])}"
     return f"{name} = {value_title(best)}"

@@ -9,7 +9,7 @@ import numpy as np
 from autobalance.data.folds import Folds
 from autobalance.data.truth import Truth
 from autobalance.decision.goal import Goal
-from autobalance.decision.scoring import score_trial
+from autobalance.decision.scoring import score_out_of_fold
 from autobalance.process_state import collecting_warnings
 from autobalance.search.fold import FoldJob, FoldResult, run_fold
 from autobalance.search.trial import COMPLETE, FAIL, PRUNED, TOO_SLOW, Outcome
@@ -119,7 +119,7 @@ class Evaluation:
 
     def _scored(self, outcome: Outcome) -> Outcome:
         try:
-            scored, metrics = score_trial(self._scores, self._folds.truth, self._job.goal)
+            scored, metrics = score_out_of_fold(self._scores, self._folds.truth, self._job.goal)
         except Exception as error:  # the user's own metric may raise anything
             return replace(outcome, state=FAIL, reason=f"{type(error).__name__}: {error}")
         if rounds := [result.rounds for result in self.results if result.rounds]:

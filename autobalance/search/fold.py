@@ -95,7 +95,7 @@ def _fit_and_score(folds: Folds, job: FoldJob, result: FoldResult) -> None:
     is_first_fold = job.index == 0
 
     before_encoding = time.perf_counter()
-    X, X_valid = fold_matrices(candidate, fold)
+    X, X_valid = fold_matrices(candidate, fold, job.seed)
     started = time.perf_counter()
     result.encoding_seconds = started - before_encoding
 

@@ -40,8 +40,9 @@ from autobalance.workers.pool import Workers
 _MOST_IDLE_TRIALS = 30
 # Without a model yet, this many trials may run past the time budget.
 _LAST_CHANCES = 3
-# The pruner needs a few trials to compare with.
+# The pruner needs a few trials to compare with. It stops none past this share of its folds.
 _TRIALS_BEFORE_PRUNING = 5
+_LATEST_PRUNING = 0.6
 # A trial that has ended the whole process this often is given up.
 _MOST_ATTEMPTS = 3
 # A worker is taken for hung after the trial's limit or, without one, far beyond other trials' time.
@@ -199,13 +200,13 @@ class _Loop:
     def _should_prune(self, running: _Running) -> bool:
         """Report the folds so far to the pruner, and say whether to stop the trial.
 
-        The starts set the pruner's standard, but only the optimizer's trials are stopped. Past
-        half of the folds a stop would save little, and would cost the ensemble a candidate.
+        The starts set the pruner's standard, but only the optimizer's trials are stopped. Near
+        its last fold a stop would save little, and would cost the ensemble a candidate.
         """
         folds_done = len(running.evaluation.results)
         running.asked.report(self._interim_score(running.evaluation), step=folds_done)
         is_behind = running.asked.should_prune()
-        is_early = folds_done <= len(self._problem.folds.folds) / 2
+        is_early = folds_done <= _LATEST_PRUNING * len(self._problem.folds.folds)
         has_rivals = running.trial.number >= _TRIALS_BEFORE_PRUNING
         return is_behind and is_early and has_rivals and running.trial.origin == OPTIMIZER
 

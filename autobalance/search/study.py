@@ -29,7 +29,7 @@ _NAME = "autobalance"
 _NOT_ATTRIBUTES = "number", "smoothed"
 _STORED_FIELDS = {field.name for field in fields(Outcome)} - {"metrics", "scored"}
 # One fold is evidence enough to prune a trial if it validates this many rare rows.
-_RARE_ROWS_TO_PRUNE = 10
+_RARE_ROWS_TO_PRUNE = 5
 
 
 @contextmanager
@@ -143,8 +143,8 @@ class Study:
 def open_study(problem: Problem, journal: Journal | None = None) -> Study:
     """A study to run the problem's trials in.
 
-    Its pruner compares trials after the same folds, and lets the better half go on each time that
-    the number of folds has doubled.
+    Its pruner compares trials after the same folds, and lets the best third go on: after the first
+    fold, and again each time that the number of folds has tripled.
     """
     truth = problem.folds.truth
     rare_rows_a_fold = truth.rare_rows / len(problem.folds.folds)
@@ -153,7 +153,7 @@ def open_study(problem: Problem, journal: Journal | None = None) -> Study:
         problem.space,
         problem.balance,
         journal,
-        pruner=optuna.pruners.SuccessiveHalvingPruner(first_step, reduction_factor=2),
+        pruner=optuna.pruners.SuccessiveHalvingPruner(first_step, reduction_factor=3),
         objective=lambda scored: float(scored.objective(truth, truth.weight, problem.goal)),
     )
 

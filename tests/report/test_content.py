@@ -9,13 +9,13 @@ import pandas as pd
 import pytest
 from sklearn.neighbors import KNeighborsClassifier
 
+import autobalance
 from autobalance import AutoBalanceClassifier
 from autobalance.report.columns import columns
-from autobalance.report.recipe import recipe
 from autobalance.report.rows_plot import Resampled, real_and_synthetic
 from autobalance.report.search_report import search_report
 from autobalance.report.study_report import study_report
-from autobalance.search.rebuild import best_pipeline, sampling_candidate
+from autobalance.search.rebuild import sampling_candidate
 from tests.support import QUICK, ROOT, churn
 
 
@@ -33,9 +33,10 @@ def words(markup):
     return " ".join(html.unescape(re.sub(r"<[^>]*>", " ", markup)).split())
 
 
-def rebuilt(code, X, y, **names):
-    names |= {"X": X, "y": y}
-    exec(code, names)
+def rebuilt(folder, X, y):
+    """Run the last lines of a folder's report."""
+    names = {"autobalance": autobalance, "DIR": folder, "X": X, "y": y}
+    exec(html.unescape(part((folder / "report.html").read_text(), "recipe")), names)
     return names["pipeline"]
 
 
@@ -64,7 +65,8 @@ def test_ranges_a_moved_threshold_and_a_curve_for_each_parameter_are_shown(tuned
     ranking = words(part(page, "ranking"))
     assert "Tuned to" in ranking and "moving the threshold" in ranking
     ranges = model._result.summary.findings.good_ranges
-    assert [f"any {row['parameter']}" in ranking for row in ranges] == [r["is_any"] for r in ranges]
+    shown = [bool(re.search(rf"\b{row['parameter']} (= )?\d", ranking)) for row in ranges]
+    assert shown == [not row["is_any"] for row in ranges]
     assert re.findall(r'alt="The effect of (\w+)"', page) == ["N", "k", "r", "alpha_enh"]
 
 
@@ -85,36 +87,17 @@ def test_the_method_names_only_what_ran(tuned, searched):
     assert "Platt" in part((searched.folder / "report.html").read_text(), "method")
 
 
-def test_the_last_lines_rebuild_the_best_pipeline(tuned, searched):
+def test_the_last_lines_rebuild_the_best_pipeline(searched):
     X, y = churn()
-    pages = {tuned[0]: tuned[1], searched.model: (searched.folder / "report.html").read_text()}
-    for model, page in pages.items():
-        code = html.unescape(part(page, "recipe"))
-        pipeline = rebuilt(code, X, y, estimator=KNeighborsClassifier(7))
-        expected = model.best_pipeline().fit(X, y).predict_proba(X)
-        assert np.array_equal(pipeline.predict_proba(X), expected)
+    pipeline = rebuilt(searched.folder, X, y)
+    expected = searched.model.best_pipeline().fit(X, y).predict_proba(X)
+    assert np.array_equal(pipeline.predict_proba(X), expected)
 
 
-def test_the_lines_keep_derived_columns_early_stopping_and_an_endless_r():
-    X, y = churn()
-    X["shop"] = [f"shop {number % 40}" for number in range(len(X))]
-    smote = {"class": "autobalance.samplers.SMOTE", "fixed": {"r": np.inf, "N": 100}}
-    trees = {"class": "lightgbm.LGBMClassifier", "search": {"n_estimators": {"int": [5, 9]}}}
-    space = {"samplers": {"smote": smote}, "classifiers": {"trees": trees}}
-    result = AutoBalanceClassifier(space, n_trials=1).fit(X, y)._result
-    findings, raw = result.summary.findings, {"encoding.raw": True}
-    best = replace(
-        findings.best_trial,
-        params=findings.best_trial.params | raw,
-        selection_scores={"rounds": 3.0},
-    )
-    findings = replace(findings, best_trial=best, best_params=findings.best_params | raw)
-    result = replace(result, summary=replace(result.summary, findings=findings))
-    pipeline = rebuilt(recipe(result.summary), X, y)
-    assert pipeline[-1].n_estimators == 3 and "raw" in pipeline[0].feature_groups
-    assert np.array_equal(
-        pipeline.predict_proba(X), best_pipeline(result).fit(X, y).predict_proba(X)
-    )
+def test_a_notebook_shows_the_report_and_its_plots_without_a_folder(tuned):
+    model, page = tuned
+    framed = re.search(r'srcdoc="([^"]*)"', model._repr_html_())[1]
+    assert html.unescape(framed) == page and 'alt="The effect of N"' in page
 
 
 @pytest.mark.filterwarnings("ignore:the cost column")
@@ -163,4 +146,4 @@ def test_a_folder_of_format_1_gets_a_report_that_claims_no_tuning(tmp_path, cli)
     assert "Sobol" not in page and "The effect of" not in page
     X = pd.read_csv(tmp_path / "churn.csv")
     y = X.pop("status")
-    assert rebuilt(html.unescape(part(page, "recipe")), X, y).score(X, y) > 0.7
+    assert rebuilt(tmp_path / "finished", X, y).score(X, y) > 0.7

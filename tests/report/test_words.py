@@ -57,7 +57,7 @@ def test_settings_are_ranges_from_ten_trials_and_only_the_best_tried_below():
     assert tuned_column([few], ranges) == ("Best tried", [values])
     assert tuned_column([row, few], ranges) == (
         "Tuned to",
-        ["k 9 to 15, N = 300, any sigma", f"best tried: {values}"],
+        ["k 9 to 15, N = 300; sigma made no clear difference", f"best tried: {values}"],
     )
 
 
