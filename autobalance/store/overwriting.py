@@ -7,9 +7,13 @@ from autobalance.model.loading import COMPACT
 from autobalance.store import folder as files
 
 _MODELS = files.MODEL, COMPACT
-_RECORDS = files.STUDY, files.EARLIER_STUDY, "contests"
+_COMPARISON_RECORDS = "searches", "contests"  # the second is that of version 1.1 and earlier
+_RECORDS = files.STUDY, files.EARLIER_STUDY, *_COMPARISON_RECORDS
 _OUTPUTS = files.SUMMARY, files.TRIALS, files.REPORT, files.DATABASE, files.ARTIFACTS, files.LOCK
-_OF_COMPARISON = "scores.csv", "best.csv", "folds.csv", "duels.csv", "ranks.csv", "pairs.csv"
+_OF_COMPARISON = (
+    *("scores.csv", "best.csv", "folds.csv", "duels.csv", "ranks.csv", "pairs.csv"),
+    *("scores.tex", "scores.svg", "ranks.svg"),
+)
 
 
 def check_out(out: Path | None, *inputs: Path | None) -> None:
@@ -36,7 +40,9 @@ def _own_files(folder: Path) -> list[Path]:
     records = [name for name in _RECORDS if (folder / name / files.IDENTITY).is_file()]
     if not records and not any((folder / name).is_file() for name in _MODELS):
         return []
-    names = *_MODELS, *_RECORDS, *_OUTPUTS, *(_OF_COMPARISON if "contests" in records else ())
+    names = [*_MODELS, *_RECORDS, *_OUTPUTS]
+    if any(name in _COMPARISON_RECORDS for name in records):
+        names += _OF_COMPARISON
     return [folder / name for name in names]
 
 

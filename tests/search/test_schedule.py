@@ -50,11 +50,10 @@ def test_some_starts_have_a_sampler():
 
 def test_with_time_for_six_trials_the_last_ranks_with_the_winner(problem, clock, finish, trials):
     schedule = Schedule(problem, Budget(Limits(time_budget=7), 0, clock))
-    while (proposal := schedule.next(trials)).origin == "portfolio":
-        is_winner = proposal.params["classifier"] == "lightgbm"
+    while (proposal := schedule.next(trials)).origin != "comparison":
+        is_winner = proposal.params.get("classifier") == "lightgbm"
         finish(proposal.params, objective=0.9 if is_winner else 0.6, seconds=1)
-    assert proposal.origin == "comparison" and proposal.params["classifier"] == "lightgbm"
-    assert 3 <= len(trials) <= 5
+    assert proposal.params["classifier"] == "lightgbm" and len(trials) == 5
 
 
 def test_a_slow_winner_is_ranked_at_a_cheaper_setting(problem, clock, finish, trials):
