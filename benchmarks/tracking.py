@@ -1,65 +1,79 @@
-"""The share of a default search that goes to MLflow.
+"""The CPU time of `make demo`'s search, and the part of it that goes to MLflow.
 
-    python -m benchmarks.tracking [TABLE ...]
+    python -m benchmarks.tracking [REPEATS]
 
-Each table gets a new process and a new folder, so that it pays for importing MLflow and for making
-its database. The share is of that process's CPU time during the search, which a busy machine
-changes little. On one core, that is the time that trials do not get.
+Each search gets a new process and a new folder, so that it pays for importing MLflow and for making
+its database. The total includes starting and ending Python, and any child processes.
 """
 
-import multiprocessing
+import importlib
+import json
+import resource
+import subprocess
 import sys
 import tempfile
 import time
-import warnings
 from collections import Counter
 from collections.abc import Callable
-from contextlib import ExitStack
+from pathlib import Path
 from typing import Any
-from unittest.mock import patch
 
-from autobalance import AutoBalanceClassifier
-from autobalance.tracking.background_sender import BackgroundSender
-from autobalance.tracking.views import Views
-from benchmarks import tables
+import pandas as pd
 
-PARTS = {
-    "opening MLflow": (Views, "__enter__"),
-    "logging": (BackgroundSender, "_send"),
+_TABLE = Path(__file__).parent.parent / "examples" / "abalone.csv"
+_PARTS = {
+    "opening MLflow": ("autobalance.tracking.publisher", "Publisher", "__enter__"),
+    "logging": ("autobalance.tracking.background_sender", "BackgroundSender", "_send"),
 }
 
 
 def clocked(function: Callable[..., Any], part: str, spent: Counter[str]) -> Callable[..., Any]:
-    def call(*arguments: Any, **more: Any) -> Any:
+    """Wrap a function so that its thread's CPU time is added to `spent[part]`."""
+
+    def call(*arguments: Any, **options: Any) -> Any:
         started = time.thread_time()
         try:
-            return function(*arguments, **more)
+            return function(*arguments, **options)
         finally:
             spent[part] += time.thread_time() - started
 
     return call
 
 
-def measure(table: str) -> None:
-    warnings.simplefilter("ignore")
-    X, y = tables.load("dev", table)
+def search(folder: Path) -> None:
+    """Run the command in this process, and write the seconds of each part to the folder."""
+    from autobalance.cli.process import run
+
     spent: Counter[str] = Counter()
-    with ExitStack() as stack:
-        for part, (owner, name) in PARTS.items():
-            stack.enter_context(
-                patch.object(owner, name, clocked(getattr(owner, name), part, spent))
-            )
-        folder = stack.enter_context(tempfile.TemporaryDirectory())
-        wall, cpu = time.perf_counter(), time.process_time()
-        model = AutoBalanceClassifier(output_dir=folder).fit(X, y)
-        wall, cpu = time.perf_counter() - wall, time.process_time() - cpu
-    parts = ", ".join(f"{part} {seconds:.1f} s" for part, seconds in spent.items())
-    print(f"{table}: {len(model.leaderboard_)} trials in {wall:.1f} s, {cpu:.1f} s of CPU time")
-    print(f"  {parts}: {spent.total() / cpu:.1%}")
+    for part, (module, class_name, method) in _PARTS.items():
+        owner = getattr(importlib.import_module(module), class_name)
+        setattr(owner, method, clocked(getattr(owner, method), part, spent))
+    sys.argv[1:] = ["search", str(_TABLE), "--target", "age", "--out", str(folder / "run")]
+    try:
+        run()
+    finally:
+        (folder / "spent.json").write_text(json.dumps(spent))
+
+
+def children_seconds() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
+
+
+def measure() -> dict[str, float]:
+    with tempfile.TemporaryDirectory() as folder:
+        before = children_seconds()
+        command = [sys.executable, "-m", "benchmarks.tracking", "--search", folder]
+        subprocess.run(command, check=True, capture_output=True)
+        total = children_seconds() - before
+        spent = json.loads(Path(folder, "spent.json").read_text())
+        trials = len(pd.read_csv(Path(folder, "run", "trials.csv")))
+    return {"trials": trials, "total": total, **spent, "share": sum(spent.values()) / total}
 
 
 if __name__ == "__main__":
-    for table in sys.argv[1:] or ("credit", "yeast4"):
-        process = multiprocessing.get_context("spawn").Process(target=measure, args=[table])
-        process.start()
-        process.join()
+    if sys.argv[1:2] == ["--search"]:
+        search(Path(sys.argv[2]))
+    else:
+        repeats = int(sys.argv[1]) if sys.argv[1:] else 3
+        print(pd.DataFrame([measure() for _ in range(repeats)]).round(2).to_string(index=False))

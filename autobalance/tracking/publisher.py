@@ -54,7 +54,7 @@ class Publisher:
         self.update()
         return self
 
-    def update(self, _trial: object = None) -> None:
+    def update(self, _: Any = None) -> None:
         """Send the trials that have finished, in the background."""
         if self._study is None:
             return

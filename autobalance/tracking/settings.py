@@ -9,6 +9,7 @@ from autobalance.process_state import Shared
 
 # MLflow also reads these when it is imported.
 PRIVATE = {"MLFLOW_DISABLE_TELEMETRY": "true", "MLFLOW_DISABLE_AGENT_HINT": "1"}
+_POOL = "MLFLOW_SQLALCHEMYSTORE_POOLCLASS"
 _REQUESTS = {
     # These wait 0, 2 and 4 seconds. MLflow's own hold one call to a dead server for four minutes.
     "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "3",
@@ -46,4 +47,17 @@ no_telemetry = Shared(lambda: _defaults(PRIVATE))
 no_retries = Shared(lambda: _defaults({"MLFLOW_HTTP_REQUEST_MAX_RETRIES": "0"}))
 short_timeout = Shared(lambda: _defaults({"MLFLOW_HTTP_REQUEST_TIMEOUT": "5"}))
 # A pooled connection would go on writing to a SQLite file that has been deleted or replaced.
-no_pool = Shared(lambda: _defaults({"MLFLOW_SQLALCHEMYSTORE_POOLCLASS": "NullPool"}))
+no_pool = Shared(lambda: _defaults({_POOL: "NullPool"}))
+
+
+@Shared
+@contextmanager
+def closing_connections() -> Iterator[None]:
+    """Like `no_pool`, whatever was set before: Windows cannot rename or delete an open file."""
+    before = os.environ.get(_POOL)
+    os.environ[_POOL] = "NullPool"
+    yield
+    if before is None:
+        os.environ.pop(_POOL, None)
+    else:
+        os.environ[_POOL] = before

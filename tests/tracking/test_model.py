@@ -18,6 +18,7 @@ from scipy import sparse
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import make_column_transformer
 from sklearn.naive_bayes import GaussianNB
+from sklearn.preprocessing import FunctionTransformer
 
 from autobalance import AutoBalanceClassifier
 from autobalance.store.folder import read_search_summary
@@ -122,6 +123,7 @@ def test_every_library_in_the_pickle_is_required():
     nested = make_pipeline(RandomOverSampler(), CalibratedClassifierCV(LGBMClassifier()))
     names = {pin.partition("==")[0] for pin in requirements_of(nested)}
     assert {"lightgbm", "imbalanced-learn", "scikit-learn"} <= names
+    assert any("cloudpickle==" in pin for pin in requirements_of(FunctionTransformer(lambda x: x)))
     assert not any(pin.startswith("lightgbm") for pin in requirements_of(CalibratedClassifierCV()))
 
 

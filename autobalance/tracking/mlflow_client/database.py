@@ -20,6 +20,7 @@ from autobalance.errors import InputError
 from autobalance.store.tracking_location import sqlite_file
 from autobalance.tracking.entries import STUDY_TAG
 from autobalance.tracking.mlflow_client.relocation import Relocation, moved_experiments
+from autobalance.tracking.settings import closing_connections
 
 _POSTGRES_LOCK = 0x6175746F62616C  # any number that every search uses
 
@@ -96,7 +97,8 @@ def _draft_of(path: Path) -> Iterator[Path]:
     The name is new each time, since MLflow remembers which URIs it has set up.
     """
     try:
-        yield path.with_name(f".{path.name}.{uuid.uuid4().hex}.partial")
+        with closing_connections:
+            yield path.with_name(f".{path.name}.{uuid.uuid4().hex}.partial")
     finally:
         for leftover in path.parent.glob(f".{glob.escape(path.name)}.*.partial*"):
             leftover.unlink(missing_ok=True)

@@ -7,7 +7,6 @@ import zipfile
 from importlib.metadata import version
 from pathlib import Path
 
-import joblib
 import mlflow.pyfunc
 from mlflow.models import Model, ModelSignature
 from mlflow.types import ColSpec, Schema
@@ -15,6 +14,7 @@ from mlflow.types import ColSpec, Schema
 from autobalance.model.compact_format import is_compact, model_text
 from autobalance.model.loading import COMPACT, PICKLED
 from autobalance.model.predictor import Predictor
+from autobalance.store.writing import pickle_writer
 from autobalance.tracking import loader
 from autobalance.tracking.mlflow_client.requirements import requirements_of
 
@@ -54,7 +54,8 @@ def _write_predictor(predictor: Predictor, folder: Path) -> str:
     if is_compact(predictor):
         (folder / COMPACT).write_text(model_text(predictor), encoding="utf-8")
         return COMPACT
-    joblib.dump(predictor, folder / PICKLED)
+    with (folder / PICKLED).open("wb") as file:
+        pickle_writer(predictor)(file)
     return PICKLED
 
 
@@ -65,7 +66,9 @@ def _write_code(folder: Path) -> None:
     """
     folder.mkdir()
     shutil.copyfile(loader.__file__, folder / f"{_LOADER}.py")
-    with zipfile.ZipFile(folder / loader.PACKAGE_ARCHIVE, "w", zipfile.ZIP_DEFLATED) as archive:
+    with zipfile.ZipFile(
+        folder / loader.PACKAGE_ARCHIVE, "w", zipfile.ZIP_DEFLATED, compresslevel=1
+    ) as archive:
         for source in sorted(_PACKAGE.rglob("*.py")):
             archive.writestr(source.relative_to(_PACKAGE.parent).as_posix(), source.read_bytes())
 

@@ -1,7 +1,6 @@
 """The libraries that must be installed to open a pickle."""
 
 import ast
-import pickle
 import sys
 from collections.abc import Iterator
 from importlib.metadata import packages_distributions, version
@@ -10,11 +9,14 @@ from inspect import getsource
 from io import BytesIO
 from typing import Any
 
+import cloudpickle
+
 from autobalance.model import serving
 
 # Finding the distribution of any other module reads the list of every installed file.
 _DISTRIBUTIONS = {"sklearn": "scikit-learn"} | {
-    name: name for name in ("joblib", "lightgbm", "mlflow", "numpy", "pandas", "scipy")
+    name: name
+    for name in ("cloudpickle", "joblib", "lightgbm", "mlflow", "numpy", "pandas", "scipy")
 }
 _ALWAYS = "mlflow", "joblib", "scipy", "sklearn", serving.__name__
 
@@ -39,7 +41,7 @@ def requirements_of(model: Any) -> list[str]:
     return [f"{name}=={version(name)}" for name in sorted(names)]
 
 
-class _ModuleLister(pickle.Pickler):
+class _ModuleLister(cloudpickle.Pickler):
     """Notes the module of each class and function that it pickles, and of their base classes."""
 
     def __init__(self) -> None:
@@ -49,7 +51,7 @@ class _ModuleLister(pickle.Pickler):
     def reducer_override(self, found: Any) -> Any:
         for each in found.__mro__ if isinstance(found, type) else [found]:
             self.modules.add(getattr(each, "__module__", None) or "")
-        return NotImplemented
+        return super().reducer_override(found)
 
 
 def _imported_by(module: str) -> Iterator[str]:
