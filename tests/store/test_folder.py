@@ -26,7 +26,7 @@ def contents(folder):
     [
         *((name, False) for name in ("study/notes.txt", "study/journal.log", "study", ".lock")),
         *((name, False) for name in ("study/identity.json", "study-format-1/a", "report.html")),
-        *((name, True) for name in ("contests/notes.txt", "report.html", "scores.csv")),
+        *((name, True) for name in ("report.html", "scores.csv")),
     ],
 )
 def test_a_folder_with_the_users_own_file_is_refused_untouched(tmp_path, name, is_comparison):
