@@ -1,6 +1,7 @@
 """Read the labels in a file, which has no types to say whether 1, 1.0 and NA are classes."""
 
 import re
+import unicodedata
 from collections import Counter
 
 import numpy as np
@@ -55,13 +56,13 @@ def _spread(cells: Cells, values: np.ndarray | list[str], dtype: str) -> pd.Seri
 
 
 def _merged(cells: Cells, notes: list[str]) -> pd.Series:
-    """Give labels that differ only in case or spaces their commonest spelling."""
+    """Give labels that differ only in case, spaces or letter width their commonest spelling."""
     cells = cells.respelled(list(map(composed, cells.texts)))
     counts = Counter(dict(zip(cells.texts, cells.counts, strict=True)))
     commonest: dict[str, str] = {}
     spelling = {}
     for text, _ in counts.most_common():
-        folded = "".join(text.casefold().split())
+        folded = "".join(unicodedata.normalize("NFKC", text).casefold().split())
         spelling[text] = commonest.setdefault(folded, text)
     if merges := [f"{text!r} into {usual!r}" for text, usual in spelling.items() if text != usual]:
         more = " and more" if len(merges) > 10 else ""

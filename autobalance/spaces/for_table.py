@@ -1,7 +1,12 @@
-"""A space for one table: what its classifiers are told about columns, checked and put by name."""
+"""Fit a space to one table, so that arguments about columns reach the columns that are meant.
+
+A classifier gets the encoded matrix, whose columns are not the user's. So constraints that the
+user gave by position are rewritten by name, a Pipeline that picks columns gets the raw table, and
+any other argument about columns is refused.
+"""
 
 import ast
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from typing import Any, NoReturn
 
@@ -40,7 +45,7 @@ _USE_A_PIPELINE = "Give a Pipeline that starts with a ColumnTransformer, or leav
 def for_table(
     space: Space, data: Any, X: Any = None, monotone: Any = None, named: bool = True
 ) -> Space:
-    """The space for the `Dataset` of the raw table `X`, which only a user's Pipeline needs.
+    """Return the space for a `Dataset`. Only a user's Pipeline needs `X`, the raw table.
 
     With `monotone`, a classifier that cannot honour it is refused if the user `named` the
     classifiers, and is otherwise left out.
@@ -49,21 +54,26 @@ def for_table(
         for argument in _about_columns(entry):
             _refuse(entry, argument, "Leave it out: every sampler here keeps categories valid")
     sources = space.source["classifiers"]
-    tables = {name: _by_name(e, sources[name], data, X) for name, e in space.classifiers.items()}
-    if monotone is not None and (directions := _checked(monotone, data)):
-        able = {name for name, entry in space.classifiers.items() if _can_be_monotone(entry)}
-        unable = [name for name in tables if name not in able]
-        if unable and (named or not able):
-            raise InputError(
-                f"monotone: {', '.join(unable)} cannot keep a column monotone. Use lightgbm, "
-                "additive, xgboost, catboost or a forest, with no `features`"
-            )
-        tables = {name: _merged(name, tables[name], directions) for name in tables if name in able}
-        space = replace(space, name=f"monotone {space.name}")
-    return with_classifiers(space, tables)
+    tables = {
+        name: _by_name(entry, sources[name], data, X) for name, entry in space.classifiers.items()
+    }
+    directions = {} if monotone is None else _checked(monotone, data)
+    if not directions:
+        return with_classifiers(space, tables)
+
+    able = [name for name, entry in space.classifiers.items() if _can_be_monotone(entry)]
+    unable = [name for name in tables if name not in able]
+    if unable and (named or not able):
+        raise InputError(
+            f"monotone: {', '.join(unable)} cannot keep a column monotone. Use lightgbm, "
+            "additive, xgboost, catboost or a forest, with no `features`"
+        )
+    tables = {name: _merged(name, tables[name], directions) for name in able}
+    return with_classifiers(replace(space, name=f"monotone {space.name}"), tables)
 
 
 def _checked(monotone: Any, data: Any) -> dict[str, int]:
+    """Check the user's `monotone`, and return the direction of each column by name."""
     if not isinstance(monotone, Mapping):
         raise InputError(f"monotone must be a dict such as {{'debt': 1}}, got {monotone!r}")
     if monotone and (len(data.classes) > 2 or data.is_sparse):
@@ -71,7 +81,11 @@ def _checked(monotone: Any, data: Any) -> dict[str, int]:
     for name, direction in monotone.items():
         if direction not in (1, -1, 0):
             raise InputError(f"monotone: {name!r} needs 1 (up) or -1 (down), got {direction!r}")
-    directions = {_column(c, data.schema, "monotone"): int(d) for c, d in monotone.items() if d}
+    directions = {
+        _column(column, data.schema, "monotone"): int(direction)
+        for column, direction in monotone.items()
+        if direction
+    }
     for name in directions:
         if data.schema.kinds.get(name) in ("category", "text"):
             raise InputError(f"monotone: {name!r} holds text, which has no order. Give numbers")
@@ -79,7 +93,7 @@ def _checked(monotone: Any, data: Any) -> dict[str, int]:
 
 
 def _column(given: Any, schema: Schema, where: str) -> str:
-    """A column's name, from its name or position."""
+    """Return a column's name, from its name or position."""
     if str(given) in schema.names and (isinstance(given, str) or not schema.named):
         return str(given)
     if isinstance(given, int | np.integer) and 0 <= given < len(schema.names):
@@ -88,36 +102,40 @@ def _column(given: Any, schema: Schema, where: str) -> str:
 
 
 def _can_be_monotone(entry: Entry) -> bool:
-    bends = entry.search.keys() & {"features", "linear_tree"} or entry.fixed.get("linear_tree")
-    is_reshaped = entry.fixed.get("features", "standard") != "standard"
-    return monotone_argument(prototype(entry)) is not None and not bends and not is_reshaped
+    """Say whether the classifier takes monotone constraints, and nothing in it may break them."""
+    features = entry.fixed.get("features", "standard")
+    is_reshaped = "features" in entry.search or features != "standard"
+    has_linear_leaves = "linear_tree" in entry.search or entry.fixed.get("linear_tree")
+    if is_reshaped or has_linear_leaves:
+        return False
+    return monotone_argument(prototype(entry)) is not None
 
 
 def _merged(name: str, table: Mapping[str, Any], directions: dict[str, int]) -> dict[str, Any]:
+    """Add the search's directions to those that an entry's plain data has of its own."""
     own = table.get("monotone", {})
-    if opposed := [column for column in own if directions.get(column, own[column]) != own[column]]:
-        raise InputError(f"monotone: {name} has the other direction for {opposed[0]!r}. Keep one")
+    for column, direction in own.items():
+        if directions.get(column, direction) != direction:
+            raise InputError(f"monotone: {name} has the other direction for {column!r}. Keep one")
     return {**table, "monotone": {**own, **directions}}
 
 
-def _told(arguments: Mapping[str, Any]) -> dict[str, Any]:
-    """The arguments that say something about certain columns, those of inner estimators too."""
-    return {
-        key: value
-        for key, value in arguments.items()
-        if key.rpartition("__")[2] in _ABOUT_COLUMNS
-        and value is not None
-        and not (isinstance(value, str) and value in _FOR_ANY_COLUMNS)
-    }
-
-
 def _about_columns(entry: Entry) -> dict[str, Any]:
+    """Return the arguments that speak of certain columns, those of inner estimators too."""
     given = entry.estimator.get_params() if hasattr(entry.estimator, "get_params") else {}
-    return _told({**entry.fixed, **entry.search, **given})
+    found = {}
+    for name, value in {**entry.fixed, **entry.search, **given}.items():
+        is_for_any_columns = value is None or (isinstance(value, str) and value in _FOR_ANY_COLUMNS)
+        if name.rpartition("__")[2] in _ABOUT_COLUMNS and not is_for_any_columns:
+            found[name] = value
+    return found
 
 
 def _picks_columns(pipeline: Pipeline) -> bool:
-    """Only scikit-learn's own transformers are known to treat all columns alike."""
+    """Say whether a Pipeline may need the raw table.
+
+    Only scikit-learn's own transformers are known to treat all columns alike.
+    """
     transformers = (part for part in parts_of(pipeline) if hasattr(part, "transform"))
     return any(
         isinstance(part, ColumnTransformer)
@@ -127,27 +145,31 @@ def _picks_columns(pipeline: Pipeline) -> bool:
     )
 
 
-def _by_name(entry: Entry, table: Mapping[str, Any], data: Any, X: Any) -> dict[str, Any]:
-    """The entry's plain data, in which no argument refers to a column by its position."""
-    estimator, told, table = entry.estimator, _about_columns(entry), dict(table)
-    if told and data.is_sparse:
-        _refuse(entry, next(iter(told)), "Give a dense table")
+def _by_name(entry: Entry, source: Mapping[str, Any], data: Any, X: Any) -> dict[str, Any]:
+    """Return the entry's plain data, in which no argument refers to a column by its position."""
+    table = dict(source)
+    estimator = entry.estimator
+    arguments = _about_columns(entry)
+    if arguments and data.is_sparse:
+        _refuse(entry, next(iter(arguments)), "Give a dense table")
     if isinstance(estimator, Pipeline):
         is_ready = data.is_sparse or own_encoder(entry) is not None
-        if not is_ready and (told or _picks_columns(estimator)):
+        if not is_ready and (arguments or _picks_columns(estimator)):
             table["estimator"] = with_own_encoder(estimator, data.schema, X)
         return table
     if any(isinstance(part, ColumnTransformer) for part in parts_of(estimator)):
         _refuse(entry, "ColumnTransformer", "Make it the first step of an outer Pipeline")
-    for argument, value in told.items():
+
+    for argument, value in arguments.items():
         if argument in entry.search or argument not in _MONOTONE | _INTERACTIONS | _CATEGORICAL:
             _refuse(entry, argument, _USE_A_PIPELINE)
         table |= _translated(entry, argument, value, data)
-    if told and estimator is None:
-        table["fixed"] = {key: v for key, v in table["fixed"].items() if key not in told}
-    elif told:
-        rest = {key: v for key, v in estimator.get_params(deep=False).items() if key not in told}
+    if arguments and estimator is None:
+        table["fixed"] = _without(table["fixed"], arguments)
+    elif arguments:
+        rest = _without(estimator.get_params(deep=False), arguments)
         table["estimator"] = type(estimator)(**rest)
+
     if "monotone" in table:
         if not _can_be_monotone(entry):
             _refuse(entry, "monotone constraints", "Use trees, with no `features`")
@@ -155,29 +177,49 @@ def _by_name(entry: Entry, table: Mapping[str, Any], data: Any, X: Any) -> dict[
     return table
 
 
+def _without(arguments: Mapping[str, Any], names: Collection[str]) -> dict[str, Any]:
+    return {name: value for name, value in arguments.items() if name not in names}
+
+
 def _translated(entry: Entry, argument: str, value: Any, data: Any) -> dict[str, Any]:
-    schema, where = data.schema, f"{entry.name}: {argument}"
+    """Turn a library's argument about columns into keys of an entry's plain data."""
+    schema = data.schema
+    where = f"{entry.name}: {argument}"
     if isinstance(value, str):
         try:
             value = ast.literal_eval(value)
         except (ValueError, SyntaxError):
             _refuse(entry, argument, "Give a list")
+
     if argument in _INTERACTIONS:
-        return {"interactions": [[_column(c, schema, where) for c in group] for group in value]}
-    is_mask = argument == "feature_types" or np.asarray(value).dtype == bool
-    if is_mask or (argument in _MONOTONE and not isinstance(value, Mapping)):
-        if len(value) != len(schema.names):
-            raise InputError(f"{where} has {len(value)} values, for {len(schema.names)} columns")
-        value = dict(zip(schema.names, value, strict=True))
+        groups = [[_column(column, schema, where) for column in group] for group in value]
+        return {"interactions": groups}
+
     if argument in _MONOTONE:
+        if not isinstance(value, Mapping):
+            value = _one_a_column(value, schema, where)
         sign = -1 if data.positive == 0 else 1  # the library means the later of the two labels
-        return {"monotone": {_column(c, schema, where): sign * int(d) for c, d in value.items()}}
-    if is_mask:
-        value = [name for name, mark in value.items() if mark in (True, "c")]
-    for name in (_column(column, schema, where) for column in value):
+        directions = {
+            _column(column, schema, where): sign * int(direction)
+            for column, direction in value.items()
+        }
+        return {"monotone": directions}
+
+    if argument == "feature_types" or np.asarray(value).dtype == bool:
+        marks = _one_a_column(value, schema, where)
+        value = [name for name, mark in marks.items() if mark in (True, "c")]
+    for column in value:
+        name = _column(column, schema, where)
         if schema.kinds.get(name) in ("number", "date"):
             raise InputError(f"{where}: {name!r} is read as numbers. Use .astype('category') on it")
-    return {}  # the encoding treats them as categories
+    return {}  # the encoding already treats these columns as categories
+
+
+def _one_a_column(values: Any, schema: Schema, where: str) -> dict[str, Any]:
+    """Pair a list that has one value for each column with the columns' names."""
+    if len(values) != len(schema.names):
+        raise InputError(f"{where} has {len(values)} values, for {len(schema.names)} columns")
+    return dict(zip(schema.names, values, strict=True))
 
 
 def _refuse(entry: Entry, argument: str, fix: str) -> NoReturn:

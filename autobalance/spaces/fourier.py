@@ -20,6 +20,24 @@ class FourierClassifier(ClassifierMixin, BaseEstimator):
 
     The kernel is `exp(-gamma * d**2)`, where d is the distance over the rows' typical distance
     from their mean. So one `gamma` suits narrow and wide tables alike.
+
+    Parameters
+    ----------
+    C : float, default=3.0
+        The inverse of the logistic regression's regularisation strength.
+    gamma : float, default=0.5
+        Higher values let the boundary bend more sharply.
+    n_waves : int, default=150
+        The number of random directions. Each gives a sine and a cosine column.
+    random_state : int, optional
+        The seed of those directions.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_circles
+    >>> X, y = make_circles(noise=0.05, factor=0.5, random_state=0)
+    >>> FourierClassifier(random_state=0).fit(X, y).score(X, y)
+    1.0
     """
 
     def __init__(
@@ -33,7 +51,8 @@ class FourierClassifier(ClassifierMixin, BaseEstimator):
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         X, y = validate_data(self, X, y, dtype=np.float32)
         self.spread_ = float(np.sqrt(X.var(axis=0).sum())) or 1.0
-        normal = np.random.default_rng(self.random_state).normal(size=(X.shape[1], self.n_waves))
+        rng = np.random.default_rng(self.random_state)
+        normal = rng.normal(size=(X.shape[1], self.n_waves))
         self.frequencies_ = (normal * np.sqrt(2 * self.gamma)).astype(np.float32)
         self.linear_ = LogisticRegression(C=self.C, max_iter=_MAX_ITERATIONS)
         self.linear_.fit(self._waves(X), y, sample_weight)

@@ -1,4 +1,7 @@
-"""Read a space and refuse a faulty one, naming the key at fault."""
+"""Read a space, and refuse a faulty one, naming the key at fault.
+
+`where` is always the start of such a message: the file, then the keys that lead to the value.
+"""
 
 import math
 import os
@@ -22,13 +25,15 @@ FORMAT = 1
 _SECTIONS = ("samplers", "classifiers")
 _RANGE_KINDS = ("int", "float", "choice")
 _LIMITS = ("max_rows", "max_columns")
-_OF_CLASSIFIERS = ("stopping", "compare_only", "monotone", "interactions")
+# Keys of a classifier's table that become fields of its `Entry` as they are.
+_CLASSIFIER_OPTIONS = ("compare_only", "monotone", "interactions")
 _EXTRAS = ("xgboost", "catboost")
+# Parameters that autobalance applies itself, so that any class may have them.
 _SHARED = {"samplers": ("k", "N", "r"), "classifiers": ("features",)}
 
 
 def load_space(space: str | os.PathLike[str] | Mapping[str, Any]) -> Space:
-    """A space from a preset's name, the path of a TOML file, or the same content as a dict."""
+    """Load a space from a preset's name, the path of a TOML file, or the same content as a dict."""
     loaded = parse_space(*_read(space))
     for section in _SECTIONS:
         for entry in getattr(loaded, section).values():
@@ -37,7 +42,7 @@ def load_space(space: str | os.PathLike[str] | Mapping[str, Any]) -> Space:
 
 
 def _read(space: Any) -> tuple[Mapping[str, Any], str]:
-    """The space as plain data, and its name."""
+    """Return the space as plain data, and its name."""
     if isinstance(space, Mapping):
         return space, "space"
     if not isinstance(space, str | os.PathLike):
@@ -55,6 +60,7 @@ def _read(space: Any) -> tuple[Mapping[str, Any], str]:
 
 
 def parse_space(source: Mapping[str, Any], name: str) -> Space:
+    """Check a space's plain data, with any preset that it extends, and return it as records."""
     version = source.get("version", FORMAT)
     if version != FORMAT:
         _refuse(
@@ -66,16 +72,19 @@ def parse_space(source: Mapping[str, Any], name: str) -> Space:
     base = tomllib.loads(preset_text(source["extends"])) if "extends" in source else {}
     if "extends" in base:
         base = dict(parse_space(base, name).source)
-    merged = {s: {**base.get(s, {}), **_table(source, s, f"{name}: ")} for s in _SECTIONS}
+
+    merged: dict[str, Any] = {"version": FORMAT}
     entries = {}
-    for section, tables in merged.items():
+    for section in _SECTIONS:
+        tables = {**base.get(section, {}), **_table(source, section, f"{name}: ")}
+        merged[section] = tables
         if not tables:
             _refuse(name, f"needs at least one [{section}.NAME] table, or `extends`")
         entries[section] = {
             key: _entry(key, _table(tables, key, f"{name}: {section}."), section, name)
             for key in tables
         }
-    space = Space(name, entries["samplers"], entries["classifiers"], {"version": FORMAT, **merged})
+    space = Space(name, entries["samplers"], entries["classifiers"], merged)
     for shared in space.samplers.keys() & space.classifiers.keys():
         _refuse(name, f"{shared!r} names both a sampler and a classifier; rename one")
     return space
@@ -86,6 +95,7 @@ def _refuse(where: str, problem: str) -> NoReturn:
 
 
 def _table(parent: Mapping[str, Any], key: str, prefix: str) -> Mapping[str, Any]:
+    """Return the table under `key`, or an empty one if there is none."""
     value = parent.get(key, {})
     if not isinstance(value, Mapping):
         _refuse(prefix + key, f"must be a table, got {value!r}")
@@ -93,54 +103,68 @@ def _table(parent: Mapping[str, Any], key: str, prefix: str) -> Mapping[str, Any
 
 
 def _only(table: Mapping[str, Any], known: Collection[str], where: str) -> None:
+    """Refuse any key that is not `known`."""
     for key in table:
         if key not in known:
             _refuse(where, f"unknown key {key!r}; expected one of: {', '.join(known) or 'none'}")
 
 
 def _value(value: Any) -> Any:
-    """TOML has no null, so `{ none = true }` stands for it."""
+    """Read `{ none = true }` as None, for which TOML has no word."""
     return None if value == {"none": True} else value
 
 
 def _entry(name: str, table: Mapping[str, Any], section: str, file: str) -> Entry:
+    """Read the table of one sampler or classifier."""
     where = f"{file}: {section}.{name}"
     if not re.fullmatch(r"[\w-]+", name):
         _refuse(where, "a name may hold letters, digits, _ and - only")
-    options = {key: table[key] for key in _OF_CLASSIFIERS[1:] if key in table}
+    options = {key: table[key] for key in _CLASSIFIER_OPTIONS if key in table}
     if "estimator" in table:
         _only(table, ("estimator", *options), where)
         return replace(_object_entry(name, table["estimator"], section, where), **options)
-    own_keys = _OF_CLASSIFIERS if section == "classifiers" else ()
+
+    own_keys = ("stopping", *_CLASSIFIER_OPTIONS) if section == "classifiers" else ()
     _only(table, ("class", "fixed", "search", *_LIMITS, *own_keys), where)
     fixed = {key: _value(value) for key, value in _table(table, "fixed", f"{where}.").items()}
     search = _ranges(table, "search", where)
     _only(_ranges(table, "stopping", where), search, f"{where}.stopping")
-    accepted = _arguments(name, table.get("class"), section, where)
-    for part, keys in (("fixed", fixed), ("search", search)):
-        _only(keys, keys if accepted is None else accepted, f"{where}.{part}")
-    for key in fixed.keys() & search.keys():
+    limits = {key: table[key] for key in _LIMITS if key in table}
+    entry = Entry(name, table.get("class"), fixed, search, **limits, **options)
+    _check_arguments(entry, section, where)
+    for key, limit in limits.items():
+        if type(limit) is not int or limit < 1:
+            _refuse(f"{where}.{key}", f"must be a whole number above 0, got {limit!r}")
+    return entry
+
+
+def _check_arguments(entry: Entry, section: str, where: str) -> None:
+    """Refuse arguments that the class does not take, or that contradict each other."""
+    accepted = _arguments(entry.name, entry.path, section, where)
+    if accepted is not None:
+        _only(entry.fixed, accepted, f"{where}.fixed")
+        _only(entry.search, accepted, f"{where}.search")
+    for key in entry.fixed.keys() & entry.search.keys():
         _refuse(where, f"{key!r} is both fixed and searched; keep one")
-    if {"N", "sampling_strategy"} <= fixed.keys() | search.keys():
+    if {"N", "sampling_strategy"} <= {*entry.fixed, *entry.search}:
         _refuse(where, "N and sampling_strategy both set the amount; keep one")
     for key in _SHARED[section]:
-        for value in search[key].values if key in search else [fixed[key]] if key in fixed else []:
-            _check_shared(key, value, where)
-    for key in table.keys() & _LIMITS:
-        if type(table[key]) is not int or table[key] < 1:
-            _refuse(f"{where}.{key}", f"must be a whole number above 0, got {table[key]!r}")
-    max_rows, max_columns = map(table.get, _LIMITS)
-    return Entry(name, table.get("class"), fixed, search, max_rows, max_columns, **options)
+        if key in entry.fixed:
+            _check_shared(key, entry.fixed[key], where)
+        if key in entry.search:
+            for value in entry.search[key].values:
+                _check_shared(key, value, where)
 
 
 def _object_entry(name: str, given: Any, section: str, where: str) -> Entry:
-    """A sampler or classifier that is used as given, with nothing to search."""
+    """Make an entry of a sampler or classifier that is used as given, with nothing to search."""
     methods, example = {
         "samplers": (("fit_resample", "sample"), "SMOTE()"),
         "classifiers": (("predict_proba", "decision_function"), "SVC()"),
     }[section]
-    is_whole = section == "samplers" or hasattr(given, "get_params")
-    if isinstance(given, type) or not is_whole or not any(hasattr(given, m) for m in methods):
+    has_method = any(hasattr(given, method) for method in methods)
+    can_be_copied = section == "samplers" or hasattr(given, "get_params")
+    if isinstance(given, type) or not has_method or not can_be_copied:
         needed = f"a name, or an object with {' or '.join(methods)}, such as {example}"
         _refuse(where, f"needs {needed}; got {given!r}")
     if section == "samplers":
@@ -150,16 +174,25 @@ def _object_entry(name: str, given: Any, section: str, where: str) -> Entry:
 
 
 def _ranges(table: Mapping[str, Any], key: str, where: str) -> dict[str, Range]:
-    ranges, prefix = _table(table, key, f"{where}."), f"{where}.{key}."
+    """Read the ranges under `key`, which is "search" or "stopping"."""
+    ranges = _table(table, key, f"{where}.")
+    prefix = f"{where}.{key}."
     return {name: _range(_table(ranges, name, prefix), prefix + name) for name in ranges}
 
 
 def _arguments(name: str, path: Any, section: str, where: str) -> list[str] | None:
-    """The argument names that an entry may set, or None if its class takes any."""
+    """Return the argument names that an entry may set, or None if its class takes any."""
     if section == "samplers" and name in (NONE, CLASS_WEIGHT):
         if path is not None:
             _refuse(where, "is built in and takes no `class`; give your sampler another name")
         return ["N"] if name == CLASS_WEIGHT else []
+    parameters = signature(_imported_class(path, section, where)).parameters
+    if any(parameter.kind is Parameter.VAR_KEYWORD for parameter in parameters.values()):
+        return None
+    return list(dict.fromkeys([*_SHARED[section], *parameters]))
+
+
+def _imported_class(path: Any, section: str, where: str) -> type:
     if not isinstance(path, str):
         _refuse(where, 'needs class = "package.module.Class"')
     try:
@@ -172,13 +205,11 @@ def _arguments(name: str, path: Any, section: str, where: str) -> list[str] | No
     needed = ["fit_resample"] if section == "samplers" else ["predict_proba", "decision_function"]
     if not isinstance(cls, type) or not set(needed) & set(dir(cls)):
         _refuse(f"{where}.class", f"{path!r} must be a class with {' or '.join(needed)}")
-    parameters = signature(cls).parameters
-    if any(parameter.kind is Parameter.VAR_KEYWORD for parameter in parameters.values()):
-        return None
-    return list(dict.fromkeys([*_SHARED[section], *parameters]))
+    return cls
 
 
 def _check_shared(key: str, value: Any, where: str) -> None:
+    """Refuse a value that k, N, r or features cannot have."""
     number = type(value) in (int, float)
     needed, met = {
         "k": ("a whole number of at least 1", type(value) is int and value >= 1),
@@ -195,7 +226,8 @@ def _range(table: Mapping[str, Any], where: str) -> Range:
     kinds = [kind for kind in _RANGE_KINDS if kind in table]
     if len(kinds) != 1 or not isinstance(table[kinds[0]], list | tuple) or not table[kinds[0]]:
         _refuse(where, "needs exactly one of int = [low, high], float = [low, high], choice = [..]")
-    kind, log = kinds[0], table.get("log", False)
+    kind = kinds[0]
+    log = table.get("log", False)
     values = tuple(map(_value, table[kind]))
     if not isinstance(log, bool) or (log and kind == "choice"):
         _refuse(where, "log must be true or false, on an int or float range")
@@ -203,10 +235,11 @@ def _range(table: Mapping[str, Any], where: str) -> Range:
         _check_bounds(values, kind, log, where)
     elif not all(value is None or isinstance(value, str | int | float) for value in values):
         _refuse(where, "a choice must be text, a number, a boolean or { none = true }")
-    when = {
-        key: tuple(map(_value, allowed if isinstance(allowed, list | tuple) else [allowed]))
-        for key, allowed in _table(table, "when", f"{where}.").items()
-    }
+    when = {}
+    for key, allowed in _table(table, "when", f"{where}.").items():
+        if not isinstance(allowed, list | tuple):
+            allowed = [allowed]
+        when[key] = tuple(map(_value, allowed))
     return Range(kind, values, log, when)
 
 
@@ -224,7 +257,10 @@ def _check_bounds(values: tuple[Any, ...], kind: str, log: bool, where: str) -> 
 
 
 def _check_conditions(entry: Entry, section: str, space: Space) -> None:
-    """A condition may name the sampler, the classifier, or an earlier choice of its own entry."""
+    """Refuse a `when` that can never be met.
+
+    A condition may name the sampler, the classifier, or an earlier choice of its own entry.
+    """
     known: dict[str, Collection[Any]] = {"sampler": space.samplers, "classifier": space.classifiers}
     for key, values in entry.search.items():
         where = f"{space.name}: {section}.{entry.name}.search.{key}.when"

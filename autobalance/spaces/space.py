@@ -1,4 +1,11 @@
-"""A checked search space, and one point in it."""
+"""The records of a search space, and of one point in it.
+
+A `Space` has an `Entry` for each sampler and classifier, and an entry has a `Range` for each
+searched parameter. A trial picks a value from each range: an entry with its values is a `Choice`,
+and a sampler's choice with a classifier's is a `Candidate`.
+
+`balance` is always the N that evens the classes of the table at hand. A range of N may end there.
+"""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -17,7 +24,18 @@ ENCODING = "encoding."
 
 @dataclass(frozen=True)
 class Range:
-    """The values of one parameter. `when` limits it to trials whose other values match."""
+    """The values of one searched parameter.
+
+    Attributes
+    ----------
+    kind : {"int", "float", "choice"}
+    values : tuple
+        The two bounds, or all the choices.
+    log : bool
+        Whether numbers are drawn on a logarithmic scale.
+    when : mapping
+        The parameter is searched only if each of these other parameters has one of these values.
+    """
 
     kind: str
     values: tuple[Any, ...]
@@ -25,17 +43,21 @@ class Range:
     when: Mapping[str, tuple[Any, ...]] = field(default_factory=dict)
 
     def bounds(self, balance: int) -> tuple[Any, Any]:
+        """Return the least and the greatest value of a numeric range."""
         low, high = (balance if value == BALANCE else value for value in self.values)
         return min(low, high), high
 
     def size(self, balance: int) -> float:
-        """The number of its values."""
+        """Return the number of values, which for floats is infinite."""
         if self.kind == "choice":
             return len(self.values)
         low, high = self.bounds(balance)
-        return high - low + 1 if self.kind == "int" or low == high else math.inf
+        if self.kind == "float" and low < high:
+            return math.inf
+        return high - low + 1
 
     def holds(self, value: Any, balance: int) -> bool:
+        """Say whether the value is in the range."""
         if self.kind == "choice":
             return value in self.values
         low, high = self.bounds(balance)
@@ -44,13 +66,18 @@ class Range:
 
     @cached_property
     def tokens(self) -> tuple[Any, ...]:
-        """The choices as Optuna gets them. It takes 1.0 for 1, so the later of two such is text."""
+        """The choices as Optuna gets them.
+
+        Optuna cannot tell 1.0 from 1, though scikit-learn does. So the later of two choices that
+        are equal is given to it as text.
+        """
         return tuple(
             repr(value) if value in self.values[:position] else value
             for position, value in enumerate(self.values)
         )
 
     def token(self, value: Any) -> Any:
+        """Return a value as Optuna gets it."""
         if self.kind != "choice":
             return value
         alike = [at for at, choice in enumerate(self.values) if choice == value]
@@ -58,14 +85,15 @@ class Range:
         return self.tokens[(exact or alike)[0]]
 
     def place(self, value: Any, balance: int) -> float:
-        """Where a value lies in the range, from 0 to 1."""
+        """Return where a value lies in the range, from 0 to 1."""
         if self.kind == "choice":
             return self.tokens.index(self.token(value)) / max(len(self.values) - 1, 1)
-        low, high, value = map(math.log if self.log else float, (*self.bounds(balance), value))
-        return (value - low) / (high - low) if high > low else 1.0
+        scale: Any = math.log if self.log else float
+        low, high = map(scale, self.bounds(balance))
+        return (scale(value) - low) / (high - low) if high > low else 1.0
 
     def at(self, place: float, balance: int) -> Any:
-        """The value that lies at `place`."""
+        """Return the value that lies at `place`, from 0 to 1, rounded to be easy to read."""
         if self.kind == "choice":
             return self.values[min(int(place * len(self.values)), len(self.values) - 1)]
         low, high = self.bounds(balance)
@@ -78,11 +106,25 @@ class Range:
 class Entry:
     """One sampler or classifier of a space.
 
-    `path` names its class. It is None for no sampler, for class weights, and for a classifier
-    that the user gave as an `estimator`. A classifier that is `compare_only` keeps training rows
-    and was not asked for by name, so it must not join a final model. `monotone` has the direction,
-    1 or -1, in which the classifier's probability must follow each of these columns. If there
-    are `interactions`, only the columns of one such group may act together.
+    Attributes
+    ----------
+    name : str
+    path : str or None
+        Its class. None for no resampling, for class weights, and for a user's own classifier.
+    fixed : mapping
+        The arguments that every trial gives the class.
+    search : mapping
+        The range of each argument that trials vary.
+    max_rows, max_columns : int or None
+        The entry is skipped on a larger matrix.
+    estimator : object or None
+        The object that the user gave in the place of a class.
+    compare_only : bool
+        The classifier keeps training rows and was not asked for, so it must not join a model.
+    monotone : mapping
+        For these columns, the direction in which the probability must follow them: 1 or -1.
+    interactions : sequence of sequences
+        If there are any, only the columns within one of these groups may act together.
     """
 
     name: str
@@ -97,7 +139,7 @@ class Entry:
     interactions: Sequence[Sequence[str]] = ()
 
     def too_large(self, shape: tuple[int, ...]) -> str | None:
-        """Why a matrix of this shape is beyond the entry's limits, if it is."""
+        """Say why a matrix of this shape is beyond the entry's limits, if it is."""
         limits = ("rows", self.max_rows), ("columns", self.max_columns)
         for (what, limit), size in zip(limits, shape, strict=True):
             if limit is not None and size > limit:
@@ -125,6 +167,7 @@ class Choice:
 
     @cached_property
     def places(self) -> dict[str, float]:
+        """Where each value lies in its range, from 0 to 1."""
         search = self.entry.search
         return {name: search[name].place(v, self.balance) for name, v in self.values.items()}
 
@@ -134,10 +177,11 @@ class Choice:
 
     @property
     def arguments(self) -> dict[str, Any]:
+        """The fixed and the chosen arguments together, as a new dict."""
         return {**self.entry.fixed, **self.values}
 
     def keyed(self, role: str) -> dict[str, Any]:
-        """As Optuna parameters, where each entry has keys of its own."""
+        """Return Optuna's parameters, such as `{"sampler": "smote", "smote.k": 5}`."""
         search = self.entry.search
         own = {f"{self.name}.{name}": search[name].token(v) for name, v in self.values.items()}
         return {role: self.name, **own}
@@ -153,17 +197,23 @@ class Candidate:
 
     @property
     def active_groups(self) -> tuple[str, ...]:
+        """The groups of derived columns that are turned on."""
         return tuple(name for name, is_on in self.feature_groups.items() if is_on)
 
     @cached_property
     def base_classifier(self) -> tuple[Any, ...]:
         """All but the sampler. Trials that share it show what their samplers do."""
-        search, values = self.classifier.entry.search, self.classifier.values
-        own = [(n, repr(v)) for n, v in values.items() if "sampler" not in search[n].when]
+        search = self.classifier.entry.search
+        own = [
+            (name, repr(value))
+            for name, value in self.classifier.values.items()
+            if "sampler" not in search[name].when
+        ]
         return self.classifier.name, *own, *sorted(self.active_groups)
 
     @cached_property
     def identity(self) -> tuple[Any, ...]:
+        """A key that is equal for two candidates exactly if they are the same."""
         return (
             *self.sampler.keyed("sampler").items(),
             *self.classifier.keyed("classifier").items(),
@@ -183,6 +233,7 @@ class Candidate:
 
     @cached_property
     def keyed(self) -> dict[str, Any]:
+        """The parameters under Optuna's names, such as `smote.k` and `svm.C`."""
         chosen = self.sampler.keyed("sampler") | self.classifier.keyed("classifier")
         return chosen | self._group_params
 

@@ -34,6 +34,7 @@ class FolderTaken(InputError):
 
 
 def read_json(path: Path, fix: str = START_OVER) -> dict[str, Any]:
+    """Read one of our JSON files, and refuse one of another program or a later format."""
     with reading(path, fix):
         content = json.loads(path.read_text(encoding="utf-8"))
     found = content.get("format") if isinstance(content, dict) else None
@@ -48,9 +49,12 @@ def read_json(path: Path, fix: str = START_OVER) -> dict[str, Any]:
 
 
 def read_summary(folder: Path) -> Summary | ComparisonSummary:
+    """Read the summary of a search or of a comparison."""
     if not (folder / SUMMARY).is_file():
-        fix = "Run the search again to finish it" if (folder / STUDY).is_dir() else ""
-        fix = fix or "Give the folder that `autobalance search --out` wrote"
+        if (folder / STUDY).is_dir():
+            fix = "Run the search again to finish it"
+        else:
+            fix = "Give the folder that `autobalance search --out` wrote"
         raise InputError(f"{folder} holds no {SUMMARY}. {fix}")
     plain = read_json(folder / SUMMARY, REBUILD)
     with reading(folder / SUMMARY, REBUILD):
@@ -60,6 +64,7 @@ def read_summary(folder: Path) -> Summary | ComparisonSummary:
 
 
 def read_search_summary(folder: Path) -> Summary:
+    """Read a search's summary, and refuse a comparison's."""
     summary = read_summary(folder)
     if not isinstance(summary, Summary):
         raise InputError(f"{folder} holds a comparison, which has no model. Run a search")
@@ -67,12 +72,15 @@ def read_search_summary(folder: Path) -> Summary:
 
 
 def read_arrays(path: Path, fix: str = START_OVER) -> dict[str, np.ndarray]:
+    """Read all arrays of an `.npz` file."""
     with reading(path, fix), path.open("rb") as file:
         return dict(np.lib.npyio.NpzFile(file))
 
 
 def read_trials(folder: Path) -> pd.DataFrame:
-    path, expected = folder / TRIALS, read_search_summary(folder).about.search.trials
+    """Read the leaderboard, and refuse one that has fewer trials than the summary counts."""
+    path = folder / TRIALS
+    expected = read_search_summary(folder).about.search.trials
     names = dict.fromkeys(("sampler", "classifier", "reason"), str)
     with reading(path, REBUILD):
         trials = pd.read_csv(path, converters=names)
@@ -110,7 +118,7 @@ def locked(folder: Path | None, record: str, outputs: tuple[str, ...]) -> Iterat
 
 
 def _foreign(folder: Path, record: str, outputs: tuple[str, ...]) -> list[str]:
-    """The names that we would write and that someone else has taken."""
+    """Return the names that we would write and that someone else has taken."""
     records = (record, EARLIER_STUDY) if record == STUDY else (record,)
     ours = [name for name in records if _is_record(folder / name)]
     taken = [name for name in records if name not in ours and _holds_work(folder / name)]
@@ -122,11 +130,15 @@ def _foreign(folder: Path, record: str, outputs: tuple[str, ...]) -> list[str]:
 
 
 def _is_record(path: Path) -> bool:
+    """Say whether a subfolder holds a study of ours."""
     return (path / IDENTITY).is_file() and "id" in read_json(path / IDENTITY)
 
 
 def _holds_work(path: Path) -> bool:
-    """A crash before the first write leaves an empty folder or file, or a partial identity."""
+    """Say whether a path holds more than a crash before our first write would leave.
+
+    That is an empty folder, an empty lock file, or a partial identity file.
+    """
     if path.is_dir():
         return any(inside.name != f".{IDENTITY}.partial" for inside in path.iterdir())
     return path.is_file() and (path.name != LOCK or path.stat().st_size > 0)

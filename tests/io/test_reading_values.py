@@ -173,6 +173,7 @@ def test_new_rows_with_other_kinds_of_value_are_refused(saved):
         (["1.0", "0", "NA"], [1, 0], "'NA' as missing"),
         (["TRUE", "false"], [True, False], ""),
         (["Yes", "No", "NA"], ["Yes", "No"], "'NA' as missing"),
+        (["ok", "ok", "ｏｋ", "bad"], ["ok", "ok", "ok", "bad"], "'ｏｋ' into 'ok'"),
         (["None", "Mild", "?"], ["None", "Mild"], "'None' (line 2) is a class"),
         (["NA", "EU"], ["NA", "EU"], "'NA' (line 2) is a class"),
         (["0", "1", "x"], ["0", "1", "x"], "text, since 'x' (line 4)"),
