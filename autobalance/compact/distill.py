@@ -7,9 +7,8 @@ On a large table a LightGBM trial is usually about as good as the ensemble, and 
 take the time that found it. That trial is then the compact model.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
@@ -18,8 +17,10 @@ from autobalance.data.dataset import Dataset
 from autobalance.data.folds import Folds
 from autobalance.data.portions import Portions
 from autobalance.data.truth import Truth
+from autobalance.decision.budget import unless_memorised
 from autobalance.decision.goal import Goal
 from autobalance.decision.scoring import Scored, score_out_of_fold
+from autobalance.encoding.left_out import LeftOutRates
 from autobalance.encoding.table import Blocks
 from autobalance.ensemble.assemble import assemble
 from autobalance.ensemble.conclude import Conclusion
@@ -55,7 +56,7 @@ class _Model:
     """The compact model, before it has a decision rule and an estimate.
 
     `scored` is what it was chosen from, itself first, and `sources` the trials behind it.
-    `counts` are the rows of each class that it learned from.
+    `counts` are the rows of each class that it learned from. `fitted_proba` is as in `Refit`.
     """
 
     member: Member
@@ -63,12 +64,12 @@ class _Model:
     sources: list[tuple[Trial, float]]
     counts: np.ndarray
     notes: list[str]
+    fitted_proba: Callable[[Truth], np.ndarray]
     synthetic_rows: int | None = None
-    fitted_proba: Any = None
 
 
 def seconds_to_keep(folds: Folds, budget: Budget, trials: Sequence[Trial]) -> float:
-    """What a time budget must hold back from the trials, to make the compact model of them."""
+    """Estimate what a time budget must hold back from the trials, to make the compact model."""
     ranked = best_first(trials)
     if boosters := _boosters(ranked, folds):
         return budget.refit_ratio * (boosters[0].seconds + budget.encoding_seconds(trials))
@@ -79,7 +80,7 @@ def seconds_to_keep(folds: Folds, budget: Budget, trials: Sequence[Trial]) -> fl
 
 
 def _boosters(ranked: Sequence[Trial], folds: Folds) -> list[Trial]:
-    """The trials that could ship as they are, best first."""
+    """List the LightGBM trials that could ship as they are, best first."""
     return [
         trial
         for trial in (ranked if folds.is_large else ())
@@ -98,14 +99,16 @@ def conclude_compact(
     budget: Budget,
     threads: int = 1,
 ) -> Conclusion:
-    """`conclude`, with one LightGBM in the place of the ensemble."""
-    truth, ranked = folds.truth, completed(trials)
+    """Make the compact model of the finished trials, with its decision rule and its estimate."""
+    truth = folds.truth
+    ranked = completed(trials)
     shortlist = shortlist_of(ranked, truth, task)
     chosen = _chosen_without_each_fold(shortlist, folds, task)
     boosters = _boosters(ranked, folds)
     slopes = measure_slopes(boosters[:1] or ranked[:1], folds, task, budget, trials)
     if boosters:
-        ratio, encoding = portion_ratio(folds, portions), budget.encoding_seconds(trials)
+        ratio = portion_ratio(folds, portions)
+        encoding = budget.encoding_seconds(trials)
         allowed = Allowance(budget.left_for_refit(ranked), ratio, encoding, threads)
         model = _best_booster(boosters[:_LIKELY_MEMBERS], data, portions, task, allowed)
     else:
@@ -113,15 +116,14 @@ def conclude_compact(
         feature_groups = tuple(name for name, is_on in usual.items() if is_on)
         teacher = _teacher_members(shortlist, truth, task)
         config = DistillConfig(teacher, feature_groups, task.seed or 0)
-        first = data.take(portions.rows(0))
-        model = _distilled(config, chosen.members, first, folds, task.goal, budget, ranked)
-        if len(first.y) < len(data.y):
-            learned = f"the final model learned from {len(first.y):,} of the {len(data.y):,} rows"
-            model.notes.append(learned)
+        scored = _cross_validated(config, chosen.members, folds, task.goal, budget, ranked)
+        config = replace(config, seconds=budget.left_for_refit(ranked))
+        model = _distilled(config, scored, data, portions.rows(0))
 
     draws = draw(truth, budget.draws(len(ranked), truth.targets.size)[0], task.seed or 0)
     own = model.scored[0]
-    proba, alone = calibrated(own.scores, own.calibration), replace(task, ensemble_size=1)
+    proba = calibrated(own.scores, own.calibration)
+    alone = replace(task, ensemble_size=1)
     predictor, assessment, evidence = assemble(
         data, [model.member], truth, model.scored, proba, draws, alone, model.fitted_proba
     )
@@ -140,6 +142,7 @@ def conclude_compact(
 def _best_booster(
     boosters: list[Trial], data: Dataset, portions: Portions, task: Task, allowed: Allowance
 ) -> _Model:
+    """Refit the best of the LightGBM trials, and keep its trees as plain data."""
     sources = [(boosters[0], 1.0)]
     try:
         fitted = refit(sources, data, portions, task.seed or 0, allowed)
@@ -147,11 +150,11 @@ def _best_booster(
         raise InputError(f"no compact model could be fitted: {error}") from error
     member = replace(fitted.members[0], estimator=Trees.of(fitted.members[0].estimator.booster_))
     scored = [trial.scored for trial in boosters]
-    return _Model(member, scored, sources, fitted.counts, fitted.notes, None, fitted.fitted_proba)
+    return _Model(member, scored, sources, fitted.counts, fitted.notes, fitted.fitted_proba)
 
 
 def _teacher_members(shortlist: list[Trial], truth: Truth, task: Task) -> list[TeacherMember]:
-    """The ensemble that would ship, heaviest member first."""
+    """Choose the ensemble that would ship, heaviest member first."""
     chosen = choose(shortlist, truth, task)
     return [TeacherMember(trial, share, trial.scored.calibration) for trial, share in chosen]
 
@@ -165,72 +168,89 @@ class _Chosen:
 
 
 def _chosen_without_each_fold(shortlist: list[Trial], folds: Folds, task: Task) -> _Chosen:
-    """Members, weights and calibrations come from the rows that the other folds validated.
+    """Choose each fold's members, weights and calibrations on the rows of the other folds."""
+    truth = folds.truth
+    weights = np.array([_weights_without(fold.slots, truth) for fold in folds.folds])
+    # Each fold takes the place of a bootstrap draw: the other folds inside, and itself outside.
+    splits = Draws(inside=weights, outside=truth.weight - weights)
+    scored = [trial.scored for trial in shortlist]
+    picks, probas = select_in_each_draw(scored, truth, splits, task.goal, task.ensemble_size)
 
-    A single holdout leaves no such rows, and is used itself.
-    """
-    truth, goal = folds.truth, task.goal
-    weights = np.array([truth.weight] * len(folds.folds))
-    for weight, fold in zip(weights, folds.folds, strict=True):
-        others = weight * ~np.isin(truth.unit, truth.unit[fold.slots])
-        if np.bincount(truth.y, others, truth.n_classes).all():
-            weight[:] = others
-    scored, views = [trial.scored for trial in shortlist], Draws(weights, truth.weight - weights)
-    picks, probas = select_in_each_draw(scored, truth, views, goal, task.ensemble_size)
-    proba, members = np.empty_like(probas[0]), []
+    proba = np.empty_like(probas[0])
+    members = []
     for fold, weight, picked, own in zip(folds.folds, weights, picks, probas, strict=True):
         proba[:, fold.slots] = own[:, fold.slots]
         used = np.argsort(-picked, kind="stable")[: np.count_nonzero(picked)]
         lines = np.array([scored[index].calibration for index in used])
-        if not goal.is_plain:
-            scores, rows = np.array([scored[i].scores for i in used]), np.flatnonzero(weight)
+        if not task.goal.is_plain:
+            rows = np.flatnonzero(weight)
+            scores = np.array([scored[index].scores for index in used])
             lines = fit_calibration(scores[..., rows], truth.targets[:, rows], weight[rows])
         pairs = zip(used, lines, strict=True)
         members.append([TeacherMember(shortlist[i], picked[i], line) for i, line in pairs])
     return _Chosen(members, proba)
 
 
-def _distilled(
+def _weights_without(slots: np.ndarray, truth: Truth) -> np.ndarray:
+    """Return the rows' weights, with 0 for one fold's rows and their groups.
+
+    Where that would leave a class without rows, as a single holdout does, all rows stay.
+    """
+    others = truth.weight * ~np.isin(truth.unit, truth.unit[slots])
+    has_every_class = np.bincount(truth.y, others, truth.n_classes).all()
+    return others if has_every_class else truth.weight
+
+
+def _cross_validated(
     config: DistillConfig,
     fold_teachers: list[list[TeacherMember]],
-    data: Dataset,
     folds: Folds,
     goal: Goal,
     budget: Budget,
     ranked: Sequence[Trial],
-) -> _Model:
-    """The folds come first, so that the final student gets all the time that they leave."""
+) -> Scored:
+    """Teach a student on each fold, and score them as one trial. Time is left for the final one."""
     truth = folds.truth
     scores = np.empty(truth.targets.shape, dtype=np.float32)
     for done, (fold, members) in enumerate(zip(folds.folds, fold_teachers, strict=True)):
-        seconds = budget.left_for_refit(ranked) / (len(folds.folds) - done + 1 / _FOLD_EFFORT)
+        shares_of_time = len(folds.folds) - done + 1 / _FOLD_EFFORT
+        seconds = budget.left_for_refit(ranked) / shares_of_time
         own = replace(config, members=members, seconds=seconds, effort=_FOLD_EFFORT)
         student = teach(fold.training, fold.blocks, truth.labels, own)
-        scores[:, fold.slots] = raw_scores(student.trees, fold.matrices(config.feature_groups)[1])
-    scored, _ = score_out_of_fold(scores, truth, goal)
+        _, X_valid = fold.matrices(config.feature_groups)
+        scores[:, fold.slots] = raw_scores(student.trees, X_valid)
+    return score_out_of_fold(scores, truth, goal)[0]
 
-    config = replace(config, seconds=budget.left_for_refit(ranked))
-    training = data.training()
-    student = teach(training, Blocks(training, data.schema), truth.labels, config)
-    total, notes = sum(member.share for member in student.members), []
+
+def _distilled(config: DistillConfig, scored: Scored, data: Dataset, rows: np.ndarray) -> _Model:
+    """Teach the final student on these `rows` of the table. `scored` are the folds' students."""
+    training = data.take(rows).training()
+    blocks = Blocks(training, data.schema)
+    student = teach(training, blocks, data.labels, config)
+    member = Member(student.encoding, student.trees, scored.calibration, 1.0)
+
+    def fitted_proba(truth: Truth) -> np.ndarray:
+        matrix = LeftOutRates(training).put_into(blocks.encoded(config.feature_groups)[1])
+        proba = member.proba(matrix[rows.searchsorted(truth.rows)])
+        return unless_memorised(proba, calibrated(scored.scores, scored.calibration), truth)
+
+    notes = []
     if len(student.members) < len(config.members):
         fitted = f"{len(student.members)} of {len(config.members)}"
         notes.append(f"the teacher had {fitted} members, as the rest took too long or failed")
-    return _Model(
-        Member(student.encoding, student.trees, scored.calibration, 1.0),
-        [scored],
-        [(member.trial, member.share / total) for member in student.members],
-        np.bincount(data.y),
-        notes,
-        student.synthetic_rows,
-    )
+    if len(rows) < len(data.y):
+        notes.append(f"the final model learned from {len(rows):,} of the {len(data.y):,} rows")
+    total = sum(each.share for each in student.members)
+    sources = [(each.trial, each.share / total) for each in student.members]
+    counts = np.bincount(training.y)
+    return _Model(member, [scored], sources, counts, notes, fitted_proba, student.synthetic_rows)
 
 
 def _differences(
-    ours: np.ndarray, theirs: np.ndarray, truth: Truth, draws: Draws
+    compact: np.ndarray, ensemble: np.ndarray, truth: Truth, draws: Draws
 ) -> dict[str, dict[str, float]]:
-    """How well two models order the same rows, which depends on neither's threshold."""
-    unused = np.zeros(len(truth.y), dtype=np.int8)
-    weights = draws.inside
-    compact, ensemble = (measure(_COMPARED, r, unused, truth, weights) for r in (ours, theirs))
-    return {name: interval(compact[name] - ensemble[name]) for name in _COMPARED}
+    """Compare how well two models' probabilities order the rows, with 90% intervals."""
+    no_decisions = np.zeros(len(truth.y), dtype=np.int8)
+    ours = measure(_COMPARED, compact, no_decisions, truth, draws.inside)
+    theirs = measure(_COMPARED, ensemble, no_decisions, truth, draws.inside)
+    return {name: interval(ours[name] - theirs[name]) for name in _COMPARED}

@@ -1,57 +1,80 @@
 """Keep a review budget with the model that ships.
 
-It has learned from more rows than the folds' models, so it is surer of its clearest cases: a cut
-that flags 0.5% of the out-of-fold scores can flag twice as many new rows. The cut is therefore
-set on its own scores for its training rows, after taking out what each row's label added to them.
+That model has learned from more rows than the folds' models, so it is surer of its clearest cases:
+a cut that flags 0.5% of the out-of-fold scores can flag twice as many new rows. The budget's cut
+is therefore a quantile of the shipped model's own scores. It scores its training rows, each
+encoded as a new row would be, and the pull of each row's own label is taken out.
 """
 
 from dataclasses import replace
 
 import numpy as np
-from scipy.special import expit, logit
+from scipy.optimize import brentq
+from scipy.special import expit
 
 from autobalance.data.truth import Truth
 from autobalance.decision.goal import Goal
 from autobalance.decision.rule import Rule
-from autobalance.decision.threshold import cuts
+from autobalance.decision.threshold import choose_rule, cuts
+from autobalance.metrics.calibration import safe_log_odds
 
-_LEVERAGES = np.append(0, np.geomspace(0.05, 200, 80))
-# With this many rare rows for each unit of leverage, the two sets of scores count the same.
-_ROWS_PER_LEVERAGE = 30
+# The share of the variance of a member's training scores that recalled labels may explain.
+# Boosters and linear models stay under 0.06; deep forests reach 0.25, and KNN 0.9.
+_MEMORISED_SHARE = 0.1
+_MAX_LEVERAGE = 200.0
 
 
-def as_on_new_rows(fitted: np.ndarray, out_of_fold: np.ndarray, truth: Truth) -> np.ndarray:
-    """The final model's probabilities for its training rows, as if each row had been left out.
+def unless_memorised(fitted: np.ndarray, out_of_fold: np.ndarray, truth: Truth) -> np.ndarray:
+    """Return a member's probabilities for its training rows, unless they mostly repeat the labels.
 
-    A row pulls its own log odds by about a leverage times its residual. Scores of new rows are
-    calibrated, so the leverage is the least one whose removal leaves them no longer too modest.
-    A model that has memorised few rows shows little this way, and is drawn to `out_of_fold`.
+    Such probabilities say nothing about new rows, so the out-of-fold ones are returned instead.
     """
-    y, weight = truth.y, truth.weight
-    scores, residuals = _log_odds(fitted[0]), y - fitted[0]
-    for leverage in _LEVERAGES:
-        left_out = scores - leverage * residuals
-        centred = left_out - np.average(left_out, weights=weight)
-        if (weight * centred) @ (y - expit(left_out)) <= 0:
-            break
-    in_folds = _log_odds(out_of_fold[0])
-    ours, theirs = np.argsort(left_out), np.argsort(in_folds)
-    at_same_rank = np.interp(weight[ours].cumsum(), weight[theirs].cumsum(), in_folds[theirs])
-    trust = truth.rare_rows / (truth.rare_rows + _ROWS_PER_LEVERAGE * leverage)
-    left_out[ours] = trust * left_out[ours] + (1 - trust) * at_same_rank
-    return expit(left_out)[None].astype(np.float32)
+    log_odds = safe_log_odds(fitted[0])
+    surprise = truth.y - out_of_fold[0]
+    change = log_odds - safe_log_odds(out_of_fold[0])
+    covariance = np.cov([surprise, change, log_odds], aweights=truth.weight, bias=True)
+    recalled = covariance[0, 1] ** 2 / (covariance[0, 0] + 1e-12)
+    return out_of_fold if recalled > _MEMORISED_SHARE * covariance[2, 2] else fitted
 
 
-def within_budget(rule: Rule, final: np.ndarray | None, truth: Truth, goal: Goal) -> Rule:
-    """`rule`, or a stricter one if it flags too many by `final`, from `as_on_new_rows`."""
-    if goal.max_flagged is None:
-        return rule
-    if final is not None:
-        options = cuts(final, truth, goal)
-        affordable = options.flagged[:, 0] <= goal.max_flagged * truth.weight.sum() * (1 + 1e-6)
-        rule = max(rule, options.rule(affordable.sum() - 1), key=lambda each: each.cut)
-    return replace(rule, max_flagged=goal.max_flagged)
+def without_own_labels(fitted: np.ndarray, out_of_fold: np.ndarray, truth: Truth) -> np.ndarray:
+    """Turn the final model's probabilities for its training rows into leave-one-out ones.
+
+    A row pulls its own log odds by about a leverage times its residual. What the final model says
+    beyond the folds' models is either knowledge or this pull. Knowledge is calibrated, while the
+    pull predicts the labels better than it claims to. The leverage is where that excess is gone.
+    """
+    log_odds = safe_log_odds(fitted[0])
+    residual = truth.y - fitted[0]
+    pull = _beyond(residual, out_of_fold[0], truth.weight)
+    news = _beyond(log_odds, out_of_fold[0], truth.weight)
+
+    def excess(leverage: float) -> float:
+        left_out = expit(log_odds - leverage * residual)
+        return float((truth.weight * (news - leverage * pull)) @ (truth.y - left_out))
+
+    if excess(0) <= 0 or excess(_MAX_LEVERAGE) >= 0:
+        return fitted
+    leverage = brentq(excess, 0, _MAX_LEVERAGE, xtol=1e-3)
+    return expit(log_odds - leverage * residual)[None]
 
 
-def _log_odds(proba: np.ndarray) -> np.ndarray:
-    return logit(proba.astype(float).clip(1e-7, 1 - 1e-7))
+def _beyond(values: np.ndarray, proba: np.ndarray, weight: np.ndarray) -> np.ndarray:
+    """Return what is left of `values` after a regression on the log odds of `proba`."""
+    design = np.column_stack([np.ones(len(proba)), safe_log_odds(proba)])
+    root = np.sqrt(weight * proba * (1 - proba))
+    line = np.linalg.lstsq(design * root[:, None], values * root)[0]
+    return values - design @ line
+
+
+def within_budget(proba: np.ndarray, final: np.ndarray, truth: Truth, goal: Goal) -> Rule:
+    """Return the best rule without a budget, or the budget's cut if that is stricter.
+
+    The first comes from the out-of-fold `proba`, and the second from the shipped model's `final`.
+    """
+    assert goal.max_flagged is not None
+    unlimited, _ = choose_rule(proba, truth, replace(goal, max_flagged=1.0))
+    options = cuts(final, truth, goal)
+    affordable = options.rule(options.within_budget(goal.max_flagged).sum() - 1)
+    stricter = max(unlimited, affordable, key=lambda rule: rule.cut)
+    return replace(stricter, max_flagged=goal.max_flagged)

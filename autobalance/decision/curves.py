@@ -9,14 +9,15 @@ from autobalance.decision.rule import RowCosts, Rule
 from autobalance.decision.threshold import cuts
 from autobalance.metrics.metrics import measure
 
-_CURVE_POINTS, _TRADEOFF_POINTS = 150, 60
+_CURVE_POINTS = 150
+_TRADEOFF_POINTS = 60
 _RELIABILITY_EDGES = np.array([0, 0.02, 0.05, 0.1, 0.2, 0.35, 0.5, 0.7, 0.9])
 
 
 def tradeoff(
     proba: np.ndarray, truth: Truth, goal: Goal, costs: RowCosts | None
 ) -> dict[str, list[float]]:
-    """`point_of` at a range of cuts, from few rows flagged to all of them."""
+    """Measure a range of cuts as `point_of` does, from few rows flagged to all of them."""
     options = cuts(proba, truth, goal).thinned(_TRADEOFF_POINTS)
     rules = map(options.rule, range(1, len(options.settings)))
     points = [point_of(rule, proba, truth, costs) for rule in rules]
@@ -26,33 +27,40 @@ def tradeoff(
 def point_of(
     rule: Rule, proba: np.ndarray, truth: Truth, costs: RowCosts | None
 ) -> dict[str, float]:
-    """The rule's `threshold` or `min_saving`, and what it gives on the validation rows."""
-    names = ["flagged", "recall", "precision", "f1", *(["cost"] if costs else [])]
-    found = measure(names, proba, rule.decide(proba, truth.columns), truth, truth.weight, costs)
-    point = {"threshold" if rule.costs is None else "min_saving": rule.cut, **found}
-    return {name: float(f"{value:.5g}") for name, value in point.items()}
+    """Return the rule's `threshold` or `min_saving`, and what it gives on the validation rows."""
+    names = ["flagged", "recall", "precision", "f1"]
+    if costs:
+        names.append("cost")
+    decisions = rule.decide(proba, truth.columns)
+    found = measure(names, proba, decisions, truth, truth.weight, costs)
+    # The cut keeps all its digits: near 1, the fifth can decide many rows.
+    return {rule.cut_name: rule.cut} | {name: float(f"{found[name]:.5g}") for name in names}
 
 
 def on_final_scale(proba: np.ndarray, final: np.ndarray, weight: np.ndarray) -> np.ndarray:
-    """The out-of-fold rows in their own order, with the final model's probability at each rank.
+    """Replace each out-of-fold probability by the final model's probability of the same rank.
 
     That model is surer than the folds' were, so a high threshold flags more rows with it.
     """
-    ours, theirs = np.argsort(proba[0]), np.argsort(final[0])
-    last_equal = proba[0, ours].searchsorted(proba[0], side="right") - 1
-    ranks = weight[ours].cumsum(dtype=float)[last_equal]
-    return np.interp(ranks, weight[theirs].cumsum(dtype=float), final[0, theirs])[None]
+    order = np.argsort(proba[0])
+    last_equal = proba[0, order].searchsorted(proba[0], side="right") - 1
+    ranks = weight[order].cumsum(dtype=float)[last_equal]
+    final_order = np.argsort(final[0])
+    final_ranks = weight[final_order].cumsum(dtype=float)
+    return np.interp(ranks, final_ranks, final[0, final_order])[None]
 
 
 def class_curves(
     proba: np.ndarray, target: np.ndarray, weight: np.ndarray
 ) -> dict[str, list[float]]:
-    """Precision against recall, and observed against predicted risk, for one class."""
+    """Trace precision against recall, and observed against predicted risk, for one class."""
     precision, recall, _ = precision_recall_curve(target, proba, sample_weight=weight)
     steps = np.flatnonzero(np.diff(recall))
     steps = steps[np.unique(np.linspace(0, len(steps) - 1, _CURVE_POINTS).astype(int))]
     band = np.searchsorted(_RELIABILITY_EDGES, proba, side="right")
-    rows, predicted, observed = (np.bincount(band, weight * part) for part in (1, proba, target))
+    rows = np.bincount(band, weight)
+    predicted = np.bincount(band, weight * proba)
+    observed = np.bincount(band, weight * target)
     filled = rows > 0
     curves = {
         "precision": precision[steps],

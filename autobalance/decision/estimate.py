@@ -1,8 +1,8 @@
-"""What the whole procedure will score on new rows.
+"""Estimate what the whole procedure will score on new rows.
 
 This is bootstrap bias-corrected cross-validation (Tsamardinos et al. 2018), extended from the
-choice of one model to the calibration, the ensemble and the threshold: all are repeated on each
-bootstrap draw, and scored on the rows that the draw left out.
+choice of one model to the calibration, the ensemble and the threshold. All are learned again on
+each bootstrap sample of the rows, called a draw, and scored on the rows that the draw left out.
 """
 
 import numpy as np
@@ -13,9 +13,13 @@ from autobalance.decision.rule import plain_rule
 from autobalance.decision.scoring import reported_metrics
 from autobalance.decision.threshold import choose_rule
 from autobalance.metrics.bootstrap import Draws, interval
-from autobalance.metrics.calibration import calibrated, fit_calibration
+from autobalance.metrics.calibration import apply_curve, calibrated, fit_calibration
+from autobalance.metrics.calibration_curve import fit_curve
 from autobalance.metrics.definitions import DEFINITIONS, TINY
 from autobalance.metrics.metrics import measure
+
+# Each metric's "value", and the "low" and "high" ends of its 90% interval.
+Estimate = dict[str, dict[str, float]]
 
 # From the calibration on all rows, two Newton steps are enough for a draw's.
 NEWTON_STEPS = 2
@@ -36,49 +40,65 @@ def replay_probas(
     draws: Draws,
     recalibrate: bool,
 ) -> np.ndarray:
-    """Each draw's probabilities, from its picks and the trials' scores and calibrations."""
+    """Compute every row's probability under each draw's ensemble: (draws, classes, rows).
+
+    `scores` and `start` are the trials' scores and calibrations, and `picks` counts how often
+    each draw picked each trial.
+    """
     probas = np.empty((len(picks), *scores.shape[1:]), dtype=np.float32)
     for index, (picked, weight) in enumerate(zip(picks, draws.inside, strict=True)):
-        used, rows = np.flatnonzero(picked), np.flatnonzero(weight)
+        used = np.flatnonzero(picked)
         lines = start[used]
         if recalibrate:
-            drawn, targets = scores[used].take(rows, axis=-1), truth.targets[:, rows]
+            rows = np.flatnonzero(weight)
+            drawn = scores[used].take(rows, axis=-1)
+            targets = truth.targets[:, rows]
             lines = fit_calibration(drawn, targets, weight[rows], lines, NEWTON_STEPS)
         shares = picked[used] / picked.sum()
         probas[index] = np.tensordot(shares, calibrated(scores[used], lines), 1)
     return probas
 
 
-def estimate(
-    probas: np.ndarray, truth: Truth, draws: Draws, goal: Goal, yardstick: Goal | None = None
-) -> dict[str, dict[str, float]]:
-    """`{metric: {"value", "low", "high"}}`, from each draw's probabilities.
+def with_own_curves(probas: np.ndarray, truth: Truth, draws: Draws) -> np.ndarray:
+    """Calibrate each draw's probabilities with a curve that is learned from that draw alone."""
+    curved = np.empty_like(probas)
+    for index, (proba, weight) in enumerate(zip(probas, draws.inside, strict=True)):
+        curved[index] = apply_curve(proba, fit_curve(proba[0], truth.targets[0], weight))
+    return curved
 
-    The rule is chosen for `goal`, and measured by the metric and costs of `yardstick`, if given.
+
+def estimate(
+    probas: np.ndarray, truth: Truth, draws: Draws, goal: Goal, reported: Goal | None = None
+) -> Estimate:
+    """Choose a rule on each draw, and measure it on the rows that the draw left out.
+
+    The rule is chosen for `goal`. It is measured by the metric and costs of `reported`, if given.
     """
     results = []
     for proba, inside, outside in zip(probas, draws.inside, draws.outside, strict=True):
-        drawn, left = np.flatnonzero(inside), np.flatnonzero(outside)
+        drawn = np.flatnonzero(inside)
         rule, _ = choose_rule(proba[:, drawn], truth.take(drawn, inside), goal)
-        held, proba = truth.take(left, outside), proba[:, left]
-        decisions = rule.decide(proba, held.columns)
+
+        left_out = np.flatnonzero(outside)
+        held = truth.take(left_out, outside)
+        held_proba = proba[:, left_out]
+        decisions = rule.decide(held_proba, held.columns)
         # At the table's size, in case the user's own metric is a total and not a mean.
         weight = held.weight * (truth.weight.sum() / held.weight.sum())
-        results.append(measure_model(proba, decisions, held, weight, yardstick or goal))
+        results.append(measure_model(held_proba, decisions, held, weight, reported or goal))
     return {name: interval(np.array([result[name] for result in results])) for name in results[0]}
 
 
-def with_all_rows(
-    expected: dict[str, dict[str, float]], apparent: dict[str, np.ndarray], rare_rows: int
-) -> dict[str, dict[str, float]]:
-    """The estimate of the decisions, moved towards their `apparent` values on all the rows.
+def with_all_rows(expected: Estimate, apparent: dict[str, np.ndarray], rare_rows: int) -> Estimate:
+    """Move the estimates of the decisions towards their `apparent` values on all the rows.
 
     A draw sets its rule on 63% of the rows, so it scores too low, as the apparent value does too
     high. As in the .632+ bootstrap (Efron and Tibshirani 1997), the move fades where the apparent
     skill is mostly luck, and where the rare rows are so few that selection flatters it.
     """
-    skill, apparent_skill = expected["roc_auc"]["value"] - 0.5, apparent["roc_auc"] - 0.5
-    share = _APPARENT_SHARE * np.clip(skill / max(float(apparent_skill), 1e-9), 0, 1)
+    skill = expected["roc_auc"]["value"] - 0.5
+    apparent_skill = max(float(apparent["roc_auc"]) - 0.5, 1e-9)
+    share = _APPARENT_SHARE * np.clip(skill / apparent_skill, 0, 1)
     share *= min(rare_rows / _ENOUGH_RARE_ROWS, 1)
     moved = dict(expected)
     for name in expected.keys() - _WITHOUT_A_RULE:
@@ -88,9 +108,7 @@ def with_all_rows(
     return moved
 
 
-def with_pooled_precision(
-    expected: dict[str, dict[str, float]], positive_share: float
-) -> dict[str, dict[str, float]]:
+def with_pooled_precision(expected: Estimate, positive_share: float) -> Estimate:
     """Compute the precision from the expected catches and false alarms, so that they agree.
 
     The mean of the draws' precisions would not: a draw that flags no row has a precision of 0.
@@ -105,7 +123,7 @@ def with_pooled_precision(
 def measure_model(
     proba: np.ndarray, decisions: np.ndarray, truth: Truth, weight: np.ndarray, goal: Goal
 ) -> dict[str, np.ndarray]:
-    """The metrics of an estimate, under each weighting in `weight`."""
+    """Compute the metrics that an estimate holds, under each weighting in `weight`."""
     names = [*reported_metrics(goal), "flagged"]
     if truth.n_classes == 2:
         names.append("false_alarms")

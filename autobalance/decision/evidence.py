@@ -1,7 +1,7 @@
 """What is kept of a search so that its operating point can move without a refit.
 
 It is the out-of-fold scores of the trials that any draw picked, those picks, and the seed of the
-draws. All are plain arrays, so that a stored copy does not depend on any class.
+bootstrap draws. All are plain arrays, so that a stored copy does not depend on any class.
 """
 
 from collections.abc import Sequence
@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from autobalance.data.truth import Truth
-from autobalance.decision.estimate import replay_probas
+from autobalance.decision.estimate import replay_probas, with_own_curves
 from autobalance.decision.goal import Goal
 from autobalance.decision.scoring import Scored
 from autobalance.metrics.bootstrap import Draws, draw
@@ -42,7 +42,7 @@ def gather_evidence(
     picks: np.ndarray,
     goal: Goal,
 ) -> Evidence:
-    """`picks` counts how often each draw picked each of the trials."""
+    """Pack what `replay` needs. `picks` counts how often each draw picked each of the trials."""
     used = np.flatnonzero(picks.any(axis=0)).tolist()
     evidence = {
         "y": _narrow(truth.y),
@@ -68,6 +68,7 @@ def gather_evidence(
 
 
 def stored_truth(evidence: Evidence, labels: Sequence[Any] = ()) -> Truth:
+    """Rebuild the validated rows' labels, weights and cost columns from the stored evidence."""
     size = len(evidence["y"])
     names = map(str, evidence.get("column_names", ()))
     return Truth(
@@ -82,21 +83,30 @@ def stored_truth(evidence: Evidence, labels: Sequence[Any] = ()) -> Truth:
 
 
 def replay(evidence: Evidence, labels: Sequence[Any] = ()) -> Validation:
+    """Rebuild the draws and each draw's probabilities from the stored evidence."""
     truth = stored_truth(evidence, labels)
     if "risks" in evidence:  # the first release stored every draw whole
         draws = Draws(evidence["inside"] * truth.weight, evidence["outside"] * truth.weight)
         return Validation(truth, evidence["risk"], draws, evidence["risks"])
     draws = draw(truth, *evidence["draws"].tolist()).first(len(evidence["picks"]))
-    trials = evidence["scores"], evidence["calibration"]
-    probas = replay_probas(*trials, evidence["picks"], truth, draws, bool(evidence["recalibrate"]))
+    probas = replay_probas(
+        evidence["scores"],
+        evidence["calibration"],
+        evidence["picks"],
+        truth,
+        draws,
+        bool(evidence["recalibrate"]),
+    )
+    if "calibration_curve" in evidence:
+        probas = with_own_curves(probas, truth, draws)
     return Validation(truth, evidence["risk"], draws, probas, evidence.get("final"))
 
 
 def out_of_fold(evidence: Evidence, n_rows: int) -> np.ndarray | None:
-    """The final model's probability by row of the table; NaN for a row that no fold validated.
+    """Return the out-of-fold probabilities by row of the table, with NaN where there is none.
 
-    Of repeated folds it takes the first, as their mean would be better than the model is. None
-    where the first release validated only some rows, as it did not store which.
+    Of repeated folds it takes the first, as their mean would be better than the model is. The
+    result is None where the first release validated only some rows, as it did not store which.
     """
     if "risks" in evidence and len(evidence["y"]) != n_rows:
         return None

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from autobalance.decision.assessment import Assessment, yardstick_of
+from autobalance.decision.assessment import Assessment, reported_goal
 from autobalance.decision.estimate import estimate
 from autobalance.decision.evidence import Evidence, replay
 from autobalance.metrics.definitions import DEFINITIONS
@@ -18,10 +18,11 @@ _DRAWS = 40
 def selection_optimism(
     evidence: Evidence, assessment: Assessment, function: Function | None, labels: Sequence[Any]
 ) -> dict[str, float]:
-    """The estimate with the members held fixed, minus that in which each draw selects its own."""
-    goal = yardstick_of(assessment, function)
+    """Subtract the estimate in which each draw selects its members from that with fixed ones."""
+    goal = reported_goal(assessment, function)
     seen = replay(evidence, labels)
-    draws, selected = seen.draws.first(_DRAWS), seen.probas[:_DRAWS]
+    draws = seen.draws.first(_DRAWS)
+    selected = seen.probas[:_DRAWS]
     fixed = estimate(np.broadcast_to(seen.proba, selected.shape), seen.truth, draws, goal)
     honest = estimate(selected, seen.truth, draws, goal)
     optimism = {}
@@ -33,9 +34,9 @@ def selection_optimism(
 
 
 def less_optimism(assessment: Assessment, optimism: Mapping[str, float]) -> Assessment:
-    """Each estimate and its interval, moved by its optimism but not to below 0."""
-    expected = {
-        name: {end: max(v - optimism.get(name, 0), min(v, 0)) for end, v in found.items()}
-        for name, found in assessment.estimate.items()
-    }
+    """Move each estimate and its interval by its optimism, but not from above 0 to below it."""
+    expected = {}
+    for name, found in assessment.estimate.items():
+        amount = optimism.get(name, 0)
+        expected[name] = {end: max(value - amount, min(value, 0)) for end, value in found.items()}
     return replace(assessment, estimate=expected)

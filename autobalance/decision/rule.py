@@ -38,15 +38,20 @@ class Rule:
         """The priority from which a row is flagged."""
         return self.min_saving if self.threshold is None else self.threshold
 
+    @property
+    def cut_name(self) -> str:
+        """What the cut is called in a table of operating points."""
+        return "threshold" if self.costs is None else "min_saving"
+
     def priority(self, proba: np.ndarray, table: Any = None) -> np.ndarray:
-        """What orders the rows for review: the probability, or the expected saving."""
+        """Return what orders the rows for review: the probability, or the expected saving."""
         if self.costs is None:
             return proba[0]
         false_positive, false_negative = row_costs(self.costs, self.cost_columns, table)
         return proba[0] * false_negative - (1 - proba[0]) * false_positive
 
     def decide(self, proba: np.ndarray, table: Any = None) -> np.ndarray:
-        """Class codes from `proba` of shape (classes, rows); `table` holds the cost columns."""
+        """Turn `proba`, of shape (classes, rows), into class codes. `table` has the costs."""
         if self.factors is None:
             return (self.priority(proba, table) >= self.cut).astype(np.int8)
         return (proba * self.factors[:, None]).argmax(axis=0).astype(np.int8)
@@ -62,12 +67,12 @@ class Rule:
 
 
 def plain_rule(n_classes: int) -> Rule:
-    """A classifier's own decision: the likeliest class."""
+    """Return the rule of a classifier's own `predict`: the likeliest class."""
     return Rule(0.5) if n_classes == 2 else Rule(factors=np.ones(n_classes))
 
 
 def row_costs(costs: Costs, columns: CostColumns | None, table: Any) -> RowCosts:
-    """Each cost as a number, or as its column of `table` with that number in the gaps."""
+    """Return each cost as a number, or as its column of `table` with that number in the gaps."""
     false_positive, false_negative = (
         cost if name is None else np.nan_to_num(cost_values(table, name), nan=cost)
         for cost, name in zip(costs, columns or (None, None), strict=True)
@@ -76,6 +81,7 @@ def row_costs(costs: Costs, columns: CostColumns | None, table: Any) -> RowCosts
 
 
 def cost_values(table: Any, name: str) -> np.ndarray:
+    """Read a cost column, and refuse a negative or infinite cost."""
     values = np.asarray(table[name], dtype=float)
     wrong = (values < 0) | np.isinf(values)
     if wrong.any():
@@ -87,7 +93,7 @@ def cost_values(table: Any, name: str) -> np.ndarray:
 
 
 def describe_gaps(values: np.ndarray, name: str, typical: float) -> list[str]:
-    """A note if the cost column has gaps, and none otherwise."""
+    """Return a note if the cost column has gaps, and none otherwise."""
     gaps = int(np.isnan(values).sum())
     note = (
         f"the cost column {name!r} is missing in {gaps:,} row(s), which get its typical "

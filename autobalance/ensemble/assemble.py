@@ -1,4 +1,4 @@
-"""From fitted members to the model that ships, with its decision rule and its estimate."""
+"""From fitted members to the model that ships, with its calibration, rule and estimate."""
 
 from collections.abc import Callable, Sequence
 
@@ -8,15 +8,20 @@ from autobalance.data.dataset import Dataset
 from autobalance.data.trained_rows import remember_rows
 from autobalance.data.truth import Truth
 from autobalance.decision.assessment import Assessment, assess
-from autobalance.decision.budget import as_on_new_rows
+from autobalance.decision.budget import without_own_labels
+from autobalance.decision.estimate import with_own_curves
 from autobalance.decision.evidence import Evidence, Validation, gather_evidence
 from autobalance.decision.scoring import Scored
 from autobalance.ensemble.selection import select_in_each_draw
 from autobalance.metrics.bootstrap import Draws
+from autobalance.metrics.calibration import apply_curve
+from autobalance.metrics.calibration_curve import fit_curve
 from autobalance.model.background_rows import Typical
 from autobalance.model.predictor import Member, Predictor
 from autobalance.search.settings import Task
 
+# With this many draws, their own noise is about a sixteenth of the way to an interval's end.
+_DRAWS = 100
 # Each draw calls the user's own metric about a dozen times.
 _OWN_METRIC_DRAWS = 40
 
@@ -29,28 +34,40 @@ def assemble(
     proba: np.ndarray,
     draws: Draws,
     task: Task,
-    fitted_proba: Callable[[np.ndarray], np.ndarray] | None = None,
+    fitted_proba: Callable[[Truth], np.ndarray],
 ) -> tuple[Predictor, Assessment, Evidence]:
-    """`scored` are the trials that the members were chosen from, and `proba` is out of fold.
+    """Calibrate the members' mean, choose the decision rule, and estimate what both will deliver.
 
-    `fitted_proba` is that of the `Refit` which the members came from.
+    `scored` are the trials that the members were chosen from, and `proba` is the members'
+    out-of-fold mean. `fitted_proba` gives their mean after the refit, for the validated rows.
     """
     goal = task.goal
-    if goal.is_own:
-        draws = draws.first(_OWN_METRIC_DRAWS)
+    draws = draws.first(_OWN_METRIC_DRAWS if goal.is_own else _DRAWS)
     picks, probas = select_in_each_draw(scored, truth, draws, goal, task.ensemble_size)
-    evidence = gather_evidence(truth, proba, draws, scored, picks, goal) | remember_rows(data)
-    if fitted_proba is not None and truth.n_classes == 2 and not goal.is_plain:
-        evidence["final"] = as_on_new_rows(fitted_proba(truth.rows), proba, truth)
+    curve = None
+    of_final_model = {}
+    if truth.n_classes == 2 and not goal.is_plain:
+        curve = fit_curve(proba[0], truth.targets[0], truth.weight)
+        final = without_own_labels(fitted_proba(truth), proba, truth)
+        of_final_model = {"calibration_curve": curve, "final": apply_curve(final, curve)}
+        proba = apply_curve(proba, curve)
+        probas = with_own_curves(probas, truth, draws)
+
+    evidence = gather_evidence(truth, proba, draws, scored, picks, goal)
+    evidence |= of_final_model | remember_rows(data)
     seen = Validation(truth, evidence["risk"], draws, probas, evidence.get("final"))
     rule, assessment = assess(seen, goal, goal)
-    predictor = Predictor(data.schema, data.classes, data.positive, members, rule, _typical(data))
+    predictor = Predictor(
+        data.schema, data.classes, data.positive, members, rule, _typical(data), curve
+    )
     return predictor, assessment, evidence
 
 
 def _typical(data: Dataset) -> Typical | None:
+    """Learn the typical values of the common and of the rare rows, which reasons start from."""
     if data.is_sparse:
         return None
     rows = np.arange(len(data.y)) if data.weights is None else np.flatnonzero(data.weights)
     common = 0 if data.positive is not None else np.bincount(data.y, data.weights).argmax()
-    return Typical.learn(data.frame, rows[data.y[rows] == common], rows[data.y[rows] != common])
+    is_common = data.y[rows] == common
+    return Typical.learn(data.frame, rows[is_common], rows[~is_common])

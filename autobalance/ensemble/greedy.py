@@ -10,13 +10,14 @@ import numpy as np
 from autobalance.data.truth import Truth
 
 # The charge, in rare rows' worth of error, for tables of these many rare rows.
-_RARE_ROWS, _REPEAT_CHARGES = (200, 800), (40, 10)
+_RARE_ROWS = (200, 800)
+_REPEAT_CHARGES = (40, 10)
 _NEAR_COPY = 0.5
 _LEAST_RISK = 0.01
 
 
 def greedy_shares(proba: np.ndarray, truth: Truth, size: int, metric: str = "") -> np.ndarray:
-    """Each trial's share of `size` picks; `proba` has shape (trials, classes, rows).
+    """Return each trial's share of `size` picks. `proba` has shape (trials, classes, rows).
 
     The Brier score hardly sees the order of the low risks, which is most of ROC AUC. For that
     `metric`, each row's error is set against its variance, much as in the log loss.
@@ -31,17 +32,22 @@ def greedy_shares(proba: np.ndarray, truth: Truth, size: int, metric: str = "") 
 
 
 def pick_members(products: np.ndarray, rare_rows: int | np.ndarray, size: int) -> np.ndarray:
-    """Shares from the products of the trials' errors, of shape (..., trials, trials).
+    """Make `size` picks from the products of the trials' errors, of shape (..., trials, trials).
 
     The Brier score of a mean is a quadratic form in these, so a pick costs next to nothing.
+    The result is each trial's share of the picks.
     """
-    alone = np.einsum("...ii->...i", products)
-    one_row = (alone.min(axis=-1) / np.maximum(rare_rows, 1))[..., None, None] + 1e-12
-    apart = (alone[..., None] + alone[..., None, :] - 2 * products).clip(0)
+    own_error = np.einsum("...ii->...i", products)
+    error_per_rare_row = own_error.min(axis=-1) / np.maximum(rare_rows, 1)
+    unit = error_per_rare_row[..., None, None] + 1e-12
+    distance = (own_error[..., None] + own_error[..., None, :] - 2 * products).clip(0)
+    likeness = np.exp(-distance / unit / _NEAR_COPY)
     charge = np.asarray(np.interp(rare_rows, _RARE_ROWS, _REPEAT_CHARGES))[..., None, None]
-    pairs = 2 * products + charge * one_row * np.exp(-apart / one_row / _NEAR_COPY)
-    picks = np.zeros(alone.shape)
+    cost_of_pair = 2 * products + charge * unit * likeness
+
+    trials = np.arange(own_error.shape[-1])
+    picks = np.zeros(own_error.shape)
     for _ in range(size):
-        added = np.vecdot(pairs, picks[..., None, :]) + alone
-        picks += np.arange(alone.shape[-1]) == added.argmin(axis=-1)[..., None]
+        added_cost = np.vecdot(cost_of_pair, picks[..., None, :]) + own_error
+        picks += trials == added_cost.argmin(axis=-1)[..., None]
     return picks / size

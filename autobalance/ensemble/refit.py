@@ -14,8 +14,12 @@ import numpy as np
 from autobalance.data.dataset import Dataset
 from autobalance.data.folds import Folds
 from autobalance.data.portions import Portions
+from autobalance.data.truth import Truth
+from autobalance.decision.budget import unless_memorised
 from autobalance.encoding.layout import layout_of, origins_of
+from autobalance.encoding.left_out import LeftOutRates
 from autobalance.encoding.table import Blocks
+from autobalance.metrics.calibration import calibrated
 from autobalance.model.predictor import Member
 from autobalance.process_state import collecting_warnings
 from autobalance.search.fitting import Examples, encoded, fit_classifier, resample
@@ -25,9 +29,11 @@ from autobalance.spaces.own_pipeline import OwnEncoder
 
 _PORTIONS_TO_PLAN_FOR = 4
 _MAX_CELLS = 60_000_000
-_MOST_DRAWS = 6
-# What a fit takes beyond its share of a trial's time, and what derived columns add to a row.
-_OVERHEAD, _DERIVED_COLUMNS = 1.25, 25
+_MAX_ENCODINGS = 6
+# What a fit takes beyond its share of a trial's time.
+_OVERHEAD = 1.25
+# About how many columns a group of derived ones adds to a row.
+_DERIVED_COLUMNS = 25
 
 
 @dataclass(frozen=True)
@@ -42,9 +48,10 @@ class Allowance:
 
 @dataclass(frozen=True)
 class Refit:
-    """`shares` holds the fitted trials' weights by number, and `counts` the most rows by class.
+    """The fitted members.
 
-    `fitted_proba` gives the members' probabilities for rows of portion 0, as encoded in training.
+    `shares` has their weights by trial number, and `counts` the most rows of each class that one
+    learned from. `fitted_proba` gives their mean for the validated rows, encoded as new rows.
     """
 
     members: list[Member]
@@ -52,7 +59,7 @@ class Refit:
     counts: np.ndarray
     notes: list[str]
     interrupted: bool
-    fitted_proba: Callable[[np.ndarray], np.ndarray]
+    fitted_proba: Callable[[Truth], np.ndarray]
 
 
 class RefitError(Exception):
@@ -64,24 +71,28 @@ class RefitError(Exception):
 
 
 def portion_ratio(folds: Folds, portions: Portions) -> float:
+    """Estimate how long a fit on one portion takes, as a multiple of its trial's time."""
     return _OVERHEAD * portions.quotas.sum() / sum(len(fold.y) for fold in folds.folds)
 
 
 def refit_ratio(folds: Folds, portions: Portions) -> float:
-    """About how long a member's refit takes, as a multiple of its trial's time."""
+    """Estimate how long a member's refit takes, as a multiple of its trial's time."""
     return portion_ratio(folds, portions) * min(len(portions), _PORTIONS_TO_PLAN_FOR)
 
 
 def _takes_more_rows(trial: Trial) -> bool:
-    """A booster's time grows only in step with the rows, and weights can stand for a portion."""
+    """Say whether a trial may be fitted on several portions: a booster without a sampler may.
+
+    Its time grows only in step with the rows, and weights can stand for a portion's class sizes.
+    """
     candidate = trial.candidate
     return is_booster(candidate.classifier.entry) and candidate.sampler.entry.path is None
 
 
-def _span_and_draws(
+def _span_and_encodings(
     trials: Sequence[Trial], data: Dataset, portions: Portions, allowed: Allowance
 ) -> tuple[int, int]:
-    """How many portions the boosters get, and then how many draws of the derived columns.
+    """Choose how many portions the boosters get, and then how many encodings of the rows there are.
 
     Both are as many as the time and the memory allow.
     """
@@ -89,57 +100,66 @@ def _span_and_draws(
     others = sum(trial.seconds for trial in trials if not _takes_more_rows(trial))
     derived = max(len(trial.candidate.active_groups) for trial in trials)
     width = data.width + _DERIVED_COLUMNS * derived
-    most_draws = min(len(trials), _MOST_DRAWS) if derived else 1
-    for span, draws in product(range(len(portions), 0, -1), range(most_draws, 0, -1)):
+    most = min(len(trials), _MAX_ENCODINGS) if derived else 1
+    for span, encodings in product(range(len(portions), 0, -1), range(most, 0, -1)):
         rows = np.minimum(span * portions.quotas, np.bincount(data.y)).sum()
         growth = rows / portions.quotas.sum()
         fitting = (others + growth * boosting) / allowed.threads
-        seconds = allowed.ratio * (fitting + growth * draws * allowed.encoding_seconds)
-        if draws * rows * width <= _MAX_CELLS and seconds <= allowed.seconds:
-            return span, draws
+        seconds = allowed.ratio * (fitting + growth * encodings * allowed.encoding_seconds)
+        if encodings * rows * width <= _MAX_CELLS and seconds <= allowed.seconds:
+            return span, encodings
     return 1, 1
 
 
 class _Training:
     """Some portions of the table, weighted so that the classes stand as they do in one.
 
-    Inner folds and the choice of generated features are partly chance. The members therefore take
-    turns among several `draws` of them, and make errors that cancel in their mean.
+    Inner folds and the choice of generated features are partly chance. So the rows are encoded
+    several times with other seeds, and the members take turns among these `encodings`. Their
+    errors then cancel in their mean.
     """
 
-    def __init__(self, data: Dataset, portions: Portions, span: int, draws: int) -> None:
+    def __init__(self, data: Dataset, portions: Portions, span: int, encodings: int) -> None:
         self._rows = portions.rows(0, span)
         self._data = data.take(self._rows)
         training = self._data.training()
-        self._draws = [Blocks(replace(training, draw=n), data.schema) for n in range(draws)]
-        self._encodings: dict[tuple[object, ...], Any] = {}
+        self._blocks = [Blocks(replace(training, draw=n), data.schema) for n in range(encodings)]
+        self._left_out = LeftOutRates(training)
+        self._encoders: dict[tuple[object, ...], Any] = {}
         self._lock = Lock()
         self.counts = np.bincount(training.y)
         self._weights = None if data.weights is None else training.weight
         if span > 1:
             self._weights = training.weight * (portions.quotas / self.counts)[training.y]
 
-    def _blocks(self, turn: int) -> Blocks:
-        return self._draws[turn % len(self._draws)]
+    def _blocks_for(self, turn: int) -> Blocks:
+        return self._blocks[turn % len(self._blocks)]
 
     def fit(self, trial: Trial, share: float, seed: int, turn: int, threads: int) -> Member:
-        candidate, rounds = trial.candidate, trial.outcome.metrics.get("rounds")
+        """Fit a trial's candidate on these rows."""
+        candidate = trial.candidate
         with self._lock:
-            encoding, X = encoded(candidate, self._data, self._blocks(turn))
-        if not isinstance(encoding, OwnEncoder):  # draws that chose alike encode new rows alike
-            encoding = self._encodings.setdefault((*layout_of(X), *origins_of(X)), encoding)
+            encoder, X = encoded(candidate, self._data, self._blocks_for(turn))
+        if not isinstance(encoder, OwnEncoder):
+            # Encodings that chose the same columns treat new rows alike, so one encoder will do.
+            encoder = self._encoders.setdefault((*layout_of(X), *origins_of(X)), encoder)
         real = Examples(X, self._data.y, self._weights, self._data.labels)
+        rounds = trial.outcome.metrics.get("rounds")
         with collecting_warnings([]):
             rows = resample(candidate.sampler, real, seed)
             estimator = fit_classifier(candidate, rows, seed, rounds=rounds, threads=threads)
-        return Member(encoding, estimator, trial.scored.calibration, share)
+        return Member(encoder, estimator, trial.scored.calibration, share)
 
-    def proba(self, trial: Trial, member: Member, turn: int, rows: np.ndarray) -> np.ndarray:
-        """For rows of the table, encoded as in training: no column holds a row's own label."""
-        rows = self._rows.searchsorted(rows)
+    def proba(self, trial: Trial, member: Member, turn: int, truth: Truth) -> np.ndarray:
+        """Return a member's probabilities for the validated rows, encoded as new rows would be."""
+        rows = self._rows.searchsorted(truth.rows)
         if isinstance(member.encoder, OwnEncoder):
-            return member.proba(member.encoder.encode(self._data.frame.iloc[rows]))
-        return member.proba(self._blocks(turn).encoded(trial.candidate.active_groups)[1][rows])
+            matrix = member.encoder.encode(self._data.frame.iloc[rows])
+        else:
+            in_training = self._blocks_for(turn).encoded(trial.candidate.active_groups)[1]
+            matrix = self._left_out.put_into(in_training)[rows]
+        out_of_fold = calibrated(trial.scored.scores, trial.scored.calibration)
+        return unless_memorised(member.proba(matrix), out_of_fold, truth)
 
 
 def refit(
@@ -154,54 +174,74 @@ def refit(
     The first is fitted however long it takes.
     """
     deadline = time.monotonic() + allowed.seconds
-    span, draws = _span_and_draws([trial for trial, _ in chosen], data, portions, allowed)
-    spans = [span if _takes_more_rows(trial) else 1 for trial, _ in chosen]
-    trainings = {each: _Training(data, portions, each, draws) for each in set(spans)}
+    trials = [trial for trial, _ in chosen]
+    span, encodings = _span_and_encodings(trials, data, portions, allowed)
+    spans = [span if _takes_more_rows(trial) else 1 for trial in trials]
+    by_span = {each: _Training(data, portions, each, encodings) for each in set(spans)}
+    trainings = [by_span[each] for each in spans]
     threads_each = max(allowed.threads // len(chosen), 1)
 
     def fit(index: int) -> Member | None:
-        (trial, share), training = chosen[index], trainings[spans[index]]
-        expected = allowed.ratio * trial.seconds * training.counts.sum() / portions.quotas.sum()
-        if index and time.monotonic() + expected / threads_each > deadline:
+        trial, share = chosen[index]
+        growth = trainings[index].counts.sum() / portions.quotas.sum()
+        seconds = allowed.ratio * trial.seconds * growth / threads_each
+        if index and time.monotonic() + seconds > deadline:
             return None
         try:
-            return training.fit(trial, share, seed, index, threads_each)
+            return trainings[index].fit(trial, share, seed, index, threads_each)
         except MemoryError:
             raise
         except Exception as error:
             raise RefitError(trial, error) from error
 
-    fitted, interrupted = {}, False
+    fitted, interrupted = _fit_until_interrupted(fit, len(chosen), allowed.threads)
+    total = sum(member.weight for member in fitted.values())
+    fitted = {index: replace(each, weight=each.weight / total) for index, each in fitted.items()}
+
+    def fitted_proba(truth: Truth) -> np.ndarray:
+        mean = np.zeros(truth.targets.shape)
+        for index, member in fitted.items():
+            mean += member.weight * trainings[index].proba(trials[index], member, index, truth)
+        return mean
+
+    counts = by_span[max(spans[index] for index in fitted)].counts
+    notes = []
+    if len(fitted) < len(chosen):
+        notes.append(f"the refit ended early, with {len(fitted)} of {len(chosen)} members")
+    if counts.sum() < len(data.y):
+        notes.append(f"the final model learned from {counts.sum():,} of the {len(data.y):,} rows")
+    shares = {trials[index].number: member.weight for index, member in fitted.items()}
+    members = _grouped_by_encoder(list(fitted.values()))
+    return Refit(members, shares, counts, notes, interrupted, fitted_proba)
+
+
+def _grouped_by_encoder(members: list[Member]) -> list[Member]:
+    """Put members that share an encoder side by side, so that a prediction runs it once."""
+    encoders = [id(member.encoder) for member in members]
+    return sorted(members, key=lambda member: encoders.index(id(member.encoder)))
+
+
+def _fit_until_interrupted(
+    fit: Callable[[int], Member | None], count: int, threads: int
+) -> tuple[dict[int, Member], bool]:
+    """Return the fitted members by position, and whether Ctrl-C ended the fitting early."""
+    fitted = {}
     try:
-        for index, member in enumerate(_in_order(fit, len(chosen), allowed.threads)):
+        for index, member in enumerate(_in_order(fit, count, threads)):
             if member is not None:
                 fitted[index] = member
     except KeyboardInterrupt:
         if not fitted:
             raise
-        interrupted = True
-    counts = trainings[max(spans[index] for index in fitted)].counts
-    notes = []
-    if len(fitted) < len(chosen):
-        notes.append(f"the refit ended early, with {len(fitted)} of {len(chosen)} members")
-    if (rows := counts.sum()) < len(data.y):
-        notes.append(f"the final model learned from {rows:,} of the {len(data.y):,} rows")
-    total = sum(member.weight for member in fitted.values())
-    fitted = {index: replace(each, weight=each.weight / total) for index, each in fitted.items()}
-    shares = {chosen[index][0].number: member.weight for index, member in fitted.items()}
-    encoders = [id(member.encoder) for member in fitted.values()]
-    # Neighbours then share an encoder, which runs once.
-    members = sorted(fitted.values(), key=lambda member: encoders.index(id(member.encoder)))
-
-    def fitted_proba(rows: np.ndarray) -> np.ndarray:
-        parts = [trainings[spans[n]].proba(chosen[n][0], fitted[n], n, rows) for n in fitted]
-        return np.sum(parts, axis=0)
-
-    return Refit(members, shares, counts, notes, interrupted, fitted_proba)
+        return fitted, True
+    return fitted, False
 
 
 def _in_order(fit: Callable[[int], Any], count: int, threads: int) -> Iterator[Any]:
-    """Threads will do, as the classifiers spend their time outside Python."""
+    """Run the fits, and yield their results in order.
+
+    Threads will do, as the classifiers spend their time outside Python.
+    """
     if min(threads, count) == 1:
         yield from map(fit, range(count))
         return

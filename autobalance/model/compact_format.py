@@ -24,7 +24,7 @@ from autobalance.model.trees import Trees
 from autobalance.version import __version__
 
 KIND = "autobalance model"
-FORMAT = 2
+FORMAT = 3
 # A file can name these classes and no others.
 _ENCODERS = {
     kind.__name__: kind
@@ -45,12 +45,15 @@ def is_ours(path: Path) -> bool:
 
 
 def model_text(predictor: Predictor) -> str:
+    """Write a compact model as the text of `model.json`."""
     (member,) = predictor.members
+    curve = predictor.calibration_curve
     model = {
         "classes": _plain(predictor.classes_),
         "positive": predictor.positive,
         "decision": _plain(predictor.rule.to_plain()),
         "calibration": member.calibration.tolist(),
+        "calibration_curve": None if curve is None else curve.tolist(),
         "columns": _plain(predictor.schema.to_plain()),
         "typical": predictor.typical and asdict(predictor.typical),
         "encoders": _plain(member.encoder.parts),
@@ -61,6 +64,7 @@ def model_text(predictor: Predictor) -> str:
 
 
 def read_model_file(path: Path) -> Predictor:
+    """Open a `model.json`, and refuse one that is cut short, edited or of a newer format."""
     try:
         content = json.loads(path.read_bytes())
     except ValueError as error:
@@ -85,7 +89,9 @@ def read_model_file(path: Path) -> Predictor:
 
 
 def _predictor(model: dict[str, Any]) -> Predictor:
-    encoding, trees = Encoding(_revived(model["encoders"])), Trees(**model["booster"])
+    encoding = Encoding(_revived(model["encoders"]))
+    trees = Trees(**model["booster"])
+    curve = model.get("calibration_curve")  # formats 1 and 2 have none
     return Predictor(
         schema=Schema.from_plain(_revived(model["columns"])),
         classes_=_revived(model["classes"]),
@@ -93,6 +99,7 @@ def _predictor(model: dict[str, Any]) -> Predictor:
         members=[Member(encoding, trees, np.array(model["calibration"]), 1.0)],
         rule=Rule.from_plain(_revived(model["decision"])),
         typical=model["typical"] and Typical(**model["typical"]),
+        calibration_curve=None if curve is None else np.array(curve),
     )
 
 

@@ -12,7 +12,7 @@ import pandas as pd
 
 from autobalance.data.new_rows import check_new_rows, subgroup_masks
 from autobalance.data.truth import Truth
-from autobalance.decision.assessment import Assessment, yardstick_of
+from autobalance.decision.assessment import Assessment, reported_goal
 from autobalance.decision.estimate import measure_model
 from autobalance.decision.goal import Goal
 from autobalance.errors import InputError
@@ -45,7 +45,7 @@ def evaluate(
 
     The `trained` rows are left out. `function` is the user's own metric, if the search had one.
     """
-    goal = yardstick_of(assessment, function)
+    goal = reported_goal(assessment, function)
     whole = check_new_rows(frame, y, predictor.labels, goal.cost_columns or (), weights)
     counted = _without_trained(whole.weight > 0, trained, rival is not None)
     proba = predictor.proba_of(frame)

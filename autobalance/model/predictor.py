@@ -15,7 +15,7 @@ from autobalance.encoding.encoding import Encoding
 from autobalance.encoding.layout import bare
 from autobalance.encoding.sparse import SparseSchema
 from autobalance.errors import InputError
-from autobalance.metrics.calibration import calibrated
+from autobalance.metrics.calibration import apply_curve, calibrated
 from autobalance.model.background_rows import Typical
 from autobalance.model.explain import importances, reasons
 
@@ -59,9 +59,9 @@ class Member:
     weight: float
 
     def proba(self, matrix: np.ndarray) -> np.ndarray:
-        """Its weighted part of the probabilities of encoded rows."""
+        """Return its calibrated probabilities for encoded rows, of shape (classes, rows)."""
         scores = raw_scores(self.estimator, matrix).astype(float)
-        return self.weight * calibrated(scores, self.calibration)
+        return calibrated(scores, self.calibration)
 
 
 @dataclass
@@ -77,6 +77,7 @@ class Predictor:
     members: list[Member]
     rule: Rule
     typical: Typical | None = field(default=None, repr=False)
+    calibration_curve: np.ndarray | None = field(default=None, repr=False)
 
     @property
     def labels(self) -> list[Any]:
@@ -205,8 +206,10 @@ class Predictor:
                 if member.encoder is not encoder:
                     encoder = member.encoder
                     matrix = encoder.encode(frame.iloc[batch])
-                proba[:, batch] += member.proba(matrix)
-        return proba.clip(0, 1)
+                proba[:, batch] += member.weight * member.proba(matrix)
+        if self.calibration_curve is None:
+            return proba.clip(0, 1)
+        return apply_curve(proba, self.calibration_curve)
 
     def fit(self, X: Any, y: Any = None) -> NoReturn:
         """scikit-learn knows an estimator by this method."""

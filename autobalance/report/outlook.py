@@ -1,5 +1,6 @@
 """What the model will do on new rows, in the words that the report and the terminal share."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 
@@ -68,10 +69,17 @@ def _rows_and_positives(assessment: Assessment) -> tuple[int, int]:
 def operating_point(assessment: Assessment) -> str:
     """Such as "at threshold 0.31"."""
     if assessment.threshold is not None:
-        return f"at threshold {assessment.threshold:.3g}"
+        return f"at threshold {_threshold_text(assessment.threshold)}"
     if (saving := assessment.point.get("min_saving")) is not None:
         return f"flagging from an expected saving of {amount(saving)}"
     return "at the model's decision rule"
+
+
+def _threshold_text(threshold: float) -> str:
+    """Write three digits, or as many more as it takes to tell the threshold from 1."""
+    if not 0.995 < threshold < 1:
+        return f"{threshold:.3g}"
+    return f"{threshold:.{math.ceil(-math.log10(1 - threshold)) + 1}g}"
 
 
 def amount(value: float) -> str:

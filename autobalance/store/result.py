@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
-from autobalance.decision.assessment import reassess, yardstick_of
+from autobalance.decision.assessment import reassess, reported_goal
 from autobalance.decision.curves import on_final_scale, point_of, tradeoff
 from autobalance.decision.evidence import Evidence, stored_truth
 from autobalance.decision.goal import Goal, costs_as_given
@@ -56,7 +56,7 @@ class Result:
         """The same model at another threshold, or at the best one for floors or costs."""
         rule, assessment = reassess(self.evidence, self.summary.assessment, **point)
         optimism = dict(self.summary.optimism)
-        if yardstick_of(assessment).costs != yardstick_of(self.summary.assessment).costs:
+        if reported_goal(assessment).costs != reported_goal(self.summary.assessment).costs:
             optimism.pop("cost", None)  # it was measured in other money
         assessment = less_optimism(assessment, optimism)
         summary = replace(self.summary, assessment=assessment, optimism=optimism, moved=True)
@@ -81,7 +81,7 @@ class Result:
             raise InputError(f"thresholds need two classes, and this model has {truth.n_classes}")
         if "final" in self.evidence:
             proba = on_final_scale(proba, self.evidence["final"], truth.weight)
-        costs = yardstick_of(self.summary.assessment).costs_of(truth)
+        costs = reported_goal(self.summary.assessment).costs_of(truth)
         goal = Goal(costs=rule.costs, cost_columns=rule.cost_columns)
         along = tradeoff(proba, truth, goal, costs)
         in_use = point_of(rule, proba, truth, costs)

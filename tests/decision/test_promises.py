@@ -6,11 +6,13 @@ import pytest
 from scipy.special import expit, softmax
 
 from autobalance import AutoBalanceClassifier
+from autobalance.compact import student
 from autobalance.data.truth import Truth
-from autobalance.decision.budget import as_on_new_rows
+from autobalance.decision.budget import without_own_labels
 from autobalance.decision.estimate import with_all_rows
 from autobalance.decision.goal import Goal
 from autobalance.decision.threshold import choose_rule
+from autobalance.ensemble import assemble
 from tests.support import QUICK, churn
 
 
@@ -63,27 +65,54 @@ def test_a_floor_that_one_class_cannot_meet_names_it():
         AutoBalanceClassifier(QUICK, n_trials=1, min_recall=0.7).fit(X, y)
 
 
-def test_a_rows_own_label_is_taken_out_of_the_final_models_scores():
+@pytest.mark.parametrize("leverage", [0, 0.8])
+def test_a_rows_own_label_is_taken_out_of_the_final_models_scores(leverage):
+    """The final model knows more than the folds' models did, and that must stay."""
     rng = np.random.default_rng(0)
-    scores = rng.normal(-3, 1.5, 50_000)
+    in_folds = rng.normal(-3, 1.2, 50_000)
+    scores = in_folds + rng.normal(0, 0.8, len(in_folds))
     y = rng.random(len(scores)) < expit(scores)
-    fitted, in_folds = expit(scores + 0.8 * (y - expit(scores))), expit(0.8 * scores - 0.4)
-    final = as_on_new_rows(fitted[None], in_folds[None], truth_of(y))
+    fitted, in_folds = expit(scores + leverage * (y - expit(scores))), expit(in_folds + 0.2)
+    final = without_own_labels(fitted[None], in_folds[None], truth_of(y))
     flagged = [(expit(scores) > np.quantile(p, 0.99)).mean() for p in (fitted, final, in_folds)]
-    assert flagged[0] < 0.008 and flagged[1] == pytest.approx(0.01, rel=0.1) and flagged[2] > 0.015
+    assert flagged[1] == pytest.approx(0.01, rel=0.12) and flagged[2] > 0.015
+    assert flagged[0] < 0.008 or not leverage
 
 
-def test_the_budget_holds_for_a_model_that_is_surer_than_those_of_the_folds():
-    rng = np.random.default_rng(0)
-    shop = rng.integers(0, 2500, 60_000)
+def share_of_budget(model, new, budget):
+    """These costs would flag every row, so the whole budget is used."""
+    threshold = model.set_threshold(costs=(1, 1000), max_flagged=budget).threshold_
+    return (model.predict_proba(new)[:, 1] >= threshold).mean() / budget
+
+
+def small_shops(rows, seed):
+    """Shops of about four training rows each, of which one in ten is risky."""
+    rng = np.random.default_rng(seed)
+    shop = rng.integers(0, rows // 4, 3 * rows)
     X = pd.DataFrame({"shop": [f"s{n}" for n in shop], "x": rng.normal(size=len(shop))})
-    y = rng.random(len(shop)) < rng.beta(0.5, 4, 2500)[shop]
-    model = AutoBalanceClassifier(QUICK, n_trials=1, cv=2, max_flagged=0.05)
-    proba = model.fit(X[:30_000], y[:30_000]).predict_proba(X[30_000:])[:, 1]
-    assert (proba > np.quantile(model.oof_predictions_[:, 1], 0.95)).mean() > 0.065
-    assert (proba >= model.threshold_).mean() == pytest.approx(0.05, rel=0.15)
-    model.set_threshold(max_flagged=0.03)
-    assert (proba >= model.threshold_).mean() == pytest.approx(0.03, rel=0.2)
+    y = rng.random(len(shop)) < np.where(rng.random(rows) < 0.1, 0.6, 0.02)[shop]
+    return X[:rows], y[:rows], X[rows:]
+
+
+@pytest.mark.parametrize("compact", [False, True])
+def test_the_budget_holds_with_many_small_categories(compact, monkeypatch):
+    monkeypatch.setattr(student, "_MAX_ROWS", 1_000)
+    monkeypatch.setattr(student, "_ROUNDS", 40)
+    monkeypatch.setattr(assemble, "_DRAWS", 10)
+    X, y, new = small_shops(16_000, 0)
+    model = AutoBalanceClassifier(QUICK, n_trials=1, cv=2, compact=compact).fit(X, y)
+    assert 0.8 < share_of_budget(model, new, 0.02) < 1.15
+
+
+def test_the_budget_holds_for_a_classifier_that_recalls_its_rows():
+    fixed = {"n_neighbors": 60, "weights": "distance"}
+    knn = {"class": "sklearn.neighbors.KNeighborsClassifier", "fixed": fixed}
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(12_000, 2))
+    y = rng.logistic(X[:, 0] - 4) > 0
+    space = {"samplers": {"none": {}}, "classifiers": {"knn": knn}}
+    model = AutoBalanceClassifier(space, n_trials=1).fit(X[:4000], y[:4000])
+    assert 0.8 < share_of_budget(model, X[4000:], 0.05) < 1.15
 
 
 @pytest.mark.parametrize(

@@ -50,7 +50,8 @@ def with_every_encoder(X, y):
     member = Member(encoding, trees, np.array([[0.9, 0.1]]), 1.0)
     typical = Typical.learn(data.frame, np.flatnonzero(data.y == 0), np.flatnonzero(data.y))
     rule = Rule(costs=(10.0, 50.0), cost_columns=(None, "$type"))
-    return Predictor(data.schema, data.classes, data.positive, [member], rule, typical)
+    curve = np.array([[-3, -1, 2], [0.5, -0.4, 0.3]])
+    return Predictor(data.schema, data.classes, data.positive, [member], rule, typical, curve)
 
 
 @pytest.fixture(scope="module")
@@ -144,7 +145,7 @@ def test_the_file_holds_no_row_and_no_text_that_occurs_once(saved):
         (lambda text: "", "is cut short"),
         (lambda text: text.replace('"min_saving":0.0', '"min_saving":0.5'), "checksum differs"),
         (lambda text: text.replace('"sha256"', '"sum"'), "lacks 'sha256'"),
-        (lambda text: text.replace('"format":2', '"format":3'), "format 3.*Upgrade"),
+        (lambda text: text.replace('"format":3', '"format":4'), "format 4.*Upgrade"),
         (lambda text: "[1]", "not an autobalance model"),
     ],
 )
