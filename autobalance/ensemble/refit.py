@@ -139,7 +139,7 @@ class _Training:
         """Fit a trial's candidate on these rows."""
         candidate = trial.candidate
         with self._lock:
-            encoder, X = encoded(candidate, self._data, self._blocks_for(turn))
+            encoder, X = encoded(candidate, self._data, self._blocks_for(turn), seed)
         if not isinstance(encoder, OwnEncoder):
             # Encodings that chose the same columns treat new rows alike, so one encoder will do.
             encoder = self._encoders.setdefault((*layout_of(X), *origins_of(X)), encoder)

@@ -8,10 +8,10 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import joblib
+import cloudpickle
 import numpy as np
 import pandas as pd
-from sklearn.base import clone
+from imblearn.pipeline import Pipeline
 
 from autobalance.decision.assessment import reassess, reported_goal
 from autobalance.decision.curves import on_final_scale, point_of, tradeoff
@@ -21,11 +21,13 @@ from autobalance.decision.optimism import less_optimism
 from autobalance.errors import REBUILD, InputError
 from autobalance.model.compact_format import is_compact, is_ours, model_text
 from autobalance.model.loading import COMPACT, load
-from autobalance.model.predictor import Predictor
+from autobalance.model.predictor import Member, Predictor
+from autobalance.spaces.estimators import unfitted
+from autobalance.spaces.own_pipeline import OwnEncoder
 from autobalance.store import folder as files
 from autobalance.store.spreadsheet import csv_text
 from autobalance.store.summary import Summary
-from autobalance.store.writing import Writer, json_text, text_writer, write_together
+from autobalance.store.writing import Writer, json_text, pickle_writer, text_writer, write_together
 
 EVIDENCE = "evidence.npz"
 _OF_GOAL = "metric", "min_precision", "min_recall", "max_flagged", "confidence"
@@ -39,12 +41,12 @@ class Result:
     evidence: Evidence
 
     def __getstate__(self) -> dict[str, Any]:
-        """A pickle holds the summary as plain data, so that it names none of its classes.
+        """Pickle the summary as plain data, so that the pickle names none of its classes.
 
-        That and the leaderboard are mostly names and gaps, and are packed.
+        The summary and the leaderboard are mostly names and gaps, so they are compressed.
         """
         tables = {"summary": self.summary.to_plain(), "leaderboard": self.leaderboard}
-        packed = zlib.compress(pickle.dumps(tables))
+        packed = zlib.compress(cloudpickle.dumps(tables))
         return {"predictor": self.predictor, "evidence": self.evidence, "packed": packed}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -53,7 +55,7 @@ class Result:
         vars(self).update(state, summary=Summary.from_plain(state["summary"]))
 
     def at(self, **point: Any) -> "Result":
-        """The same model at another threshold, or at the best one for floors or costs."""
+        """Return the same model at another threshold, or at the best one for some limits."""
         rule, assessment = reassess(self.evidence, self.summary.assessment, **point)
         optimism = dict(self.summary.optimism)
         if reported_goal(assessment).costs != reported_goal(self.summary.assessment).costs:
@@ -63,8 +65,9 @@ class Result:
         return replace(self, predictor=replace(self.predictor, rule=rule), summary=summary)
 
     def arguments(self) -> dict[str, Any]:
-        """The estimator's arguments for this space and seed, and for the rule as it is now."""
-        about, goal = self.summary.about, self.summary.assessment.goal
+        """Return the estimator's arguments for this space and seed, and for the rule as it is now."""
+        about = self.summary.about
+        goal = self.summary.assessment.goal
         return {name: goal.get(name) for name in _OF_GOAL} | {
             "space": about.search.space_source,
             "costs": costs_as_given(goal),
@@ -76,7 +79,10 @@ class Result:
         }
 
     def operating_points(self) -> pd.DataFrame:
-        truth, proba, rule = stored_truth(self.evidence), self.evidence["risk"], self.predictor.rule
+        """Tabulate what a range of thresholds gives, with the rule in use among them."""
+        truth = stored_truth(self.evidence)
+        proba = self.evidence["risk"]
+        rule = self.predictor.rule
         if truth.n_classes != 2:
             raise InputError(f"thresholds need two classes, and this model has {truth.n_classes}")
         if "final" in self.evidence:
@@ -90,10 +96,11 @@ class Result:
         return points.sort_values("flagged", ignore_index=True).reindex(columns=columns)
 
     def save(self, folder: Path) -> None:
+        """Write the model, the evidence, the leaderboard and the summary, all or none."""
         writers: dict[Path, Writer] = {}
         if has_compact := is_compact(self.predictor):
             writers[folder / COMPACT] = text_writer(model_text(self.predictor))
-        writers[folder / files.MODEL] = partial(joblib.dump, self.predictor)
+        writers[folder / files.MODEL] = pickle_writer(self.predictor)
         writers[folder / files.STUDY / EVIDENCE] = partial(np.savez, **self.evidence)
         writers[folder / files.TRIALS] = text_writer(csv_text(self.leaderboard))
         writers[folder / files.SUMMARY] = text_writer(json_text(self.summary.to_plain()))
@@ -104,15 +111,16 @@ class Result:
 
 
 def load_result(folder: Path) -> Result:
-    summary, evidence = files.read_search_summary(folder), _evidence_file(folder)
-    arrays = files.read_arrays(evidence, REBUILD)
+    """Open all that `Result.save` wrote."""
+    summary = files.read_search_summary(folder)
+    arrays = files.read_arrays(_evidence_file(folder), REBUILD)
     predictor = load(folder)
     _restore_classifiers(summary, predictor)
     return Result(predictor, summary, files.read_trials(folder), arrays)
 
 
 def _restore_classifiers(summary: Summary, predictor: Predictor) -> None:
-    """A summary has only the text of a classifier that the user gave, but a member is one."""
+    """Put the user's own classifiers back into the space, of which a summary has only the text."""
     entries = summary.about.search.space_source["classifiers"]
     members = () if is_compact(predictor) else predictor.members
     pairs = zip(summary.findings.ensemble, members, strict=False)
@@ -120,11 +128,20 @@ def _restore_classifiers(summary: Summary, predictor: Predictor) -> None:
     for row, member in sorted(pairs, key=lambda pair: pair[0]["sampler"] == "class_weight"):
         entry = entries[row["classifier"]]
         if isinstance(entry.get("estimator"), str):
-            entry["estimator"] = clone(member.estimator, safe=False)
+            entry["estimator"] = _as_given(member)
+
+
+def _as_given(member: Member) -> Any:
+    """Rebuild the user's unfitted classifier, with the steps of its Pipeline that pick columns."""
+    classifier = unfitted(member.estimator)
+    if not isinstance(member.encoder, OwnEncoder):
+        return classifier
+    steps = getattr(classifier, "steps", [("classifier", classifier)])
+    return Pipeline([("own_encoder", unfitted(member.encoder)), *steps])
 
 
 def load_all_there_is(path: Path) -> Result | Predictor:
-    """The result in an output folder, or the model alone if that was copied without the rest."""
+    """Open the result in an output folder, or the model alone if that was copied without the rest."""
     needed = path / files.SUMMARY, path / files.TRIALS, _evidence_file(path)
     if not all(file.is_file() for file in needed):
         return load(path)
@@ -137,6 +154,6 @@ def load_all_there_is(path: Path) -> Result | Predictor:
 
 
 def _evidence_file(folder: Path) -> Path:
-    """That of an earlier study counts until the search that set it aside has finished."""
+    """Find the evidence. An earlier study's counts until the search that replaces it ends."""
     path, earlier = (folder / name / EVIDENCE for name in (files.STUDY, files.EARLIER_STUDY))
     return earlier if earlier.exists() and not path.exists() else path
