@@ -94,19 +94,21 @@ def teach(
     teacher = _Teacher(blocks, feature_groups, real, config, started + _FITTED_BY * config.seconds)
 
     real = real.counted()
-    count = min(_MAX_ROWS, _MAX_CELLS // (X.shape[1] * (len(labels) - 1)))
+    affordable = min(_MAX_ROWS, _MAX_CELLS // (X.shape[1] * (len(labels) - 1)))
     with collecting_warnings([]):
-        made = synthetic_rows(real, encoding, int(count * config.effort), config.seed)
-    rows = np.vstack([np.random.default_rng(config.seed).permutation(bare(real.X)), made])
+        made = synthetic_rows(real, encoding, int(affordable * config.effort), config.seed)
+    shuffled = np.random.default_rng(config.seed).permutation(bare(real.X))
+    rows = np.vstack([shuffled, made])
     proba = teacher.proba(rows, started + _ASKED_BY * config.seconds)
 
-    seen = rows[: proba.shape[1], teacher.columns(config.feature_groups)]
-    own = blocks.encoded(config.feature_groups)[0]
+    # The student gets the rows that the teacher had time for, and only its own columns.
+    examples = rows[: proba.shape[1], teacher.columns(config.feature_groups)]
+    own_encoding = blocks.encoded(config.feature_groups)[0]
     monotone = config.members[0].trial.candidate.classifier.entry.monotone
-    seen[:, would_break(own.origins, monotone)] = 0
-    signs = np.array(directions_of(own.origins, monotone))
-    trees = _imitate(seen, signs, proba, len(real.y), config.seed, started + config.seconds)
-    return Student(own, trees, teacher.members, max(len(seen) - len(real.y), 0))
+    examples[:, would_break(own_encoding.origins, monotone)] = 0
+    signs = np.array(directions_of(own_encoding.origins, monotone))
+    trees = _imitate(examples, signs, proba, len(real.y), config.seed, started + config.seconds)
+    return Student(own_encoding, trees, teacher.members, max(len(examples) - len(real.y), 0))
 
 
 class _Teacher:
@@ -140,11 +142,12 @@ class _Teacher:
             raise InputError(f"no compact model could be fitted: {failure}") from failure
 
     def columns(self, feature_groups: Sequence[str]) -> np.ndarray:
+        """Find the positions of the basic columns and of these groups in the teacher's rows."""
         names = BASIC, *feature_groups
         return np.concatenate([np.flatnonzero(self._block_of == name) for name in names])
 
     def proba(self, rows: np.ndarray, deadline: float) -> np.ndarray:
-        """Shape (classes, rows), for as many of the first rows as the time allows."""
+        """Predict as many of the first rows as the time allows, in the shape (classes, rows)."""
         found = []
         for start in range(0, len(rows), _CHUNK_ROWS):
             found.append(self._proba(rows[start : start + _CHUNK_ROWS]))
@@ -163,6 +166,7 @@ class _Teacher:
 
 
 def _fit(trial: Trial, real: Examples, seed: int) -> Any:
+    """Fit one member of a teacher."""
     with collecting_warnings([]):
         rows = resample(trial.candidate.sampler, real, seed)
         rounds = trial.outcome.metrics.get("rounds")
@@ -172,7 +176,7 @@ def _fit(trial: Trial, real: Examples, seed: int) -> Any:
 def _imitate(
     X: np.ndarray, signs: np.ndarray, proba: np.ndarray, real_rows: int, seed: int, deadline: float
 ) -> Trees:
-    """A regression for each class on the teacher's log odds, in which rows in doubt count most.
+    """Fit a regression on the teacher's log odds for each class. Rows in doubt count most.
 
     It is monotone in the columns that have `signs`, so no sum may hold them or a blanked column.
     """
@@ -185,24 +189,33 @@ def _imitate(
     settings = _SHAPE | _QUIET | {"learning_rate": _LEARNING_RATE, "seed": seed % 2**31}
     if signs.any():
         settings["monotone_constraints"] = [*signs.tolist(), *[0] * len(sums)]
-    X, parts = with_sums(X, sums), []
+    X = with_sums(X, sums)
+    parts = []
     for done, (target, weight) in enumerate(zip(targets, weights, strict=True)):
         now = time.monotonic()
         own_deadline = now + (deadline - now) / (len(targets) - done)
         table = lightgbm.Dataset(X, target, weight=weight, params=settings)
-        booster = lightgbm.Booster(settings, table)
-        for rounds in range(1, _ROUNDS + 1):
-            booster.update()
-            if rounds >= _MIN_ROUNDS and time.monotonic() > own_deadline:
-                break
-        parts.append(Trees.of(booster))
+        parts.append(_boost(table, settings, own_deadline))
     return replace(Trees.side_by_side(parts), sums=sums.tolist())
+
+
+def _boost(table: lightgbm.Dataset, settings: dict[str, Any], deadline: float) -> Trees:
+    """Add trees until there are enough, or until the deadline once there are a few."""
+    booster = lightgbm.Booster(settings, table)
+    for rounds in range(1, _ROUNDS + 1):
+        booster.update()
+        if rounds >= _MIN_ROUNDS and time.monotonic() > deadline:
+            break
+    return Trees.of(booster)
 
 
 def _slanted_directions(
     X: np.ndarray, targets: np.ndarray, weights: np.ndarray, real_rows: int
 ) -> np.ndarray:
-    """Shape (directions, columns). Of a wide table they span the columns that follow the risk."""
+    """Find weighted sums of the columns for the trees to split on: (directions, columns).
+
+    In a wide table they use only the columns that follow the risk most closely.
+    """
     centred = (targets - targets.mean(axis=1, keepdims=True)).astype(X.dtype)
     relation = np.abs(centred @ X).max(axis=0) / (X.std(axis=0) + 1e-3)
     used = np.argsort(-relation, kind="stable")[:_MAX_SUMMED_COLUMNS]
@@ -216,7 +229,7 @@ def _slanted_directions(
 
 
 def _slopes(X: np.ndarray, target: np.ndarray, weight: np.ndarray) -> np.ndarray:
-    """Of a weighted ridge regression."""
+    """Fit a weighted ridge regression, and return its slopes."""
     share = weight / weight.sum()
     centred = (X - share @ X) * np.sqrt(share)[:, None]
     ridge = centred.T @ centred + 1e-4 * np.eye(X.shape[1])
@@ -224,21 +237,25 @@ def _slopes(X: np.ndarray, target: np.ndarray, weight: np.ndarray) -> np.ndarray
 
 
 def _local_slopes(X: np.ndarray, targets: np.ndarray) -> list[np.ndarray]:
-    """Among the rows nearest to each of a few places, which are drawn by their risk."""
-    rng, found = np.random.default_rng(0), []
+    """Fit slopes among the rows nearest to each of a few places, sampled by their risk."""
+    rng = np.random.default_rng(0)
+    found = []
     size = min(math.ceil(_SHARE_AROUND_A_PLACE * len(X)), _MAX_ROWS_AROUND)
     for turn in range(_PLACES):
         target = targets[-1 - turn % len(targets)]
         place = X[rng.choice(len(X), p=expit(target) / expit(target).sum())]
-        near = np.argsort(np.square(X - place).sum(axis=1), kind="stable")[:size]
+        distances = np.square(X - place).sum(axis=1)
+        near = np.argsort(distances, kind="stable")[:size]
         found.append(_slopes(X[near], target[near], np.ones(size)))
     return found
 
 
 def _principal_axes(X: np.ndarray) -> np.ndarray:
+    """Find the main principal axes of the columns that have more than two values."""
     is_number = ~two_valued(X)
     axes = np.zeros((min(is_number.sum(), _MAX_AXES), X.shape[1]))
     if len(axes) < 2 or len(X) < 2:
         return axes[:0]
-    axes[:, is_number] = np.linalg.eigh(np.cov(X[:, is_number].T))[1].T[::-1][: len(axes)]
+    _, by_rising_variance = np.linalg.eigh(np.cov(X[:, is_number].T))
+    axes[:, is_number] = by_rising_variance.T[::-1][: len(axes)]
     return axes

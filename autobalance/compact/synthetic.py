@@ -1,6 +1,6 @@
 """Unlabelled rows around the training rows, at which a student asks its teacher.
 
-They are drawn as TeacherSMOTE's are. Derived columns, such as class rates, are always the parent's
+They are made as TeacherSMOTE's are. Derived columns, such as class rates, are always the parent's
 own out-of-fold values: no label leaks through them.
 """
 
@@ -16,14 +16,16 @@ _NEIGHBOURS = 20
 
 
 def synthetic_rows(real: Examples, encoding: Encoding, count: int, seed: int) -> np.ndarray:
-    """`count` rows in random order, so that the first few are as good as any."""
-    X, is_plain = bare(real.X), kinds_of(real.X) == ""
+    """Make `count` rows in random order, so that the first few are as good as any."""
+    X = bare(real.X)
+    is_plain = kinds_of(real.X) == ""
     # The flags of one encoder are swapped together, so that a one-hot group stays a level.
     widths = [len(part.names) for part in encoding.parts]
     encoders = np.repeat(np.arange(1, len(widths) + 1), widths)
     groups = np.where(is_plain, np.where(two_valued(X), encoders, NUMBERS), 0)
     seen = is_plain if is_plain.any() else ~is_plain
-    rng, made = np.random.default_rng(seed), [X[:0]]
+    rng = np.random.default_rng(seed)
+    made = [X[:0]]
     for rows, near in mixed_rows(X[:, seen], real.y, groups[seen], count, _NEIGHBOURS, 2, rng):
         made.append(X[near[:, 0]])
         made[-1][:, seen] = rows

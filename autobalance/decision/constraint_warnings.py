@@ -30,13 +30,17 @@ def unmet_floor(
     goal: Goal,
     estimate: dict[str, dict[str, float]],
 ) -> str | None:
-    """`met` says whether the validation rows prove the floors for this rule."""
+    """Word a warning if a floor may not hold on new rows, and return None otherwise.
+
+    `met` says whether the validation rows prove the floors for this rule.
+    """
     if met:
         return _contradiction(goal, estimate)
     counts = confusion(rule.decide(proba, truth.columns), truth, truth.weight)
-    ratios = {name: counts.by_class(name) for name in ("precision", "recall")}
-    weakest = int(np.min([ratios[name] - floor for name, floor in goal.floors.items()], 0).argmin())
-    precision, recall = (float(ratio[weakest]) for ratio in ratios.values())
+    margins = [counts.by_class(name) - floor for name, floor in goal.floors.items()]
+    weakest = int(np.min(margins, axis=0).argmin())
+    precision = float(counts.precision[weakest])
+    recall = float(counts.recall[weakest])
     code = truth.scored_classes[weakest]
     obstacle = _obstacle(proba, truth, goal, precision, recall, int(truth.class_rows[code]))
     point = "its own decisions, with" if goal.is_plain else "the nearest operating point, which has"
@@ -49,6 +53,7 @@ def unmet_floor(
 
 
 def _contradiction(goal: Goal, estimate: dict[str, dict[str, float]]) -> str | None:
+    """Word a warning if the estimate is clearly below a floor that the validation rows meet."""
     for name, floor in goal.floors.items():
         found = estimate[name]
         if found["high"] < floor or found["value"] < floor - _CLEARLY_BELOW:
@@ -63,6 +68,7 @@ def _contradiction(goal: Goal, estimate: dict[str, dict[str, float]]) -> str | N
 def _obstacle(
     proba: np.ndarray, truth: Truth, goal: Goal, precision: float, recall: float, rows: int
 ) -> str:
+    """Say what stands in the way of the floors: the budget, too few rare rows, or the model."""
     asked = " with ".join(f"min_{name}={floor:g}" for name, floor in goal.floors.items())
     if goal.max_flagged is not None:
         unlimited, met = choose_rule(proba, truth, replace(goal, max_flagged=None))
@@ -72,12 +78,15 @@ def _obstacle(
                 f"{asked} cannot be met within max_flagged={goal.max_flagged:g}: without that "
                 f"budget it is met by flagging {np.average(decisions, weights=truth.weight):.1%}"
             )
-    if goal.is_plain or truth.n_classes > 2:
-        return f"{asked} cannot be met reliably{' for every class' * (truth.n_classes > 2)}"
+    if truth.n_classes > 2:
+        return f"{asked} cannot be met reliably for every class"
+    if goal.is_plain:
+        return f"{asked} cannot be met reliably"
     confidence = goal.confidence or DEFAULT_CONFIDENCE
     refusal = f"{asked} cannot be promised at confidence={confidence:g} from {rows} rare rows"
     if needed := rare_rows_needed(goal, precision, recall, rows):
         return f"{refusal}: about {needed:,} are needed"
-    if rows < (fewest := fewest_rare_rows(goal)) < math.inf:
+    fewest = fewest_rare_rows(goal)
+    if rows < fewest < math.inf:
         return f"{refusal}: even a model without errors needs {fewest:,}"
     return f"{refusal}: it needs a lower floor, or a better model and more rare rows"

@@ -22,24 +22,27 @@ DEFAULT_CONFIDENCE = 0.85
 
 
 def one_row_weights(proba: np.ndarray, truth: Truth) -> np.ndarray:
-    """What one independent row of each class weighs: its total over its effective number of rows.
+    """Compute what one independent row of each class weighs.
 
-    Rows of one group count as fewer, as far as their probabilities vary together.
+    That is the class's total weight over its effective number of rows. Rows of one group count as
+    fewer, as far as their probabilities vary together.
     """
     whole_row = truth.weight / np.where(truth.count > 0, truth.count, 1)
     weights = np.ones(truth.n_classes)
     for code in np.unique(truth.y[truth.weight > 0]):
         own = truth.y == code
-        weight, given = truth.weight[own], every_class(proba)[code, own]
-        apart = weight * (given - np.average(given, weights=weight))
-        by_unit, by_row = (np.bincount(ids[own], apart) for ids in (truth.unit, truth.rows))
+        weight = truth.weight[own]
+        given = every_class(proba)[code, own]
+        deviation = weight * (given - np.average(given, weights=weight))
+        by_unit = np.bincount(truth.unit[own], deviation)
+        by_row = np.bincount(truth.rows[own], deviation)
         design_effect = max(by_unit @ by_unit / (by_row @ by_row + 1e-12), 1)
         weights[code] = design_effect * np.average(whole_row[own], weights=weight)
     return weights
 
 
 def unproven(seen: Confusion, one_row: np.ndarray, goal: Goal) -> dict[str, np.ndarray]:
-    """How far each floor is from being proven, for each rule and class."""
+    """Measure how far each floor is from being proven, for each rule and class."""
     doubt = _doubt(goal) / seen.tp.shape[-1]
     return {
         name: (floor - _lower_bound(hits, misses, doubt)).clip(0)
@@ -50,9 +53,10 @@ def unproven(seen: Confusion, one_row: np.ndarray, goal: Goal) -> dict[str, np.n
 def shortfalls(
     seen: Confusion, expected: np.ndarray, one_row: np.ndarray, goal: Goal
 ) -> np.ndarray:
-    """One distance for each rule from having all floors proven. Cuts go from few rows to many.
+    """Measure how far each rule is from having all floors proven, as one distance.
 
-    `expected` is the weight of the positives that the probabilities expect above each cut.
+    Cuts go from few rows flagged to many. `expected` is the weight of the positives that the
+    probabilities expect above each cut.
     """
     gaps = unproven(seen, one_row, goal)
     # Recall only grows along the cuts, so any order will do. For precision the sequence starts
@@ -66,7 +70,7 @@ def shortfalls(
 
 
 def floor_chance(seen: Confusion, one_row: np.ndarray, goal: Goal) -> float:
-    """The chance that one rule's floors all hold on new rows."""
+    """Compute the chance that all the floors hold on new rows, for one rule."""
     chances = [
         np.where(hits > 1e-6, betaincc(hits.clip(1e-6), misses + 1, floor), 0)
         for hits, misses, floor in _tests(seen, one_row, goal).values()
@@ -75,23 +79,31 @@ def floor_chance(seen: Confusion, one_row: np.ndarray, goal: Goal) -> float:
 
 
 def _tests(seen: Confusion, one_row: np.ndarray, goal: Goal) -> dict[str, tuple[Any, Any, Any]]:
-    """For each floor: hits and misses in independent rows, and the share that must be hits."""
-    own, other = one_row[1:], one_row[:1]
-    if len(one_row) > 2:
+    """Set up each floor's binomial test: the hits, the misses, and the share that must be hits.
+
+    Hits and misses are counted in independent rows. Those of two classes may weigh differently,
+    and the share then differs from the floor.
+    """
+    if len(one_row) == 2:
+        one_positive = one_row[1:]
+        one_negative = one_row[:1]
+    else:  # a class's negatives are the rows of all the other classes
         totals = seen.positives * one_row
-        own, other = one_row, (totals.sum() - totals + 1e-9) / (seen.total - seen.positives + 1e-9)
+        one_positive = one_row
+        one_negative = (totals.sum() - totals + 1e-9) / (seen.negatives + 1e-9)
+    misses = {"recall": (seen.fn, one_positive), "precision": (seen.fp, one_negative)}
     tests = {}
     for name, floor in goal.floors.items():
-        whole, one_miss = (seen.positives, own) if name == "recall" else (seen.flagged, other)
-        share = floor / (floor + (1 - floor) * own / one_miss)
-        tests[name] = seen.tp / own, (whole - seen.tp).clip(0) / one_miss, share
+        missed, one_miss = misses[name]
+        share = floor / (floor + (1 - floor) * one_positive / one_miss)
+        tests[name] = seen.tp / one_positive, missed.clip(0) / one_miss, share
     return tests
 
 
 def rare_rows_needed(goal: Goal, precision: float, recall: float, rare_rows: int) -> int | None:
-    """About how many rare rows would prove the floors at a point with these true values.
+    """Estimate how many rare rows would prove the floors, at a point with these true values.
 
-    None if the point itself is below a floor, as then no number would.
+    The result is None if the point itself is below a floor, as then no number would.
     """
     sizes = np.unique(np.geomspace(rare_rows + 1, 1000 * rare_rows, 200).round())
     hits = sizes * recall
@@ -99,20 +111,22 @@ def rare_rows_needed(goal: Goal, precision: float, recall: float, rare_rows: int
     enough = np.ones(len(sizes), dtype=bool)
     for name, floor in goal.floors.items():
         enough &= _lower_bound(hits, misses[name], _doubt(goal)) >= floor
-    return int(float(f"{sizes[enough][0]:.2g}")) if enough.any() else None
+    if not enough.any():
+        return None
+    return int(float(f"{sizes[enough][0]:.2g}"))  # two digits
 
 
 def fewest_rare_rows(goal: Goal) -> float:
-    """The rare rows that a model without a single error would need."""
+    """Count the rare rows that a model without a single error would need."""
     floor = max(goal.floors.values())
     return math.inf if floor == 1 else math.ceil(math.log(_doubt(goal)) / math.log(floor))
 
 
 def _doubt(goal: Goal) -> float:
-    """The chance of error that each floor may have, so that they hold together."""
+    """Return the chance of error that each floor may have, so that they hold together."""
     return (1 - (goal.confidence or DEFAULT_CONFIDENCE)) / len(goal.floors)
 
 
 def _lower_bound(hits: np.ndarray, misses: np.ndarray, doubt: float) -> np.ndarray:
-    """Clopper and Pearson's one-sided bound on the share of hits."""
+    """Compute Clopper and Pearson's one-sided bound on the share of hits."""
     return np.where(hits > 1e-6, betaincinv(hits.clip(1e-6), misses.clip(0) + 1, doubt), 0.0)

@@ -1,4 +1,4 @@
-"""Bootstrap draws of the validated rows, whole groups at a time."""
+"""The bootstrap. A draw is one sample of the validated rows, with replacement, in whole groups."""
 
 from dataclasses import dataclass, replace
 
@@ -23,13 +23,15 @@ class Draws:
     seed: int = 0
 
     def first(self, count: int) -> "Draws":
+        """Keep the first `count` draws."""
         return replace(self, inside=self.inside[:count], outside=self.outside[:count])
 
 
 def draw(truth: Truth, count: int, seed: int) -> Draws:
-    """Up to `count` draws that have at least two classes on each side."""
+    """Make up to `count` draws that have at least two classes on each side."""
     rng = np.random.default_rng(seed)
-    units, counted = truth.unit.max() + 1, truth.weight > 0
+    units = truth.unit.max() + 1
+    counted = truth.weight > 0
     kept: list[np.ndarray] = []
     for _ in range(count * _TRIES):
         times = np.bincount(rng.integers(units, size=units), minlength=units)[truth.unit]
@@ -48,6 +50,7 @@ def draw(truth: Truth, count: int, seed: int) -> Draws:
 
 
 def interval(values: np.ndarray) -> dict[str, float]:
+    """Summarise a metric's values in the draws as their mean and a 90% interval that holds it."""
     low, high = np.quantile(values, [(1 - LEVEL) / 2, (1 + LEVEL) / 2], method="weibull")
     value = float(values.mean())
     return {"value": value, "low": min(float(low), value), "high": max(float(high), value)}

@@ -41,7 +41,7 @@ def evaluate(
     rival: Answers | None = None,
     function: Function | None = None,
 ) -> pd.DataFrame:
-    """One row for each metric and subgroup of the conformed `frame`.
+    """Measure each metric in each subgroup of the conformed `frame`.
 
     The `trained` rows are left out. `function` is the user's own metric, if the search had one.
     """
@@ -113,7 +113,7 @@ def _measured(answers: Answers, truth: Truth, weight: np.ndarray, goal: Goal) ->
 
 
 def _point_values(answers: Answers, truth: Truth, goal: Goal) -> dict[str, float]:
-    """The metrics, with NaN for those that these rows cannot show."""
+    """Compute the metrics, with NaN for those that these rows cannot show."""
     values = {name: float(v) for name, v in _measured(answers, truth, truth.weight, goal).items()}
     is_binary = truth.n_classes == 2
     is_lacking = {
@@ -127,10 +127,12 @@ def _point_values(answers: Answers, truth: Truth, goal: Goal) -> dict[str, float
 
 
 def _drawn_values(answers: Answers, truth: Truth, goal: Goal) -> Metrics:
-    """The metrics in each draw. The seed is fixed, so two models get the same draws."""
-    rng, size = np.random.default_rng(0), len(truth.y)
+    """Compute the metrics in each bootstrap draw. Two models get the same draws."""
+    rng = np.random.default_rng(0)
+    size = len(truth.y)
     count = int(np.clip(_DRAWN_CELLS // size, *_DRAWS))
-    batch, parts = max(_BATCH_CELLS // size, 1), []
+    batch = max(_BATCH_CELLS // size, 1)
+    parts = []
     for first in range(0, count, batch):
         times = rng.exponential(size=(min(batch, count - first), size))
         weight = truth.weight * times / times.mean(axis=1, keepdims=True)
@@ -139,13 +141,14 @@ def _drawn_values(answers: Answers, truth: Truth, goal: Goal) -> Metrics:
 
 
 def _drawn_from_counts(decisions: np.ndarray, truth: Truth) -> Metrics:
-    """For two classes, draws of the confusion matrix with Jeffreys' half a row in each cell.
+    """For two classes, bootstrap the confusion matrix with Jeffreys' half a row in each cell.
 
     Without it, finding three rare rows of three would give a recall of 1 with no doubt at all.
     """
     if truth.n_classes != 2:
         return {}
-    cells, weight = 2 * truth.y + decisions, truth.weight.astype(float)
+    cells = 2 * truth.y + decisions
+    weight = truth.weight.astype(float)
     by_class = np.bincount(truth.y, weight, 2) / truth.class_rows.clip(1)
     prior = np.repeat(np.where(by_class > 0, by_class, weight.mean()), 2)
     totals = np.bincount(cells, weight, 4) + prior / 2
@@ -161,6 +164,6 @@ def _drawn_from_counts(decisions: np.ndarray, truth: Truth) -> Metrics:
 
 
 def _bounds(value: float, drawn: np.ndarray) -> tuple[float, float]:
-    """An interval that holds `value`, and is NaN if that is."""
+    """Return a 90% interval that holds `value`, and is NaN if that is."""
     low, high = np.quantile(drawn, [(1 - LEVEL) / 2, (1 + LEVEL) / 2])
     return float(np.minimum(low, value)), float(np.maximum(high, value))

@@ -34,13 +34,14 @@ _NO_REASONS = (
 
 
 def log_odds(share: np.ndarray) -> np.ndarray:
+    """Turn a classifier's own probabilities into finite scores."""
     scores = np.log((share + _ODDS_FLOOR) / (1 - share + _ODDS_FLOOR))
     scores[share == 0.5] = _TIE_SCORE
     return scores
 
 
 def raw_scores(estimator: Any, X: np.ndarray) -> np.ndarray:
-    """Log-odds-like scores of shape (classes, rows); for two classes, of class 1 alone."""
+    """Compute scores like log odds, of shape (classes, rows); of two classes, class 1's alone."""
     X = bare(X)
     if hasattr(estimator, "predict_proba"):
         scores = log_odds(np.asarray(estimator.predict_proba(X), dtype=float))
@@ -66,9 +67,40 @@ class Member:
 
 @dataclass
 class Predictor:
-    """What `model.joblib` holds. It takes raw tables and answers in the user's labels.
+    """A saved model: what `autobalance.load` gives for a `model.joblib` or a `model.json`.
 
-    scikit-learn's scorers, displays and inspection tools take it for a fitted classifier.
+    It takes raw tables and answers in the user's labels. scikit-learn's scorers, displays and
+    inspection tools take it for a fitted classifier.
+
+    Attributes
+    ----------
+    schema : Schema
+        How the columns of new rows are read.
+    classes_ : ndarray of shape (n_classes,)
+        The labels.
+    positive : int or None
+        The positive label's position in `classes_`. None with more than two classes.
+    members : list of Member
+        The fitted classifiers, whose calibrated probabilities are averaged.
+    rule : Rule
+        What turns probabilities into decisions.
+    typical : Typical or None
+        Typical values of each column, which `explain` starts from.
+    calibration_curve : ndarray or None
+        The rising curve that the members' mean goes through. None leaves the mean as it is.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_classification
+    >>> from autobalance import AutoBalanceClassifier
+    >>> X, y = make_classification(600, 5, weights=[0.85], random_state=0)
+    >>> model = AutoBalanceClassifier(n_trials=1).fit(X[:300], y[:300])
+    >>> model = model._result.predictor  # as `autobalance.load` gives it for a model's file
+    >>> model.classes_.tolist()
+    [0, 1]
+    >>> model.threshold_ = 0.0
+    >>> model.predict(X[:3]).tolist()
+    [1, 1, 1]
     """
 
     schema: Schema
@@ -94,22 +126,69 @@ class Predictor:
         self.rule = Rule(check_threshold(value, len(self.classes_)))
 
     def predict_proba(self, X: Any) -> np.ndarray:
-        """Calibrated probabilities of shape (rows, classes), in the order of `classes_`."""
+        """Predict each row's calibrated probability of each class.
+
+        Parameters
+        ----------
+        X : DataFrame, array-like or sparse matrix of shape (n_rows, n_columns)
+            Rows with the training table's columns. A dict of values is one row.
+
+        Returns
+        -------
+        ndarray of shape (n_rows, n_classes)
+            The columns are in the order of `classes_`.
+
+        Examples
+        --------
+        >>> from sklearn.datasets import make_classification
+        >>> from autobalance import AutoBalanceClassifier
+        >>> X, y = make_classification(600, 5, weights=[0.85], random_state=0)
+        >>> model = AutoBalanceClassifier(n_trials=1).fit(X[:300], y[:300])
+        >>> model = model._result.predictor  # as `autobalance.load` gives it for a model's file
+        >>> risk = model.predict_proba(X[300:])[:, 1]
+        >>> bool(((risk >= model.threshold_) == model.predict(X[300:])).all())
+        True
+        """
         return self.by_class(self.proba(X))
 
     def by_class(self, proba: np.ndarray) -> np.ndarray:
-        """The output of `proba` in the shape of `predict_proba`."""
+        """Put the output of `proba` into the shape of `predict_proba`."""
         if self.positive is None:
             return proba.T
-        positive, negative = proba[0], 1 - proba[0]
+        positive = proba[0]
+        negative = 1 - positive
         return np.column_stack([negative, positive] if self.positive else [positive, negative])
 
     def predict(self, X: Any) -> np.ndarray:
-        """The label of each row at the model's operating point."""
+        """Predict each row's label at the model's operating point.
+
+        That need not be the likeliest class: the threshold is the best one for the metric, the
+        costs or the limits that were given.
+
+        Parameters
+        ----------
+        X : DataFrame, array-like or sparse matrix of shape (n_rows, n_columns)
+            Rows with the training table's columns. A dict of values is one row.
+
+        Returns
+        -------
+        ndarray of shape (n_rows,)
+            Labels out of `classes_`.
+
+        Examples
+        --------
+        >>> from sklearn.datasets import make_classification
+        >>> from autobalance import AutoBalanceClassifier
+        >>> X, y = make_classification(600, 5, weights=[0.85], random_state=0)
+        >>> model = AutoBalanceClassifier(n_trials=1).fit(X[:300], y[:300])
+        >>> model = model._result.predictor  # as `autobalance.load` gives it for a model's file
+        >>> model.predict(X[300:]).shape
+        (300,)
+        """
         return self._labels(self._decisions(*self._read(X)))
 
     def answer(self, X: Any) -> dict[str, np.ndarray]:
-        """The output columns of `autobalance predict` and of the served model."""
+        """Compute the output columns of `autobalance predict` and of the served model."""
         proba, frame = self._read(X)
         codes = self._decisions(proba, frame)
         answer = {"prediction": self._labels(codes)}
@@ -124,9 +203,34 @@ class Predictor:
         return answer | {"probability": proba[codes, np.arange(len(codes))], **each}
 
     def explain(self, X: Any) -> pd.DataFrame:
-        """What each column adds to each row's probability, beside a typical row's `baseline`.
+        """Say how much each column adds to each row's probability.
 
-        A row sums to the positive class's probability or, with more classes, the predicted one's.
+        The parts are sampled Shapley values. They describe the model and not the world, so
+        correlated columns share the credit.
+
+        Parameters
+        ----------
+        X : DataFrame or array-like of shape (n_rows, n_columns)
+            The rows to explain. Each takes about 48 predictions, or two for each column.
+
+        Returns
+        -------
+        DataFrame of shape (n_rows, n_columns + 1)
+            What each column adds to `baseline`, the probability of a typical common row. A row
+            sums to the positive class's probability or, with more classes, the predicted one's.
+
+        Examples
+        --------
+        >>> from sklearn.datasets import make_classification
+        >>> from autobalance import AutoBalanceClassifier
+        >>> X, y = make_classification(600, 5, weights=[0.85], random_state=0)
+        >>> model = AutoBalanceClassifier(n_trials=1).fit(X[:300], y[:300])
+        >>> model = model._result.predictor  # as `autobalance.load` gives it for a model's file
+        >>> parts = model.explain(X[:2])
+        >>> parts.columns[-1]
+        'baseline'
+        >>> bool(abs(parts.iloc[0].sum() - model.predict_proba(X[:1])[0, 1]) < 1e-6)
+        True
         """
         # Rows are often explained because they are unusual, so there is no warning about that here.
         found = self.reasons_of(self.schema.conform(X, check=False))
@@ -136,7 +240,7 @@ class Predictor:
         return found
 
     def reasons_of(self, frame: pd.DataFrame) -> pd.DataFrame:
-        """`explain` for rows that the schema has already conformed."""
+        """Do what `explain` does, for rows that the schema has already conformed."""
         if self.typical is None:
             raise InputError(self._why_no_reasons())
         parts, baselines = reasons(self.proba_of, self.typical, self.schema.kinds, frame)
@@ -164,7 +268,7 @@ class Predictor:
         return "a model of a sparse matrix gives no reasons" if is_sparse else _NO_REASONS
 
     def decide(self, proba: np.ndarray, frame: Any) -> np.ndarray:
-        """The rule's class codes for conformed rows, with a warning for gaps in a cost column."""
+        """Turn probabilities into class codes, with a warning for gaps in a cost column."""
         for name, typical in zip(self.rule.cost_columns or (), self.rule.costs or (), strict=True):
             if name is not None:
                 for note in describe_gaps(np.asarray(frame[name], dtype=float), name, typical):
@@ -172,10 +276,13 @@ class Predictor:
         return self.rule.decide(proba, frame)
 
     def _decisions(self, proba: np.ndarray, frame: pd.DataFrame) -> np.ndarray:
-        """`decide`, with a warning for a batch that is further over the budget than chance is."""
-        codes, budget = self.decide(proba, frame), self.rule.max_flagged
-        expected = (budget or 1) * len(codes)
-        if budget and codes.sum() > _FAR_OVER_BUDGET * expected + 3 * expected**0.5 + 1:
+        """Decide, and warn of a batch that is further over the budget than chance explains."""
+        codes = self.decide(proba, frame)
+        budget = self.rule.max_flagged
+        if budget is None:
+            return codes
+        expected = budget * len(codes)
+        if codes.sum() > _FAR_OVER_BUDGET * expected + 3 * expected**0.5 + 1:
             message = (
                 f"{codes.mean():.1%} of these {len(codes):,} rows are flagged, far over the budget "
                 f"max_flagged={budget:g}. For a hard cap, review only the rows of highest risk "
@@ -188,16 +295,16 @@ class Predictor:
         return self.classes_[1 - codes if self.positive == 0 else codes]
 
     def proba(self, X: Any) -> np.ndarray:
-        """Shape (classes, rows); for two classes, one row for the positive class."""
+        """Compute probabilities of shape (classes, rows); of two classes, the positive one's."""
         return self._read(X)[0]
 
     def _read(self, X: Any) -> tuple[np.ndarray, pd.DataFrame]:
-        """The probabilities of raw rows, and those rows conformed."""
+        """Return the probabilities of raw rows, and those rows conformed."""
         frame = self.schema.conform(X)
         return self.proba_of(frame), frame
 
     def proba_of(self, frame: pd.DataFrame) -> np.ndarray:
-        """`proba` for rows that the schema has already conformed."""
+        """Do what `proba` does, for rows that the schema has already conformed."""
         proba = np.zeros((len(self.members[0].calibration), len(frame)))
         for start in range(0, len(frame), _BATCH_ROWS):
             batch = slice(start, start + _BATCH_ROWS)
@@ -212,11 +319,38 @@ class Predictor:
         return apply_curve(proba, self.calibration_curve)
 
     def fit(self, X: Any, y: Any = None) -> NoReturn:
-        """scikit-learn knows an estimator by this method."""
+        """Refuse to be fitted. The method exists since scikit-learn knows an estimator by it."""
         raise TypeError("a saved model cannot be fitted again. Use AutoBalanceClassifier")
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """The accuracy, as for every scikit-learn classifier."""
+        """Measure the accuracy at the operating point, as every scikit-learn classifier does.
+
+        Accuracy says little about a rare class.
+
+        Parameters
+        ----------
+        X : DataFrame, array-like or sparse matrix of shape (n_rows, n_columns)
+            Rows with the training table's columns. A dict of values is one row.
+        y : array-like of shape (n_rows,)
+            Their labels.
+        sample_weight : array-like of shape (n_rows,), optional
+            How much each row counts.
+
+        Returns
+        -------
+        float
+            The share of the rows that get the right label.
+
+        Examples
+        --------
+        >>> from sklearn.datasets import make_classification
+        >>> from autobalance import AutoBalanceClassifier
+        >>> X, y = make_classification(600, 5, weights=[0.85], random_state=0)
+        >>> model = AutoBalanceClassifier(n_trials=1).fit(X[:300], y[:300])
+        >>> model = model._result.predictor  # as `autobalance.load` gives it for a model's file
+        >>> model.score(X[300:], y[300:]) > 0.85
+        True
+        """
         check_aligned(X, y=y, sample_weight=sample_weight)
         return float(np.average(self.predict(X) == np.ravel(y), weights=sample_weight))
 

@@ -65,7 +65,7 @@ class Result:
         return replace(self, predictor=replace(self.predictor, rule=rule), summary=summary)
 
     def arguments(self) -> dict[str, Any]:
-        """Return the estimator's arguments for this space and seed, and for the rule as it is now."""
+        """Return the estimator's arguments for this space and seed, and for the current rule."""
         about = self.summary.about
         goal = self.summary.assessment.goal
         return {name: goal.get(name) for name in _OF_GOAL} | {
@@ -141,7 +141,7 @@ def _as_given(member: Member) -> Any:
 
 
 def load_all_there_is(path: Path) -> Result | Predictor:
-    """Open the result in an output folder, or the model alone if that was copied without the rest."""
+    """Open the result in an output folder, or the model alone if the rest is missing."""
     needed = path / files.SUMMARY, path / files.TRIALS, _evidence_file(path)
     if not all(file.is_file() for file in needed):
         return load(path)
