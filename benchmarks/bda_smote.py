@@ -2,10 +2,11 @@
 
     python -m benchmarks.bda_smote
 
-`compare` tunes each sampler for F1 at 0.5 inside each outer fold, and scores it on the held-out
-rows. KNN and the SVM stay at scikit-learn's defaults. The paper's settings are k = 5, r = 2,
-alpha_enh = 0.7 and as many new rows as even the classes. A stopped run resumes from
-`results/bda_smote.jsonl`; at the end the tables of `docs/samplers.md` are printed.
+`compare` runs with its defaults: it tunes each sampler for F1 at 0.5 with ten trials inside each of
+three outer folds, and scores it on the held-out rows. KNN and the SVM stay at scikit-learn's
+defaults. The paper's settings are k = 5, r = 2, alpha_enh = 0.7 and as many new rows as even the
+classes. A stopped run resumes from `results/bda_smote.jsonl`. At the end, the figures of
+`docs/compare.md` are printed.
 """
 
 import time
@@ -25,11 +26,12 @@ from benchmarks.paper import paired, show
 from benchmarks.results_file import FOLDER, measure_once
 
 RESULTS = FOLDER / "bda_smote.jsonl"
-TRIALS, OUTER_FOLDS = 12, 3
 CLASSIFIERS = {"KNN": KNeighborsClassifier, "SVM": SVC}
-METRICS, TUNED = ["f1", "recall", "precision", "roc_auc"], ["k", "N", "r", "alpha_enh"]
+METRICS = ["f1", "recall", "precision", "roc_auc"]
+TUNED = ["k", "N", "r", "alpha_enh"]
 TITLES = {
     "none": "no resampling",
+    "threshold_only": "moving the threshold",
     "smote_paper": "SMOTE, paper's settings",
     "smote": "SMOTE, tuned",
     "bda_smote_paper": "BDA-SMOTE, paper's settings",
@@ -52,11 +54,9 @@ def one_case(table: str, classifier: str) -> dict[str, float]:
     scores = compare(
         tables.load("keel36", table),
         space=space(),
-        samplers=list(TITLES),
+        samplers=["smote_paper", "smote", "bda_smote_paper", "bda_smote"],
         classifiers=[CLASSIFIERS[classifier]()],
         metric="f1_at_half",
-        n_trials=TRIALS,
-        cv=OUTER_FOLDS,
     ).scores
     cells = scores.set_index("sampler")[METRICS + TUNED].stack().dropna()
     found = {f"{sampler}.{name}": value for (sampler, name), value in cells.items()}
@@ -64,11 +64,12 @@ def one_case(table: str, classifier: str) -> dict[str, float]:
 
 
 def report(results: pd.DataFrame) -> None:
-    means, leads = {}, {}
+    means = {}
+    leads = {}
     for classifier, rows in results.groupby("classifier"):
         for sampler, title in TITLES.items():
             means[f"{classifier}: {title}"] = {m: rows[f"{sampler}.{m}"].mean() for m in METRICS}
-        for rival in ("smote", "bda_smote_paper", "smote_paper", "none"):
+        for rival in ("smote", "bda_smote_paper", "smote_paper", "threshold_only", "none"):
             gaps = {m: rows[f"bda_smote.{m}"] - rows[f"{rival}.{m}"] for m in METRICS}
             leads[f"{classifier}: {TITLES[rival]}"] = {
                 **{name: paired(gaps[name]) for name in ("f1", "recall", "roc_auc")},

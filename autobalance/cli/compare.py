@@ -1,12 +1,15 @@
 """`autobalance compare`"""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from autobalance.cli import options
 from autobalance.errors import InputError
+
+if TYPE_CHECKING:
+    from autobalance.store.comparison_summary import ComparisonSummary
 
 
 def compare(
@@ -27,36 +30,40 @@ def compare(
     costs: options.Costs = None,
     group: options.Group = None,
     time_column: options.Time = None,
+    shuffle: options.Shuffle = False,
     drop: options.Drop = None,
     categorical: options.Categorical = None,
-    encoding: options.Encoding = None,
-    decimal: options.Decimal = None,
-    date_format: options.DateFormat = None,
-    sheet: options.Sheet = None,
-    no_header: options.NoHeader = False,
     jobs: options.Jobs = 1,
     scheduler: options.Scheduler = None,
     tracking_uri: options.TrackingUri = None,
     experiment: options.Experiment = None,
+    *,
+    reading: options.Reading,
 ) -> None:
-    """Rank samplers on equal budgets, on one table or across many."""
+    """Tune each sampler equally, and rank them on held-out rows of one table or many."""
     from autobalance.cli import output, training
     from autobalance.comparison.run import run_comparison, shared_goal
     from autobalance.search.settings import check_settings
     from autobalance.spaces.parse import load_space
     from autobalance.spaces.subset import subset
 
-    names = map(options.parse_names, (samplers, classifiers))
-    searched = subset(load_space(space), *names, baseline=True)
-    roles = training.Roles(target, positive, group, time_column, drop or [], categorical or [])
-    formats = {"decimal": decimal, "date_format": date_format}
-    reading = {"encoding": encoding, "sheet": sheet, "no_header": no_header, **formats}
+    searched = subset(
+        load_space(space),
+        options.parse_names(samplers),
+        options.parse_names(classifiers),
+        baseline=True,
+    )
+    roles = training.Roles(
+        target, positive, group, time_column, drop or [], categorical or [], shuffle=shuffle
+    )
     datasets = {}
     for path in tables:
-        if (name := training.table_name(path)) in datasets:
+        name = training.table_name(path)
+        if name in datasets:
             raise InputError(f"two tables are called {name!r}. Rename one of the files")
         datasets[name] = training.read_training(path, roles, reading)
         output.say("\n".join(training.describe(path.name, datasets[name], roles)))
+
     settings = check_settings(
         searched,
         shared_goal(datasets, metric, min_precision, min_recall, options.parse_costs(costs)),
@@ -70,5 +77,32 @@ def compare(
         random_state=seed,
         verbose=True,
     )
-    summary = run_comparison(datasets, settings, repeats, output.warn)
-    output.print_comparison(summary, out)
+    summary, _ = run_comparison(datasets, settings, repeats, output.warn)
+    _print_comparison(summary, out)
+
+
+def _print_comparison(summary: "ComparisonSummary", folder: Path) -> None:
+    """Print the verdict, the mean ranks, and each table's best sampler with those tied with it."""
+    from autobalance.cli.output import print_table
+    from autobalance.metrics.names import metric_title, title
+    from autobalance.report.settings import compared_column, trials_threshold
+
+    metric = metric_title(summary.metric)
+    print(summary.verdict)
+    print(f"\nHeld-out {metric}, {trials_threshold(summary.metric)}:")
+    ranks = []
+    for row in summary.ranks:
+        mean_score = row["mean_score"] if row["tables"] else "–"
+        ranks.append((title(row["sampler"]), row["mean_rank"], mean_score, row["tables"]))
+    print_table(["Sampler", "Mean rank", f"Mean {metric}", "On tables"], ranks)
+
+    heading, settings = compared_column(summary.best, summary)
+    best = []
+    for row, tuned in zip(summary.best, settings, strict=True):
+        tied = ", ".join(title(name) for name in row["tied_with"])
+        best.append((row["table"], title(row["sampler"]), tuned, row["score"], tied))
+    print()
+    print_table(["Table", "Best", heading, metric, "Tied with"], best)
+    print(f"\nReport: {folder / 'report.html'}")
+    print(f"LaTeX:  {folder / 'scores.tex'}")
+    print(f"Figure: {folder / 'scores.svg'}")

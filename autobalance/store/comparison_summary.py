@@ -1,29 +1,43 @@
-"""What `summary.json` holds about a comparison. Field names are the file's keys."""
+"""What `summary.json` holds about a comparison. Field names are the file's keys.
+
+A new field needs a default, which is what an older folder gets.
+"""
 
 import math
 from dataclasses import dataclass, field
 
 from autobalance.store.summary import FORMAT, Rows
 
-ALPHA = 0.05  # two samplers differ where their corrected p lies below this
+# Two samplers differ across tables if their corrected p-value lies below this.
+ALPHA = 0.05
+# The way in which samplers are tuned and scored. Results of two protocols must never be mixed.
+# Protocol 1, up to version 1.1, drew a sampler's settings mostly at random and pooled the folds.
+PROTOCOL = 2
+# The value of `cv` when the user gave a splitter or a list of splits.
+GIVEN_SPLITS = "given"
 
 
 def tables_needed(n_samplers: int) -> int:
-    """The fewest tables on which any pair can differ.
+    """Count the fewest tables on which any two samplers can differ significantly.
 
     A sampler that wins on all of n tables has p = 2 / 2**n, which Holm's correction multiplies
     by the number of pairs.
     """
-    return int(math.log2(2 * math.comb(n_samplers, 2) / ALPHA)) + 1
+    n_pairs = math.comb(n_samplers, 2)
+    return int(math.log2(2 * n_pairs / ALPHA)) + 1
 
 
 @dataclass(frozen=True)
 class ComparisonFacts:
-    """What is known before any contest."""
+    """What is known about a comparison before any trial runs.
+
+    `cv` is the number of outer folds, or `GIVEN_SPLITS`. `schemes` says in words how each table
+    was split.
+    """
 
     id: str
     n_trials: int
-    cv: int
+    cv: int | str
     seed: int
     space: str
     metric: str
@@ -31,11 +45,17 @@ class ComparisonFacts:
     warnings: list[str]
     repeats: int = 1
     classifiers: list[str] = field(default_factory=list)
+    protocol: int = 1
+    schemes: dict[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, kw_only=True)
 class ComparisonSummary(ComparisonFacts):
-    """The rows are those of `Comparison`. Format 1 lacks `scores`, `folds` and `duels`."""
+    """A finished comparison. The rows are those of `Comparison`'s data frames.
+
+    `searched` has a row for each range that was searched. Format 1 lacks `scores`, `folds` and
+    `duels`.
+    """
 
     verdict: str
     best: Rows
@@ -46,4 +66,10 @@ class ComparisonSummary(ComparisonFacts):
     scores: Rows = field(default_factory=list)
     folds: Rows = field(default_factory=list)
     duels: Rows = field(default_factory=list)
+    searched: Rows = field(default_factory=list)
     format: int = FORMAT
+
+    @property
+    def is_outdated(self) -> bool:
+        """Whether an earlier version made it, which did not tune the samplers as today's does."""
+        return self.protocol < PROTOCOL
