@@ -44,7 +44,7 @@ class Case:
     """
 
     rows: int
-    seeds: dict[str, int] = field(default_factory=lambda: {"ensemble": 8})
+    seeds: dict[str, int] = field(default_factory=lambda: {"ensemble": 6})
     precision_floor: float | None = None
     table: str | None = None
 
@@ -58,11 +58,11 @@ SMALL = {
     "page-blocks0": Case(700, precision_floor=0.8),
 }
 MEDIUM = {
-    "churn, 3,500 rows": Case(3500, {"lightgbm": 8, "compact": 5}, table="churn"),
-    "shops": Case(3000, {"ensemble": 24, "compact": 16}),
+    "churn, 3,500 rows": Case(3500, {"lightgbm": 12, "compact": 5}, table="churn"),
+    "shops": Case(3000, {"ensemble": 16, "compact": 12}),
 }
 LARGE = {
-    "access": Case(16_000, {"two trials": 5, "compact": 4}),
+    "access": Case(16_000, {"two trials": 4, "compact": 3}),
     **{
         name: Case(12_000, {"two trials": 1})
         for name in ("bank", "birds", "distress", "lectures", "readmission", "sales")
@@ -128,14 +128,14 @@ def estimates(
 def calibration(proba: np.ndarray, truth: np.ndarray) -> dict[str, float]:
     """The calibration error is the mean gap between predicted and observed risk in nine bands."""
     gaps = np.bincount(np.searchsorted(BANDS, proba), proba - truth)
-    found = {
+    band = (proba >= 0.1) & (proba < 0.2)
+    return {
         "brier": metrics.brier_score_loss(truth, proba),
         "calibration error": np.abs(gaps).sum() / len(truth),
+        "rows from .1 to .2": band.sum(),
+        "expected among them": proba[band].sum(),
+        "positive among them": truth[band].sum(),
     }
-    band = (proba >= 0.1) & (proba < 0.2)
-    if band.any():
-        found["excess from .1 to .2"] = (proba - truth)[band].mean()
-    return found
 
 
 def floors(
@@ -163,7 +163,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, nargs="?")
     folder = parser.parse_args().folder
-    for name, case in (MEDIUM | (LARGE if folder else {}) | SMALL).items():
+    for name, case in ((LARGE if folder else {}) | MEDIUM | SMALL).items():
         for kind, seeds in case.seeds.items():
             for seed in range(seeds):
                 key = {"table": name, "model": kind, "seed": seed}

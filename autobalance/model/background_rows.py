@@ -11,8 +11,9 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from autobalance.columns.levels import MIN_ROWS
 from autobalance.encoding.levels import MAX_ONE_HOT
-from autobalance.encoding.rows import DIGEST_MARK, MIN_ROWS, marked_digest
+from autobalance.encoding.rows import DIGEST_MARK, marked_digest
 
 VALUES = 16
 _MAX_ROWS = 1000
