@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-_FOLDED_ROWS = 128
+_BLOCK_CELLS = 2**13
 
 
 def dense(rows: Any) -> np.ndarray:
@@ -21,12 +21,15 @@ def stored_width(X: Any) -> int:
 
 def column_ranges(X: Any) -> tuple[np.ndarray, np.ndarray]:
     """The smallest and the largest value of each column."""
-    if not sparse.issparse(X) and X.flags.c_contiguous and len(X) > _FOLDED_ROWS > X.shape[1]:
-        # NumPy is slow over many short rows, so first reduce a view that has few long ones.
-        whole = len(X) // _FOLDED_ROWS * _FOLDED_ROWS
-        folded = X[:whole].reshape(-1, _FOLDED_ROWS, X.shape[1])
-        X = np.vstack([folded.min(axis=0), folded.max(axis=0), X[whole:]])
-    return dense(X.min(axis=0)).ravel(), dense(X.max(axis=0)).ravel()
+    if sparse.issparse(X) or X.size <= 4 * _BLOCK_CELLS or X.shape[1] > _BLOCK_CELLS:
+        return dense(X.min(axis=0)).ravel(), dense(X.max(axis=0)).ravel()
+    # NumPy is slow over many short rows. Comparing whole blocks is quick, and reads X only once.
+    step = _BLOCK_CELLS // X.shape[1]
+    low, high = X[-step:].copy(), X[-step:].copy()
+    for start in range(0, len(X) - step, step):
+        np.minimum(low, X[start : start + step], out=low)
+        np.maximum(high, X[start : start + step], out=high)
+    return low.min(axis=0), high.max(axis=0)
 
 
 def distinct_rows(rows: Any) -> np.ndarray:

@@ -49,7 +49,6 @@ class Mixer:
     ) -> None:
         self._X = X
         self._groups = groups
-        self._rng = rng
         self._low, self._high = column_ranges(X)
 
         seeds = np.arange(len(y))
@@ -61,7 +60,7 @@ class Mixer:
         self._chances = _seed_chances(y[seeds], rare_share)
 
     def batches(
-        self, n: int, *, k: int | None = None, max_cells: float = BATCH_CELLS
+        self, n: int, rng: np.random.Generator, *, k: int | None = None, max_cells: float = BATCH_CELLS
     ) -> Iterator[tuple[Any, np.ndarray]]:
         """`n` rows in all, each with the positions in X of its seed and of the seed's neighbours.
 
@@ -71,26 +70,26 @@ class Mixer:
         batch_rows = int(np.clip(max_cells / stored_width(self._X), 1, _BATCH_ROWS))
         for start in range(0, n, batch_rows):
             size = min(batch_rows, n - start)
-            drawn = near[self._rng.choice(len(near), size, p=self._chances)]
-            partners = drawn[np.arange(size), self._rng.integers(1, near.shape[1], size)]
-            yield self._mixed(self._X[drawn[:, 0]], self._X[partners]), drawn
+            drawn = near[rng.choice(len(near), size, p=self._chances)]
+            partners = drawn[np.arange(size), rng.integers(1, near.shape[1], size)]
+            yield self._mixed(self._X[drawn[:, 0]], self._X[partners], rng), drawn
 
-    def _mixed(self, own: Any, other: Any) -> Any:
+    def _mixed(self, own: Any, other: Any, rng: np.random.Generator) -> Any:
         groups = self._groups
-        rows = copy_columns(self._moved(own, other), own, groups != NUMBERS)
+        rows = copy_columns(self._moved(own, other, rng), own, groups != NUMBERS)
         if groups.max() <= 0:
             return rows
-        is_swapped = self._rng.random((len(rows), groups.max() + 1)) < 0.5
+        is_swapped = rng.random((len(rows), groups.max() + 1)) < 0.5
         return np.where(is_swapped[:, groups] & (groups > 0), other, rows)
 
-    def _moved(self, own: Any, other: Any) -> Any:
+    def _moved(self, own: Any, other: Any, rng: np.random.Generator) -> Any:
         offsets = other - own
         if sparse.issparse(offsets):
-            offsets.data *= self._rng.uniform(-_OVERSHOOT, 1 + _OVERSHOOT, offsets.nnz)
+            offsets.data *= rng.uniform(-_OVERSHOOT, 1 + _OVERSHOOT, offsets.nnz)
             rows = own + offsets
             rows.data = rows.data.clip(self._low[rows.indices], self._high[rows.indices])
             return rows
-        offsets *= self._rng.uniform(-_OVERSHOOT, 1 + _OVERSHOOT, offsets.shape)
+        offsets *= rng.uniform(-_OVERSHOOT, 1 + _OVERSHOOT, offsets.shape)
         return (own + offsets).clip(self._low, self._high)
 
 
@@ -98,7 +97,7 @@ def mixed_rows(
     X: Any, y: np.ndarray, groups: np.ndarray, n: int, k: int, r: float, rng: np.random.Generator
 ) -> Iterator[tuple[Any, np.ndarray]]:
     """The batches of a `Mixer` whose seeds mildly favour the rare classes."""
-    return Mixer(X, y, groups, k, r, 0.45, rng).batches(n)
+    return Mixer(X, y, groups, k, r, 0.45, rng).batches(n, rng)
 
 
 def _seed_chances(y: np.ndarray, rare_share: float) -> np.ndarray:

@@ -153,7 +153,14 @@ class TeacherSMOTE(Sampler):
         rng = self._generator()
 
         filled = _with_gaps_filled(matrix)
-        teacher = self._teacher(filled, codes, weights, rng)
+        seed = int(rng.integers(2**31))
+        # Trials on one fold share what depends only on these settings and rows.
+        settings = joblib.hash(self.teacher), seed
+        real = [filled, codes] if weights is None else [filled, codes, weights]
+        teacher = remembered(
+            ("teacher", settings), real, lambda: fit_teacher(self.teacher, filled, codes, weights, seed)
+        )
+
         frozen = two_valued(filled)
         groups = np.where(frozen, 0, NUMBERS)
         if isinstance(X, np.ndarray):  # a frame's categories are restored from a single row
@@ -162,7 +169,12 @@ class TeacherSMOTE(Sampler):
 
         class_weights = np.bincount(codes, weights)
         if isinstance(self.rare_bias, str):
-            cuts = _cuts_for_f1(teacher, mixer, codes, class_weights)
+            mixing = min(self.k, _PROBE_NEIGHBORS), self.r, self.rare_share
+            cuts = remembered(
+                ("cuts", settings, mixing),
+                [*real, groups],
+                lambda: _cuts_for_f1(teacher, mixer, codes, class_weights, seed),
+            )
         else:
             cuts = class_weights**self.rare_bias
 
@@ -171,7 +183,7 @@ class TeacherSMOTE(Sampler):
         parents = [np.arange(len(codes))]
 
         def batches() -> Iterator[Any]:
-            for rows, near in mixer.batches(n_new, max_cells=self._batch_cells):
+            for rows, near in mixer.batches(n_new, rng, max_cells=self._batch_cells):
                 scores = teacher(rows) / cuts
                 if self.spread:
                     extra_bias = rng.uniform(-self.spread, self.spread, (len(near), 1))
@@ -210,14 +222,6 @@ class TeacherSMOTE(Sampler):
             return min(percent_of(n_rows, _DEFAULT_PERCENT), _DEFAULT_MAX_ROWS)
         return max(1, percent_of(n_rows, self.N))
 
-    def _teacher(self, X: Any, y: np.ndarray, weights: Any, rng: np.random.Generator) -> Teacher:
-        seed = int(rng.integers(2**31))
-        return remembered(
-            ("teacher", joblib.hash(self.teacher), seed),
-            [X, y] if weights is None else [X, y, weights],
-            lambda: fit_teacher(self.teacher, X, y, weights, seed),
-        )
-
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
@@ -225,7 +229,7 @@ class TeacherSMOTE(Sampler):
 
 
 def _cuts_for_f1(
-    teacher: Teacher, mixer: Mixer, y: np.ndarray, class_weights: np.ndarray
+    teacher: Teacher, mixer: Mixer, y: np.ndarray, class_weights: np.ndarray, seed: int
 ) -> np.ndarray:
     """For each class, the probability from which labelling a row as that class is best for F1.
 
@@ -233,7 +237,7 @@ def _cuts_for_f1(
     rows, since the teacher is too sure of the rows that it learned from.
     """
     answers, seeds = [], []
-    for rows, near in mixer.batches(_PROBE_ROWS, k=_PROBE_NEIGHBORS):
+    for rows, near in mixer.batches(_PROBE_ROWS, np.random.default_rng(seed), k=_PROBE_NEIGHBORS):
         answers.append(teacher(rows))
         seeds.append(near[:, 0])
     # The seeds favour the rare classes. These weights restore the table's own shares.

@@ -9,6 +9,9 @@ BALANCE = "balance"
 
 
 def count_classes(y: Any) -> dict[Any, int]:
+    y = np.asarray(y).ravel()
+    if y.dtype.kind == "i" and len(y) and 0 <= y.min() <= y.max() < len(y):  # quicker than sorting
+        return {label: n for label, n in enumerate(np.bincount(y).tolist()) if n}
     labels, counts = np.unique(y, return_counts=True)
     return dict(zip(labels.tolist(), counts.tolist(), strict=True))
 

@@ -3,7 +3,9 @@
 Everything here works on a table of levels: integers from 0, with one column for each category.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -30,13 +32,14 @@ class Link:
         return self.is_forbidden[first, second] & (first != UNKNOWN) & (second != UNKNOWN)
 
 
-def find_links(levels: np.ndarray) -> list[Link]:
-    """The links between the categories of the real rows.
+def find_links(X: Any, levels_of: Callable[[Any], np.ndarray], sizes: np.ndarray) -> list[Link]:
+    """The links between the categories of the real rows X, which have `sizes` levels each.
 
     A sample of the rows shows which pairs may be linked, and all rows decide what is forbidden.
     """
-    sizes = levels.max(axis=0, initial=0) + 1
-    sample = some_rows(levels)
+    if len(sizes) < 2:
+        return []
+    sample = levels_of(some_rows(X))
     # With the category of most levels first, only the first of a pair can fix the second.
     order = np.argsort(-sizes, kind="stable")
     scans = [_Scan(sample, sizes, order[at], order[at + 1 :]) for at in range(len(order) - 1)]
@@ -44,16 +47,20 @@ def find_links(levels: np.ndarray) -> list[Link]:
     seen_once = np.concatenate([[], *(scan.expected_if_seen_once for scan in scans)])
     min_expected = max(_MIN_EXPECTED_ROWS, tolerated(seen_once, len(sample)))
 
+    pairs = [(scan.first, second) for scan in scans for second in scan.suspects(min_expected)]
+    if not pairs:
+        return []
+
+    levels = levels_of(X)
     links = []
-    for scan in scans:
-        for second in scan.suspects(min_expected):
-            counts = _cross_counts(levels, sizes, scan.first, np.array([second]))
-            is_forbidden = counts == 0
-            if not _are_fixed(counts, np.array([0]))[0]:
-                expected_in_sample = _expected(counts) * len(sample) / len(levels)
-                is_forbidden &= expected_in_sample > min_expected
-            if is_forbidden.any():
-                links.append(Link(scan.first, second, is_forbidden))
+    for first, second in pairs:
+        counts = _cross_counts(levels, sizes, first, np.array([second]))
+        is_forbidden = counts == 0
+        if not _are_fixed(counts, np.array([0]))[0]:
+            expected_in_sample = _expected(counts) * len(sample) / len(levels)
+            is_forbidden &= expected_in_sample > min_expected
+        if is_forbidden.any():
+            links.append(Link(first, second, is_forbidden))
     return links
 
 

@@ -38,6 +38,13 @@ class OneHotGroup:
             levels[largest < 0.5] = len(self.columns)
         return levels
 
+    def mend(self, rows: np.ndarray) -> None:
+        """Give each row of an array the flags of its nearest level, in place."""
+        flags = rows[:, self.columns[0] : self.columns[-1] + 1]
+        is_on = self.levels(rows)[:, None] == np.arange(len(self.columns))
+        flags[:] = self.off
+        np.copyto(flags, self.on, where=is_on)
+
     def are_faults(self, rows: Any) -> np.ndarray:
         """Whether each row has several flags on. None on may be a level that was not seen."""
         return np.asarray((self._shares(rows) >= 0.5).sum(axis=1)).ravel() > 1
@@ -67,11 +74,14 @@ def find_groups(X: Any, flags: np.ndarray, low: np.ndarray, high: np.ndarray) ->
     """The one-hot groups among `flags`, which are the columns of X that have two values."""
     if sparse.issparse(X):
         flags = flags[low[flags] == 0]
-        is_on = X[:, flags] != 0
+    if len(flags) < 2:
+        return []
+    if sparse.issparse(X):
+        rows, positions = X[:, flags].sorted_indices().nonzero()
     else:
-        is_on = np.equal(X, high)[:, flags] if len(flags) else np.empty((len(X), 0), dtype=bool)
-    rows, positions = is_on.nonzero()
-    n_rows, n_on = X.shape[0], np.bincount(positions, minlength=len(flags))
+        rows, positions = np.divmod(np.flatnonzero(X[:, flags] == high[flags]), len(flags))
+    n_rows = X.shape[0]
+    n_on = np.bincount(positions, minlength=len(flags))
     ends = _ends_of_exclusive_runs(rows, positions, flags)
     n_on_before = np.r_[0, np.cumsum(n_on)]
     is_complete = n_on_before[ends] - n_on_before[:-1] == n_rows

@@ -42,10 +42,11 @@ class Rules:
         self._groups = find_groups(X, np.flatnonzero(n_values == 2), self._low, self._high)
         commonest = np.zeros(X.shape[1], dtype=int)
         np.maximum.at(commonest, counted.columns, counted.counts)
-        self._singles = self._choose_single_columns(commonest)
+        n_gaps = np.bincount(self._gaps.columns, minlength=X.shape[1])
+        self._singles = self._choose_single_columns(n_gaps, commonest)
         self._categories = [group.columns for group in self._groups] + list(self._singles[:, None])
-        self._real_levels = self._levels(X)
-        self._links = links.find_links(self._real_levels)
+        sizes = [len(group.columns) + 1 for group in self._groups] + list(n_gaps[self._singles] + 1)
+        self._links = links.find_links(X, self._levels, np.array(sizes))
 
     def mend(self, rows: Any, donors_of: Callable[[np.ndarray], np.ndarray]) -> Any:
         """Change `rows` as little as it takes to keep every rule. An array is changed in place.
@@ -64,7 +65,7 @@ class Rules:
         if not len(broken):
             return rows
         donors = donors_of(broken)
-        is_replaced = links.cells_to_replace(self._links, levels[broken], self._real_levels[donors])
+        is_replaced = links.cells_to_replace(self._links, levels[broken], self._levels(self._real[donors]))
         for category in np.flatnonzero(is_replaced.any(axis=0)):
             chosen = is_replaced[:, category]
             rows = self._copy_cells(
@@ -81,9 +82,8 @@ class Rules:
                 found[key] = np.union1d(found.get(key, positions), positions)
         return found
 
-    def _choose_single_columns(self, commonest: np.ndarray) -> np.ndarray:
+    def _choose_single_columns(self, n_gaps: np.ndarray, commonest: np.ndarray) -> np.ndarray:
         """The columns that are a category by themselves. Those that vary most are preferred."""
-        n_gaps = np.bincount(self._gaps.columns, minlength=len(commonest))
         is_category = (n_gaps > 0) & (n_gaps < links.MAX_LEVELS)
         for group in self._groups:
             is_category[group.columns] = False
@@ -102,15 +102,15 @@ class Rules:
 
     def _mend_dense_values(self, rows: np.ndarray) -> None:
         for group in self._groups:
-            is_on = group.levels(rows)[:, None] == np.arange(len(group.columns))
-            rows[:, group.columns[0] : group.columns[-1] + 1] = np.where(is_on, group.on, group.off)
+            group.mend(rows)
         _clip(rows, self._low, self._high)
         if not len(self._gaps.columns):
             return
         for block in blocks(*rows.shape):
             part = rows[block]
-            at = np.nonzero((self._gap_start < part) & (part < self._gap_end))
-            part[at] = self._gaps.snap(at[1], part[at])
+            may_be_in_gap = (self._gap_start < part) & (part < self._gap_end)
+            positions, columns = np.divmod(np.flatnonzero(may_be_in_gap), rows.shape[1])
+            part[positions, columns] = self._gaps.snap(columns, part[positions, columns])
 
     def _mend_sparse_values(self, rows: Any) -> Any:
         cells = self._stored_cells(rows)

@@ -23,14 +23,18 @@ class ValueCounts:
     n_rows: int
 
     @cached_property
+    def _cells_before(self) -> np.ndarray:
+        return np.cumsum(self.counts) - self.counts
+
+    @cached_property
     def rows_below(self) -> np.ndarray:
         """For each entry, how many rows have a smaller value in its column."""
-        return (np.cumsum(self.counts) - self.counts) % self.n_rows
+        return self._cells_before - self.owners * self.n_rows
 
     @cached_property
     def owners(self) -> np.ndarray:
         """For each entry, the position of its column among the counted columns."""
-        return np.cumsum(self.rows_below == 0) - 1
+        return self._cells_before // self.n_rows
 
     def entries_at(self, rank: int) -> np.ndarray:
         """For each counted column, the entry of the value that comes at `rank` when it is sorted.
@@ -38,7 +42,8 @@ class ValueCounts:
         A negative rank counts from the largest value, as a negative index does.
         """
         rank = int(np.clip(rank, -self.n_rows, self.n_rows - 1)) % self.n_rows
-        return np.flatnonzero((self.rows_below <= rank) & (rank < self.rows_below + self.counts))
+        cells = np.arange(rank, self.counts.sum(), self.n_rows)
+        return np.searchsorted(self._cells_before, cells, side="right") - 1
 
     def values_at(self, rank: int) -> np.ndarray:
         return self.values[self.entries_at(rank)]
