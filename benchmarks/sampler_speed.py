@@ -1,10 +1,12 @@
 """Time and memory of the samplers, on one thread.
 
     python -m benchmarks.sampler_speed balance [--rows N] [--rounds N] [--all]
+    python -m benchmarks.sampler_speed mending [--rows N] [--rounds N]
     python -m benchmarks.sampler_speed teacher
     python -m benchmarks.sampler_speed sparse [--search]
 
-`balance` evens 30 Gaussian columns with 2% minority, beside imbalanced-learn's SMOTE. `teacher`
+`balance` evens 30 Gaussian columns with 2% minority, beside imbalanced-learn's SMOTE. `mending`
+sets SMOTE as a search runs it beside SMOTE alone, on those columns and on mixed ones. `teacher`
 sets TeacherSMOTE beside a default LightGBM fit. `sparse` runs on a wide matrix of word weights.
 
 Time is process CPU time, the best of the rounds. Memory is the peak that `fit_resample`
@@ -27,6 +29,7 @@ from sklearn.feature_extraction.text import TfidfTransformer
 from threadpoolctl import threadpool_limits
 
 from autobalance import AutoBalanceClassifier, samplers
+from autobalance.samplers.resampler import Resampler
 
 
 def measure(name: str, run: Callable[[], Any], rounds: int) -> None:
@@ -45,10 +48,34 @@ def measure_sampler(name: str, sampler: Any, X: Any, y: np.ndarray, rounds: int)
     measure(name, partial(sampler(random_state=0).fit_resample, X, y), rounds)
 
 
-def balance(arguments: argparse.Namespace) -> None:
-    X = np.random.default_rng(0).normal(size=(arguments.rows, 30))
-    y = (np.arange(arguments.rows) % 50 == 0).astype(int)
+def gaussian_columns(rows: int, columns: int = 30) -> tuple[np.ndarray, np.ndarray]:
+    X = np.random.default_rng(0).normal(size=(rows, columns))
+    y = (np.arange(rows) % 50 == 0).astype(int)
     X[y == 1] += 0.5
+    return X, y
+
+
+def mixed_columns(rows: int) -> tuple[np.ndarray, np.ndarray]:
+    """Five amounts, three terms, days with a code for never, a category, and 11 Gaussians."""
+    X, y = gaussian_columns(rows)
+    rng = np.random.default_rng(1)
+    X[:, :5] = np.exp(X[:, :5])
+    X[:, 5:8] = rng.choice([1, 3, 5], (rows, 3))
+    X[:, 8] = np.where(rng.random(rows) < 0.8, 9.99, rng.integers(31, size=rows) / 100)
+    X[:, 20:] = np.eye(10)[rng.integers(10, size=rows)]
+    return X, y
+
+
+def mending(arguments: argparse.Namespace) -> None:
+    for name, table in {"Gaussian": gaussian_columns, "mixed": mixed_columns}.items():
+        X, y = table(arguments.rows)
+        measure_sampler(f"SMOTE, {name}", samplers.SMOTE, X, y, arguments.rounds)
+        mended = partial(Resampler, samplers.SMOTE, {})
+        measure_sampler(f"SMOTE mended, {name}", mended, X, y, arguments.rounds)
+
+
+def balance(arguments: argparse.Namespace) -> None:
+    X, y = gaussian_columns(arguments.rows)
     measure_sampler("imbalanced-learn SMOTE", SMOTE, X, y, arguments.rounds)
     usual = ["SMOTE", "MGS", "GeometricSMOTE", "BDASMOTE"]
     for name in samplers.__all__ if arguments.all else usual:
@@ -64,6 +91,8 @@ def teacher(arguments: argparse.Namespace) -> None:
         measure_sampler(
             f"TeacherSMOTE, {rows:,} x 20", samplers.TeacherSMOTE, X, y, arguments.rounds
         )
+    X, y = gaussian_columns(10_000, 2_000)
+    measure_sampler("TeacherSMOTE, 10,000 x 2,000", samplers.TeacherSMOTE, X, y, 0)
 
 
 def word_weights(rows: int = 20_000, words: int = 50_000) -> tuple[Any, np.ndarray]:
@@ -85,10 +114,11 @@ def wide(arguments: argparse.Namespace) -> None:
         return
     for sampler in (samplers.SMOTE, samplers.BDASMOTE, samplers.TeacherSMOTE):
         measure_sampler(sampler.__name__, sampler, X, y, arguments.rounds)
+    measure_sampler("SMOTE mended", partial(Resampler, samplers.SMOTE, {}), X, y, arguments.rounds)
 
 
 def main() -> None:
-    parts = {"balance": balance, "teacher": teacher, "sparse": wide}
+    parts = {"balance": balance, "mending": mending, "teacher": teacher, "sparse": wide}
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("part", choices=parts)
     parser.add_argument("--rows", type=int, default=100_000)

@@ -1,4 +1,16 @@
-"""Oversamplers for imbalanced-learn pipelines, with the shared arguments `k`, `N` and `r`."""
+"""Oversamplers for imbalanced-learn pipelines, with the shared arguments `k`, `N` and `r`.
+
+Called directly, each follows its paper. A search, the plugin and `resample` run them through
+`resampler.Resampler`, which also mends their rows (see `plausibility`).
+
+To add a sampler:
+
+1. Write a module like `_smote.py`, with a subclass of `_base.OverSampler` whose `_draw` makes the
+   new rows of one class. The base class checks the input, counts the rows and copies categories.
+2. Import it below and list it in `__all__`. `tests/samplers/test_contract.py` then tests it.
+3. To have it searched, give it a table in `search_spaces/thorough.toml`. Reports call it by that
+   table's name, unless `metrics/names.py` has a title for it.
+"""
 
 from ._adan_smote import AdaNSMOTE
 from ._bda_smote import BDASMOTE

@@ -60,7 +60,12 @@ class Mixer:
         self._chances = _seed_chances(y[seeds], rare_share)
 
     def batches(
-        self, n: int, rng: np.random.Generator, *, k: int | None = None, max_cells: float = BATCH_CELLS
+        self,
+        n: int,
+        rng: np.random.Generator,
+        *,
+        k: int | None = None,
+        max_cells: float = BATCH_CELLS,
     ) -> Iterator[tuple[Any, np.ndarray]]:
         """`n` rows in all, each with the positions in X of its seed and of the seed's neighbours.
 

@@ -158,7 +158,9 @@ class TeacherSMOTE(Sampler):
         settings = joblib.hash(self.teacher), seed
         real = [filled, codes] if weights is None else [filled, codes, weights]
         teacher = remembered(
-            ("teacher", settings), real, lambda: fit_teacher(self.teacher, filled, codes, weights, seed)
+            ("teacher", settings),
+            real,
+            lambda: fit_teacher(self.teacher, filled, codes, weights, seed),
         )
 
         frozen = two_valued(filled)

@@ -142,7 +142,7 @@ class Resampler(BaseEstimator):
 
         whole = rows[lineage.parents]
         basic = new_rows[:, ~is_derived[is_seen]]
-        if self._mends and "rate" in kinds:
+        if self.mends and "rate" in kinds:
             # A category of many levels is the parent's, and may fix the others, as a town fixes
             # its country. Its rates do not show which, so all categories are the parent's.
             is_level = np.array([origin.kind == "level" for origin in origins_of(X)])
@@ -214,7 +214,8 @@ class Resampler(BaseEstimator):
             raise NotApplicable(f"{name} removed every row of a class")
 
     @property
-    def _mends(self) -> bool:
+    def mends(self) -> bool:
+        """Whether the sampler's rows are mended."""
         is_built_here = isinstance(self.sampler, type)
         return is_built_here and not self.as_released and not _only_copies_rows(self.sampler)
 
@@ -222,7 +223,7 @@ class Resampler(BaseEstimator):
         self, X: Any, y: np.ndarray, rows: Any, labels: np.ndarray, lineage: Lineage | None
     ) -> Any:
         """`rows`, which the sampler made from X, with every row one that could exist."""
-        if not self._mends:
+        if not self.mends:
             return rows
         try:
             rules = rules_of(X)

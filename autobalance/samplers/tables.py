@@ -7,32 +7,47 @@ import numpy as np
 import pandas as pd
 from imblearn.over_sampling import SMOTEN, SMOTENC
 from imblearn.utils import check_target_type
-from pandas.api.types import is_integer_dtype, is_timedelta64_dtype
 from scipy import sparse
 from sklearn.base import BaseEstimator, clone
 
-from autobalance.columns.reading import SECONDS, Reading, stored_numbers
+from autobalance.columns.reading import stored_numbers
 from autobalance.columns.schema import Schema
-from autobalance.encoding.levels import Lookup
-from autobalance.encoding.numbers import Number
 from autobalance.encoding.rows import Rows, TrainingRows
 from autobalance.encoding.table import BASIC, Blocks
 from autobalance.samplers._columns import is_polars, restore_labels
+from autobalance.samplers._decoding import Decoder
 from autobalance.samplers.lineage import Lineage
 from autobalance.samplers.resampler import Resampler
-
-_DIGITS = 7  # an encoded value holds no more
 
 
 class TableResampler(BaseEstimator):
     """A pipeline step that lets `resampler` take a raw table, and gives back the same columns.
 
-    Text, categories, booleans, dates and gaps all count in distances, and every column keeps its
-    type: a new row has real levels, whole numbers stay whole, and dates and gaps are those of a
-    nearby real row of its class. Sparse matrices, and arrays and frames of finite floats, reach
-    the sampler as they are, as does an array of integers.
+    Text, categories, booleans, dates and missing values all count in distances, and every column
+    keeps its type. A new row has real levels, and whole numbers stay whole. Its dates and missing
+    values are those of a nearby real row of its class. Sparse matrices, arrays of integers, and
+    arrays and frames of finite floats reach the sampler as they are.
 
-    After `fit_resample`, `resampler_` is the fitted copy of `resampler`.
+    Parameters
+    ----------
+    resampler : Resampler
+
+    Attributes
+    ----------
+    resampler_ : Resampler
+        Its fitted copy.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from autobalance.samplers import SMOTE
+    >>> from autobalance.samplers.resampler import Resampler
+    >>> from autobalance.samplers.tables import TableResampler
+    >>> X = pd.DataFrame({"plan": ["basic", "plus"] * 15, "calls": range(30)})
+    >>> y = [0] * 24 + [1] * 6
+    >>> X_new, y_new = TableResampler(Resampler(SMOTE, {"N": 100}, 0)).fit_resample(X, y)
+    >>> len(X_new), X_new.dtypes.equals(X.dtypes)
+    (36, True)
     """
 
     _sampling_type = "bypass"  # imbalanced-learn's ensembles must not set a sampling strategy
@@ -131,61 +146,8 @@ def resample_table(
     encoding, matrix = Blocks(TrainingRows(Rows(conformed), y), schema).block(BASIC)
     resampled, _, lineage = resampler.traced(matrix, y, always=True)
     assert lineage is not None
-    table, start = given.iloc[lineage.parents].reset_index(drop=True), 0
-    for part in encoding.parts:
-        outputs = slice(start, start := start + len(part.names))
-        real, made = np.asarray(matrix[:, outputs]), np.asarray(resampled[:, outputs])
-        if isinstance(part, Lookup) and part.is_one_hot:
-            place = places[part.columns[0]]
-            table.isetitem(place, _levels(given.iloc[:, place], real, made, lineage))
-        elif isinstance(part, Number) and not part.aspect and part.scale.spread > 0:
-            place, values = places[part.column], conformed[part.column].to_numpy()[lineage.parents]
-            if np.isin(real[:, -1], (0, 1)).all():
-                table.isetitem(place, _levels(given.iloc[:, place], real, made, lineage))
-            else:
-                # A value that did not move stays exact.
-                moved = lineage.is_new & (made[:, -1] != real[lineage.parents, -1])
-                decoded = made[:, -1].astype(float) * part.scale.spread + part.scale.centre
-                reading = (schema.readings or {}).get(part.column, Reading("number"))
-                numbers = _numbers(table.iloc[:, place], values, decoded, moved, reading)
-                table.isetitem(place, numbers)
+    decoder = Decoder(given, conformed, schema, places, lineage)
+    table = decoder.table(encoding, np.asarray(matrix), np.asarray(resampled))
+    if resampler.mends:
+        decoder.keep_linked_cells_together(table)
     return table, lineage
-
-
-def _levels(given: pd.Series, real: np.ndarray, made: np.ndarray, lineage: Lineage) -> Any:
-    """For a new row, the cell of a real row that is encoded alike: its parent, or the first."""
-    powers = 2.0 ** np.arange(real.shape[1])
-    real, made = real @ powers, made @ powers
-    patterns, first = np.unique(real, return_index=True)
-    found = pd.Index(patterns).get_indexer(made)
-    has_changed = lineage.is_new & (found >= 0) & (made != real[lineage.parents])
-    return given.iloc[np.where(has_changed, first[found], lineage.parents)].reset_index(drop=True)
-
-
-def _numbers(
-    cells: pd.Series, values: np.ndarray, decoded: np.ndarray, moved: np.ndarray, reading: Reading
-) -> Any:
-    """The parents' `cells`, whose numbers are `values`, with `decoded` where a row has moved."""
-    is_known = np.isfinite(values)
-    moved, known = moved & is_known, values[is_known]  # a gap stays a gap
-    if (known % 1 == 0).all():
-        decoded = decoded.round()
-    if is_integer_dtype(cells):
-        new = decoded[moved].clip(known.min(), known.max())
-    elif is_timedelta64_dtype(cells):
-        new = pd.to_timedelta(decoded[moved], unit="s")
-    elif cells.infer_objects().dtype.kind in "fiu":
-        new = decoded[moved]
-    else:
-        new = [_written(number, reading) for number in decoded[moved]]
-    cells = cells.copy()
-    cells[moved] = pd.Series(new).astype(cells.dtype).array
-    return cells
-
-
-def _written(number: float, reading: Reading) -> str:
-    """A number as text, with the decimal mark and the unit of the other cells in its column."""
-    shown = 100 * number if reading.unit == "%" else number
-    digits = np.format_float_positional(shown, _DIGITS, fractional=False, trim="-")
-    unit = "" if reading.unit == SECONDS else reading.unit
-    return f"{digits.replace('.', reading.decimal or '.')} {unit}".strip()

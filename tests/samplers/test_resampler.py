@@ -1,3 +1,5 @@
+import pickle
+
 import numpy as np
 import polars as pl
 import pytest
@@ -11,37 +13,13 @@ from imblearn.under_sampling import (
 from sklearn.base import clone
 
 from autobalance import samplers
-from autobalance.data.dataset import check_dataset
-from autobalance.encoding.encoder import Encoder
 from autobalance.samplers import resampler
-from autobalance.samplers.amounts import count_classes
 from autobalance.samplers.resampler import NotApplicable, Resampler
-from autobalance.spaces.build import Classes, build_sampler
-from autobalance.spaces.parse import load_space
-from autobalance.spaces.space import Choice
-from tests.support import churn
-
-THOROUGH = load_space("thorough").samplers
 
 
 def blobs(common, rare, gap=1.0):
     y = np.repeat([0, 1], [common, rare])
     return np.random.default_rng(0).normal(size=(len(y), 3)) + gap * y[:, None], y
-
-
-@pytest.mark.parametrize("name", [name for name, entry in THOROUGH.items() if entry.path])
-def test_every_sampler_of_the_presets_changes_the_rows_and_keeps_categories_valid(name):
-    X, y = churn()
-    data = check_dataset(X[["calls", "plan", "paperless", "spend"]].fillna(50), y)
-    rows = Encoder(data.schema).fit_transform(data.frame, data.y)
-    wanted = {"k": 5, "N": 200, "cluster_balance_threshold": 0.1}
-    values = {key: value for key, value in wanted.items() if key in THOROUGH[name].search}
-    classes = Classes(count_classes(data.y), data.labels)
-    sampler = build_sampler(Choice(THOROUGH[name], values), classes, 0)
-    new_rows, new_y = sampler.fit_resample(rows, data.y)
-    assert new_y.mean() > data.y.mean()
-    assert np.isin(new_rows[:, [1, 3, 4, 5]], [0, 1]).all()
-    assert (new_rows[:, 3:].sum(axis=1) == 1).all()
 
 
 @pytest.mark.parametrize(
@@ -107,6 +85,31 @@ def test_a_polars_frame_comes_back_as_one(sampler):
 def test_the_percentage_that_was_drawn_is_added(sampler, N):
     _, y = Resampler(sampler, {"N": N}, 0).fit_resample(*blobs(700, 100))
     assert y.sum() == 100 + N
+
+
+@pytest.mark.parametrize("sampler", [samplers.SMOTE, samplers.MGS, samplers.TeacherSMOTE])
+@pytest.mark.parametrize("sizes", [(100, 30), (100, 60, 10)])
+@pytest.mark.parametrize("N", [45, 190, 400])
+def test_a_trials_N_typed_into_the_class_adds_as_many_rows(sampler, sizes, N):
+    y = np.repeat(range(len(sizes)), sizes)
+    X = np.random.default_rng(0).normal(size=(len(y), 2))
+    quick = {"teacher": "linear"} if sampler is samplers.TeacherSMOTE else {}
+    _, of_trial = Resampler(sampler, {"N": N, **quick}, 0).fit_resample(X, y)
+    _, of_class = sampler(N=N, random_state=0, **quick).fit_resample(X, y)
+    assert np.array_equal(np.bincount(of_trial), np.bincount(of_class))
+
+
+def test_a_middling_class_stops_at_the_largest():
+    y = np.repeat([0, 1, 2], [100, 60, 10])
+    _, labels = samplers.SMOTE(N=400).fit_resample(np.arange(170.0)[:, None], y)
+    assert np.bincount(labels).tolist() == [100, 100, 50]
+
+
+def test_only_a_sampler_pickled_by_a_release_rounds_N_to_hundreds():
+    sampler, released = samplers.SMOTE(N=190), samplers.SMOTE.__new__(samplers.SMOTE)
+    released.__setstate__(dict(vars(sampler)))
+    assert pickle.loads(pickle.dumps(sampler)).fit(*blobs(700, 100)).sampling_strategy_ == {1: 190}
+    assert released.fit(*blobs(700, 100)).sampling_strategy_ == {1: 100}
 
 
 def test_a_pickle_from_when_smote_rounded_makes_the_rows_that_it_made():

@@ -105,6 +105,14 @@ def test_float_columns_and_labels_keep_their_types(overlapping, types):
     assert (kinds[150:] == 1).all()
 
 
+def test_one_hot_labels_come_back_one_hot(overlapping):
+    X, y = overlapping
+    y = np.where(np.arange(150) < 20, 2, y)
+    _, labels = TableResampler(Resampler(samplers.SMOTE, {}, 0)).fit_resample(X, np.eye(3)[y])
+    assert_array_equal(labels.sum(axis=0), [np.sum(y == 0)] * 3)
+    assert_array_equal(labels[:150].argmax(axis=1), y)
+
+
 def test_a_sampler_that_reads_categories_itself_gets_the_frame(raw):
     frame, labels = raw[0][["city", "size"]], raw[1]
     sampler = SMOTENC(["city"], random_state=0)

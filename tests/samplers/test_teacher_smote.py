@@ -5,8 +5,9 @@ import pandas as pd
 import pytest
 from imblearn.pipeline import make_pipeline
 from numpy.testing import assert_array_equal
+from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
-from sklearn.metrics import roc_auc_score
+from sklearn.metrics import f1_score, precision_recall_curve, roc_auc_score
 from sklearn.model_selection import cross_val_score
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.svm import SVC
@@ -55,6 +56,28 @@ def test_the_rule_is_probability_over_share_to_the_power_of_the_bias(overlapping
         rows, labels = made(X, y, teacher=teacher, rare_bias=bias)
         assert_array_equal(labels, LogisticRegression().fit(X, y).predict_proba(rows)[:, 1] > cut)
     assert not hasattr(teacher, "coef_")
+
+
+def test_with_a_spread_the_share_of_rare_labels_rises_with_the_probability(overlapping):
+    X, y = overlapping
+    rows, labels = made(X, y, teacher=LogisticRegression(), rare_bias=0.8, spread=0.6, N=5000)
+    log_odds = LogisticRegression().fit(X, y).decision_function(rows)
+    needed_bias = log_odds / np.log(30 / 120)
+    chances = ((1.4 - needed_bias) / 1.2).clip(0, 1)
+    for low, high in [(0, 0.33), (0.33, 0.67), (0.67, 1)]:
+        band = (low < chances) & (chances < high)
+        assert labels[band].mean() == pytest.approx(chances[band].mean(), abs=0.05)
+
+
+@pytest.mark.parametrize(("slope", "shift"), [(1, 3), (2, 4), (4, 4)])
+def test_the_default_cut_is_near_the_best_for_f1(slope, shift):
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(43_000, 1))
+    y = rng.random(len(x)) < expit(slope * x[:, 0] - shift)
+    rows, labels = made(x[:3000], y[:3000], teacher=LogisticRegression(), N=100)
+    precision, recall, _ = precision_recall_curve(y[3000:], x[3000:, 0])
+    best = np.max(2 * precision * recall / (precision + recall + 1e-12))
+    assert f1_score(y[3000:], x[3000:, 0] >= rows[labels].min()) > best - 0.015
 
 
 @pytest.mark.parametrize("teacher", ["blend", "kernel", "trees", "linear", SVC()])
@@ -119,6 +142,13 @@ def test_trials_on_the_same_rows_share_one_teacher(overlapping):
         made(X, y[::-1], teacher=Counted())
         made(X, y, teacher=Counted(C=2))
     assert Counted.fits == 3
+
+
+def test_shared_cuts_are_those_of_a_fit_alone(overlapping):
+    expected = made(*overlapping, teacher="linear", k=60, spread=0.2)
+    with reuse_neighbors({}):
+        made(*overlapping, teacher="linear", N=50)
+        assert_array_equal(made(*overlapping, teacher="linear", k=60, spread=0.2)[1], expected[1])
 
 
 def test_a_fitted_sampler_holds_no_teacher_and_no_row(overlapping):

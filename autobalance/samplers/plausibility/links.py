@@ -14,7 +14,9 @@ from autobalance.samplers.plausibility.values import FALSE_ALARM_RATE, tolerated
 
 # The level of a cell that matches no real row. It is linked to nothing.
 UNKNOWN = -1
-MAX_LEVELS = 2_000
+# Links are sought between all pairs of levels, so a table gives only this many.
+_MAX_CATEGORIES = 150
+_MAX_LEVELS = 3_000
 # A combination is forbidden if no real row has it, though chance would have given it this many.
 _MIN_EXPECTED_ROWS = 10
 
@@ -40,8 +42,9 @@ def find_links(X: Any, levels_of: Callable[[Any], np.ndarray], sizes: np.ndarray
     if len(sizes) < 2:
         return []
     sample = levels_of(some_rows(X))
-    # With the category of most levels first, only the first of a pair can fix the second.
-    order = np.argsort(-sizes, kind="stable")
+    # The category of most levels comes first, so only the first of a pair can fix the second.
+    smallest = np.argsort(sizes, kind="stable")[:_MAX_CATEGORIES]
+    order = smallest[np.cumsum(sizes[smallest]) <= _MAX_LEVELS][::-1]
     scans = [_Scan(sample, sizes, order[at], order[at + 1 :]) for at in range(len(order) - 1)]
     # Among many pairs, some combinations are missing by chance. Those seen once show how many.
     seen_once = np.concatenate([[], *(scan.expected_if_seen_once for scan in scans)])

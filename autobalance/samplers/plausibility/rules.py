@@ -16,8 +16,8 @@ from autobalance.samplers.plausibility.one_hot import find_groups
 from autobalance.samplers.plausibility.ranges import limits
 from autobalance.samplers.plausibility.values import count_values
 
-# Links are sought between all pairs of categories, so a very wide table gives only this many.
-_MAX_CATEGORIES = 100
+# In a table of word counts every column is a category. Only this many are searched for links.
+_MAX_SINGLE_COLUMNS = 100
 
 
 class Rules:
@@ -65,7 +65,9 @@ class Rules:
         if not len(broken):
             return rows
         donors = donors_of(broken)
-        is_replaced = links.cells_to_replace(self._links, levels[broken], self._levels(self._real[donors]))
+        is_replaced = links.cells_to_replace(
+            self._links, levels[broken], self._levels(self._real[donors])
+        )
         for category in np.flatnonzero(is_replaced.any(axis=0)):
             chosen = is_replaced[:, category]
             rows = self._copy_cells(
@@ -84,11 +86,11 @@ class Rules:
 
     def _choose_single_columns(self, n_gaps: np.ndarray, commonest: np.ndarray) -> np.ndarray:
         """The columns that are a category by themselves. Those that vary most are preferred."""
-        is_category = (n_gaps > 0) & (n_gaps < links.MAX_LEVELS)
+        is_category = n_gaps > 0
         for group in self._groups:
             is_category[group.columns] = False
         columns = np.flatnonzero(is_category)
-        return columns[np.argsort(commonest[columns], kind="stable")[:_MAX_CATEGORIES]]
+        return columns[np.argsort(commonest[columns], kind="stable")[:_MAX_SINGLE_COLUMNS]]
 
     def _levels(self, rows: Any) -> np.ndarray:
         levels = np.empty((rows.shape[0], len(self._categories)), dtype=np.intp, order="F")
