@@ -92,7 +92,7 @@ def count_columns_with_gaps(X: Any, low: np.ndarray, high: np.ndarray) -> ValueC
     outliers = int(_OUTLIER_SHARE * sample.shape[1])
     wide = _wide_step(high - low, sample[:, -1 - outliers] - sample[:, outliers])
     may_have_few = np.count_nonzero(steps, axis=1) < _REPEATED_VALUES
-    may_have_wide_gap = steps.max(axis=1) > 0.8 * wide  # the sample only estimates `wide`
+    may_have_wide_gap = steps.max(axis=1) > wide
     return count_values(X, columns[may_have_few | may_have_wide_gap])
 
 
@@ -114,10 +114,12 @@ def find_gaps(counted: ValueCounts, coded: np.ndarray) -> Gaps:
     usual_range = counted.values_at(-1 - outliers) - counted.values_at(outliers)
     is_wide = values[above] - values[above - 1] > _wide_step(whole_range, usual_range)[owners]
     n_values = np.bincount(counted.owners)
-    has_few = (n_values <= min(_FEW_VALUES, n_rows / 3))[owners]
-    is_coded = np.isin(counted.columns[above], coded)
-    is_gap = is_wide | has_few | is_coded | _all_repeat(counted)[owners]
-    above, is_wide, has_few = above[is_gap], is_wide[is_gap], has_few[is_gap]
+    has_few = n_values <= min(_FEW_VALUES, n_rows / 3)
+    is_coded = np.isin(counted.columns[counted.entries_at(0)], coded)
+    is_gap = is_wide | (has_few | is_coded | _all_repeat(counted))[owners]
+    above = above[is_gap]
+    is_wide = is_wide[is_gap]
+    has_few = has_few[owners[is_gap]]
     below = above - 1
 
     # A gap is surely empty if it parts two of a few common values, or is wide and parts many rows.
