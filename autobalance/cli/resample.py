@@ -1,7 +1,7 @@
 """`autobalance resample`"""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -21,11 +21,8 @@ def resample(
         int | None, typer.Option(help="By default the best trial with a sampler.", metavar="N")
     ] = None,
     target: options.SearchedTarget = None,
-    encoding: options.Encoding = None,
-    decimal: options.Decimal = None,
-    date_format: options.DateFormat = None,
-    sheet: options.Sheet = None,
-    no_header: options.NoHeader = False,
+    *,
+    reading: options.Reading,
 ) -> None:
     """Write a table as a search's sampler resamples it, with a column `synthetic`."""
     from autobalance.metrics.names import title
@@ -38,8 +35,6 @@ def resample(
     result = load_result(folder)
     check_out(out, folder, table)
     sampler = sampling_candidate(result, trial).sampler
-    reading: dict[str, Any] = {"encoding": encoding, "decimal": decimal, "sheet": sheet}
-    reading |= {"date_format": date_format, "no_header": no_header}
     resampled = resampled_file(result, table, trial, target, reading)
     write_text(out, csv_text(resampled))
     values = ", ".join(f"{name} = {value}" for name, value in sampler.values.items())
@@ -50,13 +45,15 @@ def resample(
 
 
 def resampled_file(
-    result: "Result", table: Path, trial: int | None, target: str | None, reading: dict[str, Any]
+    result: "Result", table: Path, trial: int | None, target: str | None, reading: options.Reading
 ) -> "pd.DataFrame":
+    """Read a file as the search read its own table, and resample it as the `trial` would."""
     from autobalance.cli import tables
     from autobalance.columns.tables import Table
     from autobalance.search.rebuild import resampled_table
 
-    schema, facts = result.predictor.schema, result.summary.about.table
+    schema = result.predictor.schema
+    facts = result.summary.about.table
     required = [target] if target else []
     cells = tables.read_new_rows(table, schema, facts.formats, required, **reading)
     with tables.about(table):

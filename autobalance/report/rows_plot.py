@@ -27,7 +27,9 @@ class Resampled:
 
 
 def real_and_synthetic(found: Resampled, model: Predictor, columns: list[Column]) -> Axes:
-    labels, is_new = found.table.iloc[:, -2], found.table.iloc[:, -1].to_numpy()
+    """Draw the real and the synthetic rows in the two columns that matter most."""
+    labels = found.table.iloc[:, -2]
+    is_new = found.table.iloc[:, -1].to_numpy()
     is_grown = labels.isin(labels[is_new]).to_numpy()
     groups = {
         ("real, other class", PALE): ~is_grown,
@@ -49,7 +51,8 @@ def real_and_synthetic(found: Resampled, model: Predictor, columns: list[Column]
 
 def _two_axes(rows: pd.DataFrame, model: Predictor, columns: list[Column]) -> pd.DataFrame:
     """The two most important amounts or, in a table without two, the principal components."""
-    frame, kinds = model.schema.conform(rows, check=False), model.schema.kinds
+    frame = model.schema.conform(rows, check=False)
+    kinds = model.schema.kinds
     amounts = [c.name for c in columns if kinds[c.name] == "number" and frame[c.name].nunique() > 2]
     if len(amounts) >= 2:
         return frame[amounts[:2]]

@@ -47,7 +47,8 @@ def _spans(
     """Where each row's largest box begins and ends in each sorted column."""
     first, last = np.empty((2, *rows.shape), dtype=np.intp)
     for j, column in enumerate(columns):
-        ordered, corners = column[order[j]], np.column_stack([rows[:, j], rows[neighbors, j]])
+        ordered = column[order[j]]
+        corners = np.column_stack([rows[:, j], rows[neighbors, j]])
         first[:, j] = np.searchsorted(ordered, corners.min(axis=1), side="left")
         last[:, j] = np.searchsorted(ordered, corners.max(axis=1), side="right")
     return first, last
@@ -70,6 +71,15 @@ class AdaNSMOTE(OverSampler):
     ----------
     k_ : dict
         By class, the k used: a small class lowers it. A class with one distinct row is copied.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_classification
+    >>> from autobalance.samplers import AdaNSMOTE
+    >>> X, y = make_classification(200, weights=[0.9, 0.1], flip_y=0, random_state=0)
+    >>> X_new, y_new = AdaNSMOTE(N=250, random_state=0).fit_resample(X, y)
+    >>> int(y.sum()), int(y_new.sum())
+    (20, 70)
     """
 
     def _draw(self, task: ClassTask) -> Batches:

@@ -59,7 +59,8 @@ def survey(task: ClassTask, k: int, r: float) -> BoundarySurvey:
         ("support", r), [task.X, task.positions], lambda: find_support(rows, task.majority, r)
     )
     opposite = task.X[np.flatnonzero(task.is_majority)[partners]]
-    center, density = rows, np.ones(len(gaps))
+    center = rows
+    density = np.ones(len(gaps))
     if k > 0:
         indices, distances = neighbors_within(rows, k, r)
         center = sum(rows[column] for column in indices.T) / k
@@ -123,7 +124,8 @@ def _widened(rows: np.ndarray, columns: Any, X: Any) -> Any:
     """Rows of some of the columns of X as whole rows, in its container."""
     if isinstance(columns, slice):
         return rows
-    narrow, shape = sparse.csr_array(rows), (len(rows), X.shape[1])
+    narrow = sparse.csr_array(rows)
+    shape = (len(rows), X.shape[1])
     whole = sparse.csr_array((narrow.data, columns[narrow.indices], narrow.indptr), shape)
     return whole if sparse.issparse(X) else whole.toarray()
 
@@ -141,7 +143,8 @@ def _steps(
     directions = unit(headings + unit(noise, r), r)
     cancelled = ~directions.any(axis=1)
     directions[cancelled] = headings[cancelled]
-    inner, outer = _INNER[found.level[seeds]], _OUTER[found.level[seeds]]
+    inner = _INNER[found.level[seeds]]
+    outer = _OUTER[found.level[seeds]]
     reach = inner + (outer - inner) * np.sqrt(rng.random(len(seeds)))
     return directions * (reach * found.radius[seeds])[:, None]
 

@@ -15,7 +15,8 @@ def find_support(minority: Any, majority: Any, r: float) -> tuple[np.ndarray, np
     # Any of the tied nearest rows may be the mutual one, so look deeper where ties remain.
     # Duplicates would only lengthen the ties.
     kept = np.sort(distinct_rows(majority)) if len(pending) else pending
-    candidates, depth = majority[kept], 2
+    candidates = majority[kept]
+    depth = 2
     while len(pending):
         depth *= 8
         for block in blocks(len(pending), depth // 16):

@@ -61,13 +61,18 @@ def _at_most_two(X: np.ndarray) -> np.ndarray:
 def flag_groups(X: np.ndarray) -> list[slice]:
     """Runs of 0/1 columns with exactly one 1 in each row, and the other 0/1 columns singly."""
     is_flag = ((X == 0) | (X == 1)).all(axis=0)
-    groups, start = [], 0
+    groups = []
+    start = 0
     while start < X.shape[1]:
-        stop, total = start + 1, X[:, start]
+        stop = start + 1
         if is_flag[start]:
-            while total.min() < 1 >= total.max() and stop < X.shape[1] and is_flag[stop]:
-                stop, total = stop + 1, total + X[:, stop]
-            stop = stop if (total == 1).all() else start + 1
+            total = X[:, start]
+            # Take further flags while some row has none on, and no row has two.
+            while total.min() < 1 and total.max() <= 1 and stop < X.shape[1] and is_flag[stop]:
+                total = total + X[:, stop]
+                stop += 1
+            if not (total == 1).all():
+                stop = start + 1
             groups.append(slice(start, stop))
         start = stop
     return groups

@@ -45,7 +45,9 @@ def comparable(tables: Sequence[Any]) -> Comparable:
         return Comparable(arrays, arrays, names, [])
 
     frames = [pd.DataFrame(table).infer_objects() for table in tables]
-    values, points, coded = [], [], []
+    values = []
+    points = []
+    coded = []
     for position in range(len(names)):
         cells = pd.concat([frame.iloc[:, position] for frame in frames], ignore_index=True)
         is_number = frames[0].dtypes.iloc[position].kind in "fiumM"

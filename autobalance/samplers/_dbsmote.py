@@ -43,13 +43,18 @@ def next_toward_center(rows: np.ndarray, graph: csr_array, r: float) -> np.ndarr
 
 def random_edge(following: np.ndarray, seeds: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """The start of a uniformly chosen edge of each seed's path, by reservoir sampling."""
-    starts, walkers, at, steps = seeds.copy(), np.arange(len(seeds)), seeds, 1
+    starts = seeds.copy()
+    walkers = np.arange(len(seeds))
+    at = seeds
+    steps = 1
     while len(walkers):
         replace = rng.random(len(walkers)) < 1 / steps
         starts[walkers[replace]] = at[replace]
         at = following[at]
         going = following[at] >= 0
-        walkers, at, steps = walkers[going], at[going], steps + 1
+        walkers = walkers[going]
+        at = at[going]
+        steps = steps + 1
     return starts
 
 
@@ -77,6 +82,15 @@ class DBSMOTE(OverSampler):
     -----
     The paper takes eps as a distance, which suits one table only. To bound memory a core row has
     edges to at most its 31 nearest rows (or k), and a border row only to its nearest core row.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_classification
+    >>> from autobalance.samplers import DBSMOTE
+    >>> X, y = make_classification(200, weights=[0.9, 0.1], flip_y=0, random_state=0)
+    >>> X_new, y_new = DBSMOTE(N=250, random_state=0).fit_resample(X, y)
+    >>> int(y.sum()), int(y_new.sum())
+    (20, 70)
     """
 
     core_share: float = 0.75

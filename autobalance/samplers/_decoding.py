@@ -68,7 +68,9 @@ class Decoder:
         parent, such as a town among thousands, a date or a missing value.
         """
         n_real = len(self._given)
-        places, levels, sizes = [], [], []
+        places = []
+        levels = []
+        sizes = []
         for place in range(table.shape[1]):
             cells = pd.concat([self._given.iloc[:, place], table.iloc[:, place]])
             if cells.dtype == object:  # it may hold lists
@@ -92,7 +94,8 @@ class Decoder:
     def _levels(self, place: int, real: np.ndarray, made: np.ndarray) -> Any:
         """For a new row, the cell of a real row that is encoded alike: its parent, or the first."""
         powers = 2.0 ** np.arange(real.shape[1])
-        real_patterns, made_patterns = real @ powers, made @ powers
+        real_patterns = real @ powers
+        made_patterns = made @ powers
         alike = _first_equal(real_patterns, made_patterns)
         has_changed = self._is_new & (alike >= 0) & (made_patterns != real_patterns[self._parents])
         sources = np.where(has_changed, alike, self._parents)

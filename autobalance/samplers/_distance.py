@@ -122,7 +122,8 @@ def _nearest_sparse(queries: Any, points: Any, k: int, r: float) -> Neighbors:
         rows, columns = np.nonzero(ranks <= np.partition(ranks, k - 1)[:, k - 1 : k])
         order = np.lexsort((ranks[rows, columns], rows))
         keep = order[np.searchsorted(rows, np.arange(len(ranks)))[:, None] + np.arange(k)]
-        best.indices[tile], best.distances[tile] = columns[keep], distances[rows, columns][keep]
+        best.indices[tile] = columns[keep]
+        best.distances[tile] = distances[rows, columns][keep]
     return best
 
 
@@ -132,7 +133,8 @@ def _sparse_distances(queries: Any, points: Any, r: float) -> Iterator[tuple[sli
     At r = 1 and 2, a distance to the power r is the two rows' sizes less a term for each column
     that both fill. Only the pairs for which that is inexact are subtracted in full.
     """
-    by_column, step = points.T.tocsr(), max(1, _SPARSE_TILE_PAIRS // points.shape[0])
+    by_column = points.T.tocsr()
+    step = max(1, _SPARSE_TILE_PAIRS // points.shape[0])
     power = r if r in (1, 2) else 1
     point_sizes = abs(points).power(power).sum(axis=1)
     for start in range(0, queries.shape[0], step):
@@ -216,7 +218,8 @@ def _admit(
     for block in blocks(len(pairs), points.shape[1]):
         distances[block] = norm(queries[rows[block]] - points[columns[block]], r)
     indices = members[columns]
-    ranks, worst = rank(distances), rank(best.distances[rows, -1])
+    ranks = rank(distances)
+    worst = rank(best.distances[rows, -1])
     nearer = (ranks < worst) | ((ranks == worst) & (indices < best.indices[rows, -1]))
     if not nearer.any():
         return
@@ -228,4 +231,5 @@ def _admit(
     order = np.lexsort((indices, rank(distances), rows))
     starts = np.cumsum(counts + k) - (counts + k)
     keep = order[starts[:, None] + np.arange(k)]
-    best.indices[changed], best.distances[changed] = indices[keep], distances[keep]
+    best.indices[changed] = indices[keep]
+    best.distances[changed] = distances[keep]

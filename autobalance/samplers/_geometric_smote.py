@@ -53,6 +53,15 @@ class GeometricSMOTE(OverSampler):
     -----
     `r` chooses the surface point. The ball is always Euclidean, and spans only the columns that
     are neither flags nor categories.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_classification
+    >>> from autobalance.samplers import GeometricSMOTE
+    >>> X, y = make_classification(200, weights=[0.9, 0.1], flip_y=0, random_state=0)
+    >>> X_new, y_new = GeometricSMOTE(N=250, random_state=0).fit_resample(X, y)
+    >>> int(y.sum()), int(y_new.sum())
+    (20, 70)
     """
 
     selection: str = "combined"
@@ -79,13 +88,15 @@ class GeometricSMOTE(OverSampler):
     def _surface_points(self, task: ClassTask, seeds: np.ndarray) -> np.ndarray:
         """For each seed, the position of its surface point in `task.X`."""
         self.k_[task.label] = 0
-        surface, reach = np.zeros_like(seeds), np.full(len(seeds), np.inf)
+        surface = np.zeros_like(seeds)
+        reach = np.full(len(seeds), np.inf)
         if self.selection != "majority":
             self._require(task.label, len(task.minority), 2)
             k = self._clamp_k(task, len(task.minority))
             indices, distances = neighbors_within(task.minority, k, self.r)
             choice = task.rng.integers(k, size=len(seeds))
-            surface, reach = task.positions[indices[seeds, choice]], distances[seeds, choice]
+            surface = task.positions[indices[seeds, choice]]
+            reach = distances[seeds, choice]
         if self.selection != "minority":
             indices, distances = neighbors_among(task.minority, task.majority, 1, self.r)
             opposite = np.flatnonzero(task.is_majority)[indices[seeds, 0]]

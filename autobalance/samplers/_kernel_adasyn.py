@@ -34,6 +34,15 @@ class KernelADASYN(OverSampler):
     -----
     The density is a mixture, so it is sampled exactly, with no Markov chain. Scott's rule is our
     choice. New rows can leave the columns' ranges.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_classification
+    >>> from autobalance.samplers import KernelADASYN
+    >>> X, y = make_classification(200, weights=[0.9, 0.1], flip_y=0, random_state=0)
+    >>> X_new, y_new = KernelADASYN(N=250, random_state=0).fit_resample(X, y)
+    >>> int(y.sum()), int(y_new.sum())
+    (20, 70)
     """
 
     bandwidth: float = 1.0

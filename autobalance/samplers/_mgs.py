@@ -34,15 +34,19 @@ def _gaussian_rows(task: ClassTask, groups: np.ndarray, covariance_factor: float
 
 def _leaf_mates(task: ClassTask, rows: np.ndarray) -> np.ndarray:
     """For each new row, a real one from its leaf in a random tree that predicts the categories."""
-    numbers, flags = task.minority[:, ~task.frozen], task.minority[:, task.frozen]
+    numbers = task.minority[:, ~task.frozen]
+    flags = task.minority[:, task.frozen]
     forest = RandomForestRegressor(
         _TREES, max_features="sqrt", random_state=task.rng.integers(2**31)
     )
     forest.fit(numbers, flags.squeeze(axis=1) if flags.shape[1] == 1 else flags)
-    trees, mates = task.rng.integers(_TREES, size=len(rows)), np.empty(len(rows), dtype=np.intp)
+    trees = task.rng.integers(_TREES, size=len(rows))
+    mates = np.empty(len(rows), dtype=np.intp)
     for number in np.unique(trees):
-        tree, asked = forest.estimators_[number], trees == number
-        leaves, wanted = tree.apply(numbers), tree.apply(rows[asked][:, ~task.frozen])
+        tree = forest.estimators_[number]
+        asked = trees == number
+        leaves = tree.apply(numbers)
+        wanted = tree.apply(rows[asked][:, ~task.frozen])
         order = np.argsort(leaves, kind="stable")
         first, last = (np.searchsorted(leaves[order], wanted, side) for side in ("left", "right"))
         mates[asked] = order[task.rng.integers(first, last)]

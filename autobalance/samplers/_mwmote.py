@@ -64,6 +64,15 @@ class MWMOTE(OverSampler):
     To bound memory, a majority row votes for at most 100 rows, not half the class, and a class of
     over 3,000 rows is clustered on a sample. Seeds are drawn systematically, and pair with
     themselves only when alone in their cluster.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_classification
+    >>> from autobalance.samplers import MWMOTE
+    >>> X, y = make_classification(200, weights=[0.9, 0.1], flip_y=0, random_state=0)
+    >>> X_new, y_new = MWMOTE(N=250, random_state=0).fit_resample(X, y)
+    >>> int(y.sum()), int(y_new.sum())
+    (20, 70)
     """
 
     cluster_scale: float = 3.0

@@ -43,6 +43,15 @@ class NaNSMOTE(OverSampler):
     -----
     Written from the paper's abstract and the usual natural-neighbour search, which runs here on
     the class's distinct rows alone. Outliers stay in the data; the paper removes them.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_classification
+    >>> from autobalance.samplers import NaNSMOTE
+    >>> X, y = make_classification(200, weights=[0.9, 0.1], flip_y=0, random_state=0)
+    >>> X_new, y_new = NaNSMOTE(N=250, random_state=0).fit_resample(X, y)
+    >>> int(y.sum()), int(y_new.sum())
+    (20, 70)
     """
 
     def _draw(self, task: ClassTask) -> Batches:

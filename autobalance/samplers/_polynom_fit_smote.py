@@ -62,6 +62,15 @@ class PolynomFitSMOTE(OverSampler):
     -----
     The mesh has too many lines to fill, so it is sampled. The paper's fourth topology, a curve of
     each column against the row number, is left out: a table's row numbers mean nothing.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_classification
+    >>> from autobalance.samplers import PolynomFitSMOTE
+    >>> X, y = make_classification(200, weights=[0.9, 0.1], flip_y=0, random_state=0)
+    >>> X_new, y_new = PolynomFitSMOTE(N=250, random_state=0).fit_resample(X, y)
+    >>> int(y.sum()), int(y_new.sum())
+    (20, 70)
     """
 
     topology: str = "star"

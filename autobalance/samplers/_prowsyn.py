@@ -16,7 +16,8 @@ from ._task import Batches, ClassTask, group_mates, on_segments, spread_by_weigh
 def proximity_levels(task: ClassTask, k: int, n_levels: int, r: float) -> np.ndarray:
     """Each level holds the remaining minority rows that are among a majority row's k nearest."""
     levels = np.full(len(task.minority), n_levels - 1)
-    left, majority = np.arange(len(levels)), task.majority
+    left = np.arange(len(levels))
+    majority = task.majority
     for level in range(n_levels - 1):
         if len(left) == 0:
             break
@@ -50,6 +51,15 @@ class ProWSyn(OverSampler):
     -----
     Seeds are drawn systematically, which keeps the total exact, and pair with themselves only
     when alone in their level.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_classification
+    >>> from autobalance.samplers import ProWSyn
+    >>> X, y = make_classification(200, weights=[0.9, 0.1], flip_y=0, random_state=0)
+    >>> X_new, y_new = ProWSyn(N=250, random_state=0).fit_resample(X, y)
+    >>> int(y.sum()), int(y_new.sum())
+    (20, 70)
     """
 
     n_levels: int = 5

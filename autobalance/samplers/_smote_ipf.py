@@ -53,6 +53,16 @@ class SMOTEIPF(ClassicSMOTE):
     -----
     The trees are scikit-learn's, split by entropy and unpruned, in place of C4.5. Partitions are
     stratified, and fewer than nine while a class has under 18 rows.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_blobs
+    >>> from autobalance.samplers import SMOTEIPF
+    >>> X, y = make_blobs([180, 20], centers=[[0, 0], [9, 9]], random_state=0)
+    >>> y[0] = 1 - y[0]  # a wrong label, which the filter removes with its offspring
+    >>> X_new, y_new = SMOTEIPF(N=200, random_state=0).fit_resample(X, y)
+    >>> any((row == X[0]).all() for row in X_new)
+    False
     """
 
     voting: str = "majority"
@@ -66,7 +76,8 @@ class SMOTEIPF(ClassicSMOTE):
         self, rows: np.ndarray, sources: np.ndarray, y: np.ndarray, rng: np.random.Generator
     ) -> tuple[np.ndarray, np.ndarray]:
         classes, codes = np.unique(y[sources], return_inverse=True)
-        kept, quiet = np.arange(len(rows)), 0
+        kept = np.arange(len(rows))
+        quiet = 0
         while quiet < _QUIET_ROUNDS:
             shares = error_shares(rows[kept], codes[kept], rng)
             noisy = shares > 0.5 if self.voting == "majority" else shares == 1

@@ -49,6 +49,15 @@ class SMOTELOF(OverSampler):
     Written from the paper's abstract; the threshold is ours. The factor is measured against the
     distinct real minority rows, so new rows cannot make each other look normal. Rejected rows are
     drawn again, to keep the count exact.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_classification
+    >>> from autobalance.samplers import SMOTELOF
+    >>> X, y = make_classification(200, weights=[0.9, 0.1], flip_y=0, random_state=0)
+    >>> X_new, y_new = SMOTELOF(N=250, random_state=0).fit_resample(X, y)
+    >>> int(y.sum()), int(y_new.sum())
+    (20, 70)
     """
 
     max_lof: float = 1.5

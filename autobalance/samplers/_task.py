@@ -68,7 +68,8 @@ def group_mates(groups: np.ndarray, seeds: np.ndarray, rng: np.random.Generator)
     """For each seed a random other row of its group, or itself if it is alone there."""
     order = np.argsort(groups, kind="stable")
     sizes = np.bincount(groups)
-    start, size = (np.cumsum(sizes) - sizes)[groups[seeds]], sizes[groups[seeds]]
+    start = (np.cumsum(sizes) - sizes)[groups[seeds]]
+    size = sizes[groups[seeds]]
     place = np.argsort(order)[seeds] - start
     return order[start + (place + rng.integers(1, np.maximum(size, 2))) % size]
 

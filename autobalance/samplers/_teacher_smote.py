@@ -238,7 +238,8 @@ def _cuts_for_f1(
     That is half of the best F1 (Lipton, Elkan and Narayanaswamy, 2014). It is estimated on mixed
     rows, since the teacher is too sure of the rows that it learned from.
     """
-    answers, seeds = [], []
+    answers = []
+    seeds = []
     for rows, near in mixer.batches(_PROBE_ROWS, np.random.default_rng(seed), k=_PROBE_NEIGHBORS):
         answers.append(teacher(rows))
         seeds.append(near[:, 0])

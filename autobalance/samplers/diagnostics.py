@@ -119,11 +119,13 @@ def describe(
         "class_ratio": counts.min() / counts.max(),
     }
     if len(added):
-        names, made = tables.names, new_values[added]
+        names = tables.names
+        made = new_values[added]
         if origins is not None and any(origin.columns for origin in origins):
             basic = [at for at, origin in enumerate(origins) if origin.kind in _BASIC_KINDS]
             names = [origins[at].columns[0] for at in basic]
-            real_values, made = real_values[:, basic], made[:, basic]
+            real_values = real_values[:, basic]
+            made = made[:, basic]
         found |= _impossible(real_values, made, names, tables.coded)
     if len(added) and not sparse.issparse(real_values):  # distances would need it made dense
         real_points = tables.points[0], real[1]

@@ -122,11 +122,14 @@ def _read_by_type(given: pd.DataFrame) -> tuple[pd.DataFrame, Schema]:
     for position, (_, column) in enumerate(given.infer_objects().items()):
         name = str(position)
         if column.dtype.kind == "M":
-            kinds[name], columns[name] = "date", pd.DatetimeIndex(column).tz_localize(None)
+            kinds[name] = "date"
+            columns[name] = pd.DatetimeIndex(column).tz_localize(None)
         elif column.dtype.kind in "fium":
-            kinds[name], columns[name] = "number", stored_numbers(column)
+            kinds[name] = "number"
+            columns[name] = stored_numbers(column)
         else:
-            kinds[name], columns[name] = "category", pd.Categorical(column.astype("string"))
+            kinds[name] = "category"
+            columns[name] = pd.Categorical(column.astype("string"))
     return pd.DataFrame(columns), Schema(tuple(kinds), kinds, named=False)
 
 

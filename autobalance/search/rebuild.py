@@ -25,6 +25,7 @@ SYNTHETIC = "synthetic"
 
 
 def space_of(result: Result) -> Space:
+    """The space that the search ran in."""
     search = result.summary.about.search
     return parse_space(search.space_source, search.space)
 
@@ -43,7 +44,9 @@ def space_of_names(search: SearchFacts) -> Space:
 
 
 def best_pipeline(result: Result) -> Pipeline:
-    about, best = result.summary.about, result.summary.findings.best_trial
+    """The best trial as an unfitted pipeline for the raw table."""
+    about = result.summary.about
+    best = result.summary.findings.best_trial
     candidate = stored_candidate(best.params, space_of(result), about.search.balance)
     counts = dict(zip(about.table.labels, about.table.counts, strict=True))
     rounds = best.selection_scores.get("rounds")
@@ -51,7 +54,7 @@ def best_pipeline(result: Result) -> Pipeline:
 
 
 def sampling_candidate(result: Result, trial: int | None) -> Candidate:
-    """That of the trial with this number or, by default, of the best trial that resamples."""
+    """The candidate of the trial with this number, by default the best one that resamples."""
     board = result.leaderboard
     resamples = ~board["sampler"].isin([NONE, CLASS_WEIGHT])
     if trial is None:
@@ -70,8 +73,12 @@ def sampling_candidate(result: Result, trial: int | None) -> Candidate:
 
 
 def resampled_table(result: Result, X: Any, y: Any, trial: int | None) -> pd.DataFrame:
-    """The user's columns, the label and `synthetic`. Real rows are as they were given."""
-    schema, about = result.predictor.schema, result.summary.about
+    """Resample a raw table as the `trial` would.
+
+    The result has the user's columns, the label and `synthetic`. Real rows are as they were given.
+    """
+    schema = result.predictor.schema
+    about = result.summary.about
     if isinstance(schema, SparseSchema):
         raise InputError("resample gives a dense table, and this model is for a sparse matrix")
     check_aligned(X, y=y)

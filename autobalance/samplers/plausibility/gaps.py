@@ -65,7 +65,8 @@ class Gaps:
 
     def spans(self, n_columns: int) -> tuple[np.ndarray, np.ndarray]:
         """For each column, the start of its first gap and the end of its last."""
-        start, end = np.full(n_columns, np.inf), np.full(n_columns, -np.inf)
+        start = np.full(n_columns, np.inf)
+        end = np.full(n_columns, -np.inf)
         np.minimum.at(start, self.columns, self.left)
         np.maximum.at(end, self.columns, self.right)
         return start, end
@@ -105,7 +106,9 @@ def some_rows(X: Any) -> Any:
 
 def find_gaps(counted: ValueCounts, coded: np.ndarray) -> Gaps:
     """The gaps of the counted columns. Every step of the columns `coded` is one."""
-    values, counts, n_rows = counted.values, counted.counts, counted.n_rows
+    values = counted.values
+    counts = counted.counts
+    n_rows = counted.n_rows
     above = np.flatnonzero(counted.rows_below > 0)  # each entry that has a step before it
     owners = counted.owners[above]
 

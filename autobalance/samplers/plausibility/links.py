@@ -30,7 +30,8 @@ class Link:
     is_forbidden: np.ndarray
 
     def is_broken(self, levels: np.ndarray) -> np.ndarray:
-        first, second = levels[:, self.first], levels[:, self.second]
+        first = levels[:, self.first]
+        second = levels[:, self.second]
         return self.is_forbidden[first, second] & (first != UNKNOWN) & (second != UNKNOWN)
 
 

@@ -27,7 +27,8 @@ class OneHotGroup:
         """The level that each row is nearest to."""
         shares = self._shares(rows)
         if sparse.issparse(shares):
-            levels, largest = np.zeros(shares.shape[0], dtype=np.intp), np.zeros(shares.shape[0])
+            levels = np.zeros(shares.shape[0], dtype=np.intp)
+            largest = np.zeros(shares.shape[0])
             np.maximum.at(largest, shares.row, shares.data)
             is_largest = shares.data == largest[shares.row]
             levels[shares.row[is_largest]] = shares.col[is_largest]
@@ -86,7 +87,8 @@ def find_groups(X: Any, flags: np.ndarray, low: np.ndarray, high: np.ndarray) ->
     n_on_before = np.r_[0, np.cumsum(n_on)]
     is_complete = n_on_before[ends] - n_on_before[:-1] == n_rows
 
-    groups, start = [], 0
+    groups = []
+    start = 0
     while start < len(flags):
         end = ends[start]
         if not is_complete[start]:  # a rare flag must not take the first flags of a complete group

@@ -116,7 +116,9 @@ class Rules:
 
     def _mend_sparse_values(self, rows: Any) -> Any:
         cells = self._stored_cells(rows)
-        positions, columns, values = [cells.row], [cells.col], [cells.data]
+        positions = [cells.row]
+        columns = [cells.col]
+        values = [cells.data]
         is_grouped = np.zeros(rows.shape[1], dtype=bool)
         for group in self._groups:
             is_grouped[group.columns] = True
@@ -168,7 +170,9 @@ class Rules:
     def _value_faults(self, rows: Any) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         if sparse.issparse(rows):
             cells = self._stored_cells(rows)
-            positions, columns, values = cells.row, cells.col, cells.data
+            positions = cells.row
+            columns = cells.col
+            values = cells.data
         else:
             is_outside = (rows < self._low) | (rows > self._high)
             may_be_in_gap = (self._gap_start < rows) & (rows < self._gap_end)
@@ -182,7 +186,8 @@ class Rules:
         if len(self._gaps.columns):
             is_fault |= self._gaps.are_faults(columns, values)
 
-        positions, columns = positions[is_fault], columns[is_fault]
+        positions = positions[is_fault]
+        columns = columns[is_fault]
         group_of = {column: group.columns for group in self._groups for column in group.columns}
         for column in np.unique(columns):
             yield group_of.get(column, np.array([column])), positions[columns == column]
