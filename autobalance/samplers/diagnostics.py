@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 from scipy.spatial.distance import cdist
 
-from autobalance.encoding.layout import _BASIC_KINDS, Origin
+from autobalance.encoding.layout import kinds_of, layout_of, origins_of
 from autobalance.errors import InputError
 from autobalance.samplers._comparable import comparable
 from autobalance.samplers.lineage import equal_rows
@@ -103,11 +103,11 @@ def describe(
     new: Labelled,
     held: Labelled | None,
     r: float = 2,
-    origins: Sequence[Origin] | None = None,
+    sources: Sequence[str] = (),
 ) -> dict[str, float]:
     """`diagnose` without its checks, with distances of the Minkowski order `r`.
 
-    For a matrix that a search encoded, `origins` says which of the user's columns each is from.
+    For a matrix that a search encoded, `sources` are its `source_columns`.
     """
     tables = comparable([rows for rows, _ in filter(None, (real, new, held))])
     real_values, new_values = tables.values[:2]
@@ -121,9 +121,9 @@ def describe(
     if len(added):
         names = tables.names
         made = new_values[added]
-        if origins is not None and any(origin.columns for origin in origins):
-            basic = [at for at, origin in enumerate(origins) if origin.kind in _BASIC_KINDS]
-            names = [origins[at].columns[0] for at in basic]
+        if sources:
+            basic = [position for position, source in enumerate(sources) if source]
+            names = [sources[position] for position in basic]
             real_values = real_values[:, basic]
             made = made[:, basic]
         found |= _impossible(real_values, made, names, tables.coded)
@@ -133,6 +133,17 @@ def describe(
         held_points = None if held is None else (tables.points[2], held[1])
         found |= _distances(real_points, new_points, held_points, r)
     return {name: float(value) for name, value in found.items()}
+
+
+def source_columns(X: Any) -> list[str]:
+    """For each column of an encoded matrix, the user's column that it shows. "" if it is derived.
+
+    The list is empty for a matrix that we did not encode.
+    """
+    if not layout_of(X):
+        return []
+    names = [", ".join(origin.columns) for origin in origins_of(X)]
+    return np.where(kinds_of(X) == "", names, "").tolist()
 
 
 def _impossible(real: Any, made: Any, names: list[str], coded: list[int]) -> dict[str, float]:
