@@ -1,4 +1,4 @@
-from autobalance.cli import main
+from autobalance.cli.process import run
 
 if __name__ == "__main__":
-    main()
+    run()

@@ -63,7 +63,7 @@ class AutoBalanceClassifier(HidesPasswords, FittedMixin, ClassifierMixin, BaseEs
     pos_label : label, optional
         The positive one of two classes. By default the rarer.
     n_trials : int, optional
-        Trials in all, those of a resumed study included. 90 if there is no time budget either.
+        Trials in all, those of a resumed study included. 48 if there is no time budget either.
     time_budget : float, optional
         Seconds for the whole of this call to `fit`.
     trial_timeout : float, optional
@@ -75,7 +75,7 @@ class AutoBalanceClassifier(HidesPasswords, FittedMixin, ClassifierMixin, BaseEs
     compact : bool, default=False
         Keep one small LightGBM in the place of the ensemble, saved as `model.json`.
     optimizer : Optuna sampler, optional
-        Draws every trial that is not a start, a repeat or part of the ranking. By default TPE.
+        Draws every trial that is not a start or part of the ranking. By default TPE.
     start_from : path, optional
         The output folder of an earlier search, whose best trials are tried first.
     output_dir : path, optional

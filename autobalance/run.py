@@ -1,4 +1,4 @@
-"""One search from start to end: folds, study, loop, model, and the views of them."""
+"""One search from start to end: its folds, its trials, its model and its outputs."""
 
 import platform
 import time
@@ -46,7 +46,7 @@ from autobalance.store.journal import Journal
 from autobalance.store.result import Result
 from autobalance.store.summary import About, SearchFacts, Summary, TableFacts
 from autobalance.store.terms import terms_of
-from autobalance.tracking.views import Views
+from autobalance.tracking.publisher import Publisher
 from autobalance.version import __version__
 
 _LIBRARIES = "numpy", "pandas", "scikit-learn", "imbalanced-learn", "lightgbm", "optuna"
@@ -92,8 +92,8 @@ def run_search(
             journal = Journal(folder, terms, task.space.name, table)
         study = open_study(problem, journal)
         about = About(table, _search_facts(study, task, problem, refit_of), _versions())
-        views = stack.enter_context(Views(settings.destination, study, about))
-        _plan_the_time_after_trials(budget, problem, task, views.closing_seconds)
+        publisher = stack.enter_context(Publisher(settings.destination, study, about))
+        _plan_the_time_after_trials(budget, problem, task, publisher.closing_seconds)
         reminders = _reminders(folder, budget)
 
         schedule = Schedule(problem, budget, [*study.reruns, *task.starts])
@@ -101,7 +101,7 @@ def run_search(
         if members:
             proposals = GivenCandidates([member for member, _ in members])
         with progress_bar(settings.destination.verbose) as show:
-            listeners = [views.update, partial(_show, show, study, task.goal.metric, budget)]
+            listeners = [publisher.update, partial(_show, show, study, task.goal.metric, budget)]
             interrupted = _run_trials(problem, study, proposals, budget, settings, listeners)
             show(1, f"{len(study.trials)} trials done; fitting the final model")
             arguments = data, problem.portions, problem.folds, study.trials
@@ -128,11 +128,11 @@ def run_search(
             notes=found.notes,
             warnings=table_warnings + found.warnings,
             interrupted=interrupted or found.interrupted,
-            model_uri=views.model_uri,
+            model_uri=publisher.model_uri,
         )
         result = adjust(Result(found.predictor, summary, leaderboard(study.trials), found.evidence))
         unmet = filter(None, [found.assessment.unmet_floor])
-        for warning in (*reminders, *found.warnings, *unmet, *views.publish(result)):
+        for warning in (*reminders, *found.warnings, *unmet, *publisher.publish(result)):
             on_warning(warning)
     return result, study.optuna
 

@@ -157,7 +157,7 @@ class _Loop:
         tried = set()
         if proposal.origin == OPTIMIZER:
             tried = {trial.candidate.identity for trial in not_cut_short(self._known())}
-        asked, candidate = self._optimizer.ask(self._study.optuna, proposal.params, tried)
+        asked, candidate = self._optimizer.ask(self._study.optuna, proposal, tried)
         trial = Trial(asked.number, candidate, proposal.origin, Outcome(RUNNING))
 
         finished = self._study.finished

@@ -19,7 +19,10 @@ from optuna.distributions import (
 from optuna.samplers import BaseSampler, PartialFixedSampler, RandomSampler, TPESampler
 
 from autobalance.search.problem import Problem
-from autobalance.spaces.space import ENCODING, Candidate
+from autobalance.search.proposals import Proposal
+from autobalance.search.trial import OPTIMIZER
+from autobalance.spaces.build import takes_class_weight
+from autobalance.spaces.space import CLASS_WEIGHT, ENCODING, Candidate
 from autobalance.spaces.suggest import suggest_candidate
 
 # TPE draws at random until it has seen this many trials.
@@ -50,20 +53,20 @@ class Optimizer:
             self._own.reseed_rng()
 
     def ask(
-        self, study: optuna.Study, fixed: Mapping[str, Any], avoid: Container[Any] = ()
+        self, study: optuna.Study, proposal: Proposal, tried: Container[Any] = ()
     ) -> tuple[optuna.Trial, Candidate]:
-        """Start a trial with the `fixed` parameters, and draw the others.
+        """Start a trial with the proposal's parameters, and draw the others.
 
-        The candidate's identity is not in `avoid`, unless no other could be found.
+        The candidate's identity is not among those `tried`, unless no other could be found.
         """
         number = len(study.get_trials(deepcopy=False))
         seed = int(np.random.SeedSequence([self._problem.seed, number]).generate_state(1)[0])
         study.sampler = optimizer = self._own or self._tpe(seed)
         asked = study.ask()
 
-        for draft in self._drafts(study, fixed, seed):
+        for draft in self._drafts(study, proposal.params, seed):
             candidate = self._suggest(draft)
-            if candidate.identity not in avoid:
+            if proposal.origin != OPTIMIZER or _is_worth_a_trial(candidate, proposal, tried):
                 break
 
         study.sampler = PartialFixedSampler(candidate.keyed, RandomSampler(seed))
@@ -97,6 +100,13 @@ class Optimizer:
         chance = RandomSampler(seed)
         for _ in range(_RANDOM_ATTEMPTS):
             yield _Draft(chance, study, fixed, by_entry=False)
+
+
+def _is_worth_a_trial(candidate: Candidate, proposal: Proposal, tried: Container[Any]) -> bool:
+    sampler = candidate.sampler.name
+    if sampler == CLASS_WEIGHT and not takes_class_weight(candidate.classifier.entry):
+        return False
+    return candidate.identity not in tried and sampler not in proposal.paused_samplers
 
 
 class _Draft:

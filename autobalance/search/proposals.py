@@ -3,7 +3,7 @@
 A search, `compare` and `refit` share the loop, and differ only in their proposals.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Protocol
 
@@ -18,10 +18,12 @@ class Proposal:
     """The next trial. It gets the `params`, under Optuna's names, and the optimizer draws the rest.
 
     Only a trial whose `origin` is `OPTIMIZER` may be pruned, and it never repeats an earlier one.
+    The optimizer does not choose one of the `paused_samplers`.
     """
 
     origin: str
     params: Mapping[str, Any] = field(default_factory=dict)
+    paused_samplers: Collection[str] = ()
 
 
 class Proposals(Protocol):

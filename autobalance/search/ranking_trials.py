@@ -33,8 +33,9 @@ _SETTINGS_ON_A_LARGE_TABLE = 3
 _SETTINGS = 12
 # A sampler that has not worked in this many trials gets no more.
 _CHANCES = 2
-# How far in the objective the base classifier may trail the best trial, if it has fewer trees.
-_CLOSE = 0.01
+# How far in the objective the base classifier may trail the best trial, if it is cheaper. The best
+# trial's lead is partly luck.
+_CLOSE = 0.03
 # The least correlated of this many scrambles is used.
 _SCRAMBLES = 24
 # The sequence is stretched by this much, so that the ends of a range are tried too.
@@ -52,7 +53,7 @@ def choose_base(trials: Sequence[Trial], seconds: float = math.inf) -> Trial:
     seconds = max(seconds, min(trial.seconds for trial in settings))
     affordable = [trial for trial in settings if trial.seconds <= seconds]
     close = [trial for trial in affordable if trial.objective >= affordable[0].objective - _CLOSE]
-    return min(close, key=_trees)
+    return min(close, key=lambda trial: (_trees(trial), trial.number))  # the starts are cheap
 
 
 def _trees(trial: Trial) -> float:

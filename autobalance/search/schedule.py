@@ -31,6 +31,8 @@ _FEWEST_STARTS = 5
 # The shares of a time budget for the ranking, and for its first trial if that alone needs more.
 _RANKING_SHARE = 0.12
 _FIRST_RANKING_TRIAL_SHARE = 0.25
+# The share of all fitted rows that may go to samplers that more than double the table.
+_COSTLY_SHARE = 0.15
 # About how much longer a trial takes with a sampler than without.
 _SAMPLER_SLOWDOWN = 1.5
 
@@ -66,13 +68,36 @@ class Schedule:
                 return _rank(trials, missing[0])
         if start is not None:
             return Proposal(PORTFOLIO, start)
-        return None if is_used_up else Proposal(OPTIMIZER)
+        if is_used_up:
+            return None
+        return Proposal(OPTIMIZER, paused_samplers=self._paused_samplers(trials))
 
     def is_used_up(self, trials: Sequence[Trial]) -> bool:
         """Whether the space has no candidate that has not been tried."""
         if any(trial.outcome.reason == NOTHING_NEW for trial in trials):
             return True
         return len({trial.candidate.identity for trial in not_cut_short(trials)}) >= self._size
+
+    def _paused_samplers(self, trials: Sequence[Trial]) -> set[str]:
+        """The samplers that more than double the rows, while they have had their share of the work.
+
+        The optimizer does not see cost, and would spend most of a search on them for a gain that
+        the ensemble does not keep. Work is counted in rows, which are the same in every run. With
+        one classifier, the sampler is what the search is for, and none is paused.
+        """
+        if len(self._problem.space.classifiers) == 1:
+            return set()
+        costly = set()
+        costly_rows = all_rows = 0
+        for trial in trials:
+            for counts in trial.outcome.class_counts:
+                rows = sum(counts["after"])
+                all_rows += rows
+                if rows > 2 * sum(counts["before"]):
+                    costly.add(trial.candidate.sampler.name)
+                    costly_rows += rows
+        is_only_choice = costly >= set(self._problem.space.samplers)
+        return costly if costly_rows > _COSTLY_SHARE * all_rows and not is_only_choice else set()
 
     def _planned_starts(self, first: Sequence[Mapping[str, Any]]) -> list[dict[str, Any]]:
         """The starts, but no more than leave half of the trials to the optimizer."""
