@@ -1,6 +1,30 @@
 """AutoML for imbalanced tables: search the sampler together with the classifier.
 
-The names in `__all__`, here and in `autobalance.samplers`, are the public API. They load on first
+For your own pipeline
+    AutoBalanceSearchCV     GridSearchCV for imbalanced data: tunes the sampler and your parameters
+    AutoBalanceSampler      A step to put where SMOTE() was, which tunes itself
+
+For your own Optuna study
+    suggest_sampler         Draw a sampler and its settings
+    score_trial             Cross-validate a pipeline, and record its metrics and diagnostics
+    summarize               Rank the samplers, and say whether resampling helped
+    MLflowLogger            Log the study to MLflow
+    suggest_pipeline        Draw an encoder, a sampler and a classifier
+    Objective               The search space and the scores of AutoBalanceClassifier
+
+For a raw table
+    AutoBalanceClassifier   Search samplers and classifiers, and give a calibrated model
+    load                    Open a model that a search saved
+
+For research on samplers
+    compare, Comparison     Compare samplers across tables
+    samplers                SMOTE, BDASMOTE, TeacherSMOTE and others, for imbalanced-learn
+    diagnose                Describe the rows that a sampler made
+
+Errors
+    InputError              The input must change, and the message says how
+
+These names, and those in `autobalance.samplers.__all__`, are the public API. They load on first
 use, so that the command line starts quickly and a saved model needs neither Optuna nor MLflow.
 """
 
@@ -19,6 +43,7 @@ if TYPE_CHECKING:
     from autobalance.plugin.objective import Objective
     from autobalance.plugin.sampler import AutoBalanceSampler
     from autobalance.plugin.scoring import score_trial
+    from autobalance.plugin.search_cv import AutoBalanceSearchCV
     from autobalance.plugin.suggest import suggest_pipeline, suggest_sampler
     from autobalance.plugin.summary import summarize
     from autobalance.samplers.diagnostics import diagnose
@@ -28,6 +53,7 @@ if TYPE_CHECKING:
 __all__ = [
     "AutoBalanceClassifier",
     "AutoBalanceSampler",
+    "AutoBalanceSearchCV",
     "Comparison",
     "InputError",
     "MLflowLogger",
@@ -45,6 +71,7 @@ __all__ = [
 _HOMES = {
     "AutoBalanceClassifier": "classifier",
     "AutoBalanceSampler": "plugin.sampler",
+    "AutoBalanceSearchCV": "plugin.search_cv",
     "Comparison": "comparison.tables",
     "InputError": "errors",
     "MLflowLogger": "tracking.logger",

@@ -109,13 +109,23 @@ SYSTEMS = {s.__name__: s for s in (none, smote, optuna_script, autobalance, plug
 def one_case(
     system: str, measure: str, table: str, draw: int, classifier: str, trials: int
 ) -> dict[str, float]:
-    rows, labels = tables.load("dev", table)
-    sizes = {"train_size": TRAINING_ROWS, "test_size": min(TEST_ROWS, len(rows) - TRAINING_ROWS)}
-    X, test, y, truth = train_test_split(rows, labels, stratify=labels, random_state=draw, **sizes)
+    X, test, y, truth = training_and_test_rows(table, draw)
     started = time.process_time()
     pipeline = SYSTEMS[system](X, y, CLASSIFIERS[classifier](), measure, trials).fit(X, y)
     seconds = time.process_time() - started
     return {"score": get_scorer(SCORERS[measure])(pipeline, test, truth), "seconds": seconds}
+
+
+def training_and_test_rows(table: str, draw: int) -> list[Any]:
+    """Return the training rows, the test rows, and the labels of each."""
+    rows, labels = tables.load("dev", table)
+    sizes = {"train_size": TRAINING_ROWS, "test_size": min(TEST_ROWS, len(rows) - TRAINING_ROWS)}
+    return train_test_split(rows, labels, stratify=labels, random_state=draw, **sizes)
+
+
+def table_names() -> list[str]:
+    """Return the `dev` tables that leave enough rows for a test."""
+    return list(filter(_is_large_enough, tables.names("dev")))
 
 
 def _is_large_enough(table: str) -> bool:
@@ -133,11 +143,10 @@ def main() -> None:
     parser.add_argument("--results", type=Path, default=RESULTS)
     arguments = parser.parse_args()
     warnings.simplefilter("ignore")
-    names = list(filter(_is_large_enough, tables.names("dev")))
     for case in product(
         arguments.systems,
         arguments.measures,
-        names,
+        table_names(),
         range(arguments.draws),
         arguments.classifiers,
         [arguments.trials],

@@ -11,7 +11,7 @@ from autobalance import AutoBalanceSampler
 X, y = make_classification(800, weights=[0.92], random_state=0)
 X_train, X_test, y_train, y_test = train_test_split(X, y, stratify=y, random_state=0)
 
-sampler = AutoBalanceSampler(SVC(), n_trials=12, output_dir="runs/one_line")  # was: SMOTE()
+sampler = AutoBalanceSampler(SVC(), output_dir="runs/one_line")  # was: SMOTE()
 model = make_pipeline(StandardScaler(), sampler, SVC()).fit(X_train, y_train)
 
 print(sampler.verdict_)

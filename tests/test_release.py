@@ -69,38 +69,49 @@ def test_every_promised_name_is_still_offered(searched):
 
 
 def run_python(arguments, folder):
+    """Run Python beside a copy of the examples, with warnings as errors."""
     shutil.copytree(ROOT / "examples", folder / "examples")
     options = {"cwd": folder, "env": ENVIRONMENT, "capture_output": True, "text": True}
-    done = subprocess.run([sys.executable, *arguments], **options)
+    done = subprocess.run([sys.executable, "-W", "error", *arguments], **options)
     assert done.returncode == 0, done.stderr
     return done.stdout
 
 
+def run_example(name, folder):
+    """Return what an example prints, and its child runs. Every parent run must have finished."""
+    printed = run_python([f"examples/{name}.py"], folder)
+    parents, children = mlflow_runs(folder / "runs" / name)
+    assert {run.info.status for run in parents} == {"FINISHED"}
+    return printed, children
+
+
 @pytest.mark.parametrize(
-    ("name", "printed"),
+    ("name", "expected"),
     [
         ("precision_floor", "probability"),
         ("compare_samplers", "mean_rank"),
     ],
 )
-def test_examples_run(tmp_path, name, printed):
-    assert printed in run_python([f"examples/{name}.py"], tmp_path)
-    assert mlflow_runs(tmp_path / "runs" / name)[1]
+def test_examples_run(tmp_path, name, expected):
+    printed, children = run_example(name, tmp_path)
+    assert expected in printed and children
 
 
 @pytest.mark.parametrize("name", ["one_line", "own_study", "raw_frame"])
 def test_the_plugins_examples_log_metrics_and_diagnostics(tmp_path, name):
-    assert "no resampling" in run_python([f"examples/{name}.py"], tmp_path)
-    runs = [
-        run for run in mlflow_runs(tmp_path / "runs" / name)[1] if run.info.status == "FINISHED"
-    ]
-    assert all(
-        0 < run.data.metrics[each] <= 1 for run in runs for each in ("recall", "f1", "roc_auc")
+    printed, children = run_example(name, tmp_path)
+    assert "no resampling" in printed and "cannot tell" not in printed
+    assert "FAILED" not in {run.info.status for run in children}
+    smote = next(
+        run
+        for run in children
+        if run.data.params["sampler"] == "smote" and run.info.status == "FINISHED"
     )
-    smote = next(run for run in runs if run.data.params["sampler"] == "smote")
+    assert all(0 < smote.data.metrics[each] <= 1 for each in ("recall", "f1", "roc_auc"))
     assert "smote" in smote.info.run_name.lower() and float(smote.data.params["k"]) >= 2
     assert smote.data.metrics["synthetic.rows_added"] > 0
     assert 0 <= smote.data.metrics["synthetic.noise_rate"] <= 1
+    assert not list(tmp_path.rglob("MLmodel"))
 
 
 def test_the_readmes_python_runs(tmp_path):

@@ -1,34 +1,33 @@
-"""`score_trial`: the user's own pipeline, cross-validated and scored as a search's trials are."""
+"""`score_trial`: `cross_val_score` for a trial of the user's study, with a record of the trial."""
 
-import time
+import math
+from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
 import optuna
-import pandas as pd
-from imblearn.pipeline import Pipeline
-from scipy import sparse
-from sklearn.base import clone
-from sklearn.compose import make_column_transformer
-from sklearn.preprocessing import OneHotEncoder, StandardScaler
-from sklearn.utils import _safe_indexing
+from optuna.study import StudyDirection
 
-from autobalance.columns.tables import as_frame
-from autobalance.data.dataset import Dataset, check_dataset
-from autobalance.data.folds import with_copies_as_units
-from autobalance.data.splits import Split, digest_of, make_splits
-from autobalance.data.truth import truth_of
-from autobalance.decision import scoring
-from autobalance.decision.goal import goal_for
-from autobalance.encoding.levels import MAX_ONE_HOT
 from autobalance.errors import InputError
-from autobalance.metrics.own_metric import Function
-from autobalance.model.predictor import log_odds
-from autobalance.plugin.record import SAMPLER, record_scores
+from autobalance.plugin import baselines
+from autobalance.plugin.evaluation import Evaluator
+from autobalance.plugin.fold_fit import FoldResult
+from autobalance.plugin.folds import make_folds
+from autobalance.plugin.metric import Metric, metric_for
+from autobalance.plugin.record import (
+    SAMPLER,
+    SCORES,
+    record_evaluation,
+    sampler_of,
+    scored_trials,
+)
+from autobalance.plugin.steps import is_sampler, is_skipped
 from autobalance.process_state import without_autolog
-from autobalance.samplers.diagnostics import describe
 from autobalance.samplers.resampler import NotApplicable
 from autobalance.spaces.space import NONE
+from autobalance.store.fingerprint import fingerprint
+
+_DIGESTED_ROWS = 50
+_SAME = 1e-6  # a stored score is rounded
 
 
 @without_autolog
@@ -37,114 +36,170 @@ def score_trial(
     pipeline: Any,
     X: Any,
     y: Any,
-    metric: str | Function = "f1",
+    metric: Any = "f1",
     cv: Any = None,
     groups: Any = None,
 ) -> float:
-    """Cross-validate `pipeline`, and return the metric of its out-of-fold scores.
+    """Cross-validate a pipeline, as `cross_val_score(...).mean()` does, and record the trial.
 
-    Recall, F1, ROC AUC and the other metrics become user attributes of the trial, and so do the
-    diagnostics of the new rows if the pipeline has a sampler. One from `suggest_sampler` that
-    cannot run on these rows prunes the trial.
+    Recall, precision, F1, ROC AUC and the diagnostics of the sampler's new rows become user
+    attributes of the trial, where `MLflowLogger` and `summarize` find them. The score after each
+    fold is reported to the study's pruner.
 
     Parameters
     ----------
     trial : optuna.Trial
+        The running trial.
     pipeline : classifier or Pipeline
-        It is cloned for each fold, and gets the rows of `X` and the labels of `y` as they are.
-    X, y : the table and its labels
+        It is cloned for each fold, and gets the rows and labels as they are.
+    X : array-like, DataFrame or sparse matrix of shape (n_rows, n_columns)
+        Anything that `pipeline` takes.
+    y : array-like of shape (n_rows,)
+        The labels.
     metric : str or callable, default="f1"
-        As for `AutoBalanceClassifier`. `f1` is at a tuned threshold, and `f1_at_half` at a
-        probability of 0.5, where most classifiers' `predict` decides.
+        A scikit-learn scorer, its name, or a function of `(y_true, y_pred)` gives the mean over
+        the folds, exactly as `cross_val_score` does. The exceptions are autobalance's own names,
+        which are computed once from all the out-of-fold predictions: `f1_at_half` and
+        `recall_at_half` from the pipeline's `predict`, and `f1`, `f2`, `balanced_accuracy`,
+        `gmean` and `mcc` at a tuned threshold.
     cv : int, splitter or list of splits, optional
-        By default chosen from the table, and the same for every trial.
+        As for `cross_val_score`. By default five stratified folds, or fewer if a class is too
+        small. A splitter that shuffles needs a `random_state`, so that all trials share the folds.
     groups : array-like of shape (n_rows,), optional
         Rows of one group never train and validate in the same fold.
+
+    Returns
+    -------
+    float
+        The pipeline's score.
+
+    Raises
+    ------
+    optuna.TrialPruned
+        If the study's pruner ends the trial, or if a sampler from `suggest_sampler` cannot run on
+        these rows. The latter leaves its `reason` as a user attribute.
+    InputError
+        If the finished trials show that the study is looking for the worst score.
+
+    Examples
+    --------
+    >>> import optuna
+    >>> from imblearn.pipeline import make_pipeline
+    >>> from sklearn.datasets import make_classification
+    >>> from sklearn.svm import SVC
+    >>> from autobalance import score_trial, suggest_sampler
+    >>> X, y = make_classification(200, weights=[0.85], random_state=0)
+    >>> def objective(trial):
+    ...     pipeline = make_pipeline(suggest_sampler(trial, y, samplers=["none", "smote"]), SVC())
+    ...     return score_trial(trial, pipeline, X, y, metric="roc_auc")
+    >>> study = optuna.create_study(direction="maximize")
+    >>> study.optimize(objective, n_trials=3)
+    >>> study.best_value == study.best_trial.user_attrs["roc_auc"]
+    True
     """
     if not hasattr(trial, "set_user_attr"):
         raise InputError(f"trial must be an Optuna trial, got {type(trial).__name__}")
-    if not hasattr(pipeline, "predict_proba") and not hasattr(pipeline, "decision_function"):
-        raise InputError("pipeline must be a classifier with predict_proba or decision_function")
-    if metric in ("recall", "precision"):
-        raise InputError(
-            f"metric={metric!r} is best at an extreme threshold. Use recall_at_half or f2"
-        )
-    table = pd.DataFrame(X) if np.ndim(X) == 1 else X
-    data, goal = goal_for(check_dataset(table, y, groups=groups), metric)
-    splits, _ = make_splits(data, np.arange(len(data.y)), cv, seed=0)
-    X, y = X.tocsr() if sparse.issparse(X) else X, np.array(data.labels)[data.y]
+    folds = make_folds(X, y, cv, groups)
+    evaluator = Evaluator(folds, metric_for(metric, folds.labels))
+    check_classifier(pipeline, "pipeline", evaluator.metric)
 
-    started = time.perf_counter()
+    samplers, other_steps = _apart(pipeline)
+    if SAMPLER not in trial.user_attrs:
+        names = [type(sampler).__name__ for sampler in samplers]
+        trial.set_user_attr(SAMPLER, {"sampler": "+".join(names) or NONE})
+    # The objective may also choose the columns, outside the pipeline. A few rows show that.
+    rest = fingerprint((other_steps, folds.rows(folds.splits[0][0][:_DIGESTED_ROWS]).X))
+
+    reports = False
+    if isinstance(trial, optuna.Trial):
+        check_direction(trial.study)
+        # Optuna has no pruning for several objectives, and takes each step once.
+        reports = len(trial.study.directions) == 1 and SCORES not in trial.user_attrs
+
+    results: list[FoldResult] = []
     try:
-        scores = np.hstack([_fold_scores(pipeline, X, y, split, data) for split in splits])
-        attributes = _diagnostics(pipeline, X, y, splits[0])
+        for result in evaluator.fit_folds(pipeline):
+            results.append(result)
+            if reports:
+                _report(trial, evaluator, results, rest)
     except NotApplicable as error:
         trial.set_user_attr("reason", str(error))
         raise optuna.TrialPruned(str(error)) from None
-    attributes["fit_seconds"] = time.perf_counter() - started
 
-    validated = np.concatenate([valid for _, valid in splits])
-    order = np.argsort(validated, kind="stable")
-    truth = truth_of(data, validated[order], np.ones(len(data.classes)))
-    truth = with_copies_as_units(truth, data, validated[order])
-    scored, metrics = scoring.score_trial(scores[:, order], truth, goal)
-    for name, value in (metrics | attributes).items():
-        trial.set_user_attr(name, value)
-    if SAMPLER not in trial.user_attrs:
-        names = [type(pipeline[step]).__name__ for step in _sampler_steps(pipeline)]
-        trial.set_user_attr(SAMPLER, {"sampler": "+".join(names) or NONE})
-    record_scores(trial, scored, truth, goal, digest_of(splits))
-    return metrics[goal.metric]
+    evaluation = evaluator.evaluate(results)
+    record_evaluation(trial, evaluation, evaluator, rest)
+    return evaluation.value
 
 
-def _fold_scores(pipeline: Any, X: Any, y: np.ndarray, split: Split, data: Dataset) -> np.ndarray:
-    """Shape (classes, rows), in the order of the data's classes; for two, the positive alone."""
-    train, valid = split
-    fitted, rows = clone(pipeline).fit(_safe_indexing(X, train), y[train]), _safe_indexing(X, valid)
-    if hasattr(fitted, "predict_proba"):
-        scores = log_odds(np.asarray(fitted.predict_proba(rows), dtype=float))
-    else:
-        scores = np.asarray(fitted.decision_function(rows))
-        scores = np.column_stack([-scores, scores]) if scores.ndim == 1 else scores
-    columns = [list(fitted.classes_).index(label) for label in data.labels]
-    return scores.T[columns[1:] if len(columns) == 2 else columns].astype(np.float32)
+def check_classifier(estimator: Any, argument: str, metric: Metric) -> None:
+    """Refuse an estimator that cannot be scored by this metric."""
+    if isinstance(estimator, type) or not hasattr(estimator, "predict"):
+        raise InputError(f"{argument} must be a classifier, such as SVC(), got {estimator!r}")
+    has_scores = hasattr(estimator, "predict_proba") or hasattr(estimator, "decision_function")
+    if metric.tunes_threshold and not has_scores:
+        raise InputError(
+            f"the metric {metric.name} tunes a threshold, so {argument} needs predict_proba or "
+            "decision_function. Use f1_at_half, or a scikit-learn scorer"
+        )
 
 
-def _sampler_steps(pipeline: Any) -> list[int]:
-    steps = enumerate(getattr(pipeline, "steps", ()))
-    return [position for position, (_, step) in steps if hasattr(step, "fit_resample")]
+def check_direction(study: optuna.Study) -> None:
+    """Refuse a study whose finished trials show that it looks for the worst of their scores.
 
-
-def _diagnostics(pipeline: Any, X: Any, y: np.ndarray, split: Split) -> dict[str, Any]:
-    """What the pipeline's samplers make of one fold's training rows."""
-    positions = _sampler_steps(pipeline)
-    if not positions:
-        return {}
-    steps, (train, valid) = clone(pipeline).steps, split
-    real, held = _safe_indexing(X, train), _safe_indexing(X, valid)
-    if before := steps[: positions[0]]:
-        encoder = Pipeline(before)
-        real, held = encoder.fit_transform(real, y[train]), encoder.transform(held)
-    made, labels = Pipeline(steps[positions[0] : positions[-1] + 1]).fit_resample(real, y[train])
-    if not sparse.issparse(real):
-        real, made, held = _as_numbers(real, made, held)
-    found = describe((real, y[train]), (made, np.asarray(labels)), (held, y[valid]))
-    resamplers = [getattr(steps[position][1], "resampler_", None) for position in positions]
-    notes = "; ".join(note for each in resamplers for note in getattr(each, "notes_", ()))
-    diagnostics = {f"synthetic.{name}": value for name, value in found.items()}
-    return {**diagnostics, "notes": notes} if notes else diagnostics
-
-
-def _as_numbers(*tables: Any) -> list[np.ndarray]:
-    """The tables in one scale, with a column for each common level and no gaps."""
-    frames = [as_frame(table).infer_objects() for table in tables]
-    frames = [frame.set_axis(range(frame.shape[1]), axis="columns") for frame in frames]
-    numbers = list(frames[0].select_dtypes("number"))
-    others = [position for position in frames[0] if position not in numbers]
-    levels = OneHotEncoder(handle_unknown="ignore", max_categories=MAX_ONE_HOT, sparse_output=False)
-    encoder = make_column_transformer((StandardScaler(), numbers), (levels, others))
-    typed = [
-        frame.astype(dict.fromkeys(numbers, float) | dict.fromkeys(others, str)) for frame in frames
+    The objective may return `1 - score` or `-score`, so the direction alone says nothing.
+    """
+    trials = scored_trials(study)
+    records = [trial.user_attrs[SCORES] for trial in trials]
+    scores = [record["scores"]["value"] for record in records]
+    if all(score in (0, 0.5) for score in scores):  # these equal -score or 1 - score
+        return
+    right = StudyDirection.MAXIMIZE if records[0]["sign"] > 0 else StudyDirection.MINIMIZE
+    directions = [
+        direction
+        for position, direction in enumerate(study.directions)
+        if all(
+            math.isclose(trial.values[position], score, abs_tol=_SAME)
+            for trial, score in zip(trials, scores, strict=True)
+        )
     ]
-    encoder.fit(typed[0])
-    return [np.nan_to_num(encoder.transform(frame)) for frame in typed]
+    if directions and right not in directions:
+        raise InputError(
+            f"the study's direction is to {directions[0].name.lower()} {records[0]['metric']}, so "
+            f"it looks for the worst trial. Create it with direction={right.name.lower()!r}"
+        )
+
+
+def _apart(pipeline: Any) -> tuple[list[Any], list[Any]]:
+    """Return a pipeline's samplers, and its other steps."""
+    *leading, (_, last) = getattr(pipeline, "steps", [("", pipeline)])
+    steps = [step for _, step in leading if not is_skipped(step)]
+    others = [step for step in steps if not is_sampler(step)]
+    return list(filter(is_sampler, steps)), [*others, last]
+
+
+def _report(
+    trial: optuna.Trial, evaluator: Evaluator, results: Sequence[FoldResult], rest: str
+) -> None:
+    """Report the score so far to the pruner, in the study's direction, and prune if it says so."""
+    study, step = trial.study, len(results) - 1
+    if isinstance(study.pruner, optuna.pruners.WilcoxonPruner):  # it pairs single folds
+        value = evaluator.value_of(results[-1:], first_fold=step)
+    else:
+        value = evaluator.value_of(results)
+    is_turned_round = (study.direction == StudyDirection.MAXIMIZE) != (evaluator.metric.sign > 0)
+    trial.report(-value if is_turned_round else value, step)
+
+    is_last = len(results) == len(evaluator.folds.splits)
+    if not is_last and trial.should_prune() and not _is_missing_baseline(trial, rest):
+        raise optuna.TrialPruned(f"pruned after {len(results)} fold(s)")
+
+
+def _is_missing_baseline(trial: optuna.Trial, rest: str) -> bool:
+    """Say whether a finished trial needs this one as its baseline. It must then finish too."""
+    if sampler_of(trial) != NONE:
+        return False
+    finished = scored_trials(trial.study)
+    own = baselines.signatures(trial, rest)
+    is_needed = own & baselines.signatures_of(baselines.with_a_sampler(finished))
+    is_there = own & baselines.signatures_of(baselines.without_sampler(finished))
+    return bool(is_needed and not is_there)

@@ -1,37 +1,61 @@
-"""`summarize`: what the trials of the user's own study show about the samplers."""
+"""`summarize`: what the trials of a study show about the samplers."""
 
-import math
 import os
 from collections import Counter
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import optuna
 import pandas as pd
-from optuna.distributions import CategoricalDistribution
-from optuna.trial import FrozenTrial, TrialState
+from optuna.trial import FrozenTrial
 
-from autobalance.comparison import effects
-from autobalance.comparison.ranking import rank_samplers, setting_columns
-from autobalance.comparison.scores import TrialScores
-from autobalance.comparison.verdict import verdict
+from autobalance.comparison.effects import RANGE_COLUMNS
 from autobalance.errors import InputError
-from autobalance.plugin.record import SAMPLER, SCORES, recorded_scores
-from autobalance.spaces.space import NONE
-from autobalance.store.folder import REPORT, SUMMARY
-from autobalance.store.summary import Findings, Rows, TrialBrief
-from autobalance.store.writing import write_text
+from autobalance.metrics.metrics import RANKING_METRICS
+from autobalance.plugin.baselines import other_parameters
+from autobalance.plugin.ranking import EFFECT_COLUMNS, rank, setting_effects
+from autobalance.plugin.record import (
+    SCORES,
+    merit_of,
+    sampler_of,
+    scored_trials,
+    settings_of,
+)
+from autobalance.plugin.report_file import check_report_path, write_report
+from autobalance.plugin.scoring import check_direction
+from autobalance.plugin.verdict import verdict
+from autobalance.report.study_page import StudyPage
+from autobalance.store.folder import REPORT
 
 
 @dataclass(frozen=True)
 class StudySummary:
-    """The result of `summarize`. Its tables have the columns of the estimator's."""
+    """The result of `summarize`. In a notebook it shows as the study's report.
+
+    Attributes
+    ----------
+    verdict : str
+        Which sampler the best trial has, whether it helped, and what limits the answer.
+    sampler_ranking : DataFrame
+        A row for each sampler, best first, with its `difference` from no resampling, the interval
+        of that difference, the `outcome` in a word, and its best settings.
+    effects : DataFrame
+        The change in the score at each value that a sampler's setting took.
+    good_ranges : DataFrame
+        For each setting, the values that the trials cannot tell from the best.
+    """
 
     verdict: str
     sampler_ranking: pd.DataFrame
     effects: pd.DataFrame
     good_ranges: pd.DataFrame
+    # A summary that version 1.1.0 pickled has no page.
+    page: StudyPage | None = field(default=None, repr=False)
+
+    def _repr_html_(self) -> str | None:
+        return self.page.for_notebook() if self.page else None
 
 
 def summarize(
@@ -39,48 +63,99 @@ def summarize(
 ) -> StudySummary:
     """Rank the samplers of a study whose trials went through `score_trial` or `Objective`.
 
-    Each sampler is judged at its best trial, chosen anew on each bootstrap draw. The effects allow
-    for the study's other parameters. With `output_dir`, `report.html` is written there.
+    A sampler is compared only with trials without resampling that had the same other parameters.
+    Where the study has none, the verdict says so, and names the trial that would tell. Each sampler
+    is judged at its best trial. That trial is chosen anew on each bootstrap sample and scored on
+    the rows left out, so a sampler gains nothing by having had more trials.
+
+    Parameters
+    ----------
+    study : optuna.Study
+        Its trials must share their rows, folds and metric.
+    output_dir : path, optional
+        The folder for `report.html`. A file of that name is replaced only if it is the report of
+        a study.
+
+    Returns
+    -------
+    StudySummary
+        With the attributes `verdict`, `sampler_ranking`, `effects` and `good_ranges`. In a
+        notebook it shows as the report.
+
+    Examples
+    --------
+    >>> import optuna
+    >>> from imblearn.pipeline import make_pipeline
+    >>> from sklearn.datasets import make_classification
+    >>> from sklearn.svm import SVC
+    >>> from autobalance import score_trial, suggest_sampler, summarize
+    >>> X, y = make_classification(300, weights=[0.9], random_state=0)
+    >>> def objective(trial):
+    ...     sampler = suggest_sampler(trial, y, samplers=["none", "smote"])
+    ...     return score_trial(trial, make_pipeline(sampler, SVC(C=0.3)), X, y, "f1_at_half")
+    >>> study = optuna.create_study(direction="maximize")
+    >>> study.enqueue_trial({"sampler": "none"})
+    >>> study.enqueue_trial({"sampler": "smote", "smote.N": 400})
+    >>> study.optimize(objective, n_trials=2)
+    >>> summarize(study).sampler_ranking["sampler"].tolist()
+    ['smote', 'none']
     """
-    trials = _scored_trials(study)
-    metric, sign = (trials[0].user_attrs[SCORES][name] for name in ("metric", "sign"))
-    scores = {trial.number: _with_places(trial) for trial in trials}
-    best_first = sorted(scores, key=lambda number: -sign * scores[number].metric.value)
-    best = {scores[number].sampler: number for number in reversed(best_first)}
-    baseline = scores[best[NONE]] if NONE in best else None
+    if not isinstance(study, optuna.Study):
+        raise InputError(f"study must be an Optuna study, got {type(study).__name__}")
+    check_direction(study)
+    report = None if output_dir is None else Path(output_dir).expanduser() / REPORT
+    if report is not None:
+        check_report_path(report)
 
-    ranking = rank_samplers(list(scores.values()), sign)
-    curves: Rows = []
-    ranges: Rows = []
-    for row in ranking:
-        leader = scores[best[row["sampler"]]]
-        row |= setting_columns(leader.settings) | {"trial": best[row["sampler"]]}
-        own = [each for each in scores.values() if each.sampler == row["sampler"]]
-        curve, good = effects.effects(own, baseline, leader.settings, leader.places, sign)
-        curves += curve
-        ranges += good
+    page = study_page(study)
+    if report is not None:
+        write_report(report, page.html)
+    return summary_of(page, " ".join([page.verdict, *page.notes]))
 
-    sentence, limits = verdict(ranking, metric), _limits(study, list(scores.values()))
-    if output_dir is not None:
-        first = study.get_trials(deepcopy=False)[best_first[0]]
-        brief = TrialBrief(first.number, scores[first.number].sampler, "", first.params, {})
-        findings = Findings(sentence, first.params, brief, [], ranking, curves, ranges)
-        _write_report(Path(output_dir).expanduser(), study.study_name, metric, findings, limits)
+
+def summary_of(page: StudyPage, verdict: str) -> StudySummary:
+    """Return a report's findings as tables."""
     return StudySummary(
-        " ".join([sentence, *(f"{limit[0].upper()}{limit[1:]}." for limit in limits)]),
-        pd.DataFrame(ranking),
-        pd.DataFrame(curves, columns=list(effects.COLUMNS)),
-        pd.DataFrame(ranges, columns=list(effects.RANGE_COLUMNS)),
+        verdict,
+        pd.DataFrame(page.sampler_ranking),
+        pd.DataFrame(page.effects, columns=list(EFFECT_COLUMNS)),
+        pd.DataFrame(page.good_ranges, columns=list(RANGE_COLUMNS)),
+        page,
     )
 
 
-def _scored_trials(study: Any) -> list[FrozenTrial]:
-    if not isinstance(study, optuna.Study):
-        raise InputError(f"study must be an Optuna study, got {type(study).__name__}")
-    complete = study.get_trials(deepcopy=False, states=[TrialState.COMPLETE])
-    trials = [trial for trial in complete if {SCORES, SAMPLER} <= trial.user_attrs.keys()]
+def study_page(study: optuna.Study, applied: int | None = None) -> StudyPage:
+    """Work out what a study shows. `applied` is the number of the trial that a search keeps."""
+    trials = _comparable_trials(study)
+    if applied is None:
+        chosen = max(trials, key=merit_of)
+    else:
+        chosen = next(trial for trial in trials if trial.number == applied)
+    record = chosen.user_attrs[SCORES]
+    ranking = rank(trials)
+    curves, ranges = setting_effects(trials, ranking)
+    return StudyPage(
+        name=study.study_name,
+        metric=record["metric"],
+        judged_at=_judged_at(record),
+        verdict=verdict(trials, ranking, chosen, is_applied=applied is not None),
+        notes=_limits(study, trials),
+        sampler_ranking=ranking,
+        effects=curves,
+        good_ranges=ranges,
+        trials=[_as_row(trial) for trial in sorted(trials, key=merit_of, reverse=True)],
+        chosen=chosen.number,
+    )
+
+
+def _comparable_trials(study: optuna.Study) -> list[FrozenTrial]:
+    """Return the scored trials. Of a study that several releases wrote, those of the newest."""
+    trials = scored_trials(study)
     if not trials:
         raise InputError("the study has no completed trial that went through score_trial")
+    formats = [trial.user_attrs[SCORES].get("format", 1) for trial in trials]
+    newest = max(formats)
+    trials = [trial for trial, found in zip(trials, formats, strict=True) if found == newest]
     for term in ("metric", "folds"):
         if len({trial.user_attrs[SCORES][term] for trial in trials}) > 1:
             raise InputError(
@@ -90,44 +165,38 @@ def _scored_trials(study: Any) -> list[FrozenTrial]:
     return trials
 
 
-def _with_places(trial: FrozenTrial) -> TrialScores:
-    """The sampler's parameters go by their own names, and the study's others by Optuna's."""
-    scores, places = recorded_scores(trial), {}
-    for key, value in trial.params.items():
-        entry, _, name = key.rpartition(".")
-        is_ours = entry.endswith(scores.sampler) and name in scores.settings
-        places[name if is_ours else f"other {key}"] = _place(value, trial.distributions[key])
-    return replace(scores, places=places)
+def _judged_at(record: dict[str, Any]) -> str | None:
+    """Say where the scores were taken, or None where the metric's name already decides that."""
+    if record.get("tunes_threshold", True) or record["metric"] in RANKING_METRICS:
+        return None
+    return "from each pipeline's own predictions"
 
 
-def _place(value: Any, distribution: Any) -> float:
-    if isinstance(distribution, CategoricalDistribution):
-        return distribution.to_internal_repr(value) / max(len(distribution.choices) - 1, 1)
-    scale = math.log if distribution.log else float
-    low, high = scale(distribution.low), scale(distribution.high)
-    return (scale(value) - low) / (high - low) if high > low else 1.0
+def _as_row(trial: FrozenTrial) -> dict[str, Any]:
+    figures = {name: value for name, value in trial.user_attrs.items() if isinstance(value, float)}
+    return figures | {
+        "number": trial.number,
+        "sampler": sampler_of(trial),
+        "settings": settings_of(trial),
+        "others": other_parameters(trial),
+        "value": trial.user_attrs[SCORES]["scores"]["value"],
+        "objective": merit_of(trial),
+    }
 
 
-def _limits(study: optuna.Study, scores: list[TrialScores]) -> list[str]:
-    """How the study's optimizer limits what its trials can show."""
-    counts = Counter(each.sampler for each in scores).values()
+def _limits(study: optuna.Study, trials: Sequence[FrozenTrial]) -> list[str]:
+    """Say what limits the conclusions that can be drawn from these trials."""
     limits = []
+    if left_out := len(scored_trials(study)) - len(trials):
+        limits.append(
+            f"{left_out} trial(s) of an earlier release had other folds, and are left out."
+        )
+    counts = Counter(map(sampler_of, trials)).values()
     if min(counts) < max(counts):
         limits.append(
-            f"the trials are uneven, from {min(counts)} to {max(counts)} for a sampler, so one "
-            "with few may be underrated"
+            f"The trials are uneven, from {min(counts)} to {max(counts)} for a sampler, so one "
+            "with few may be underrated."
         )
     if not isinstance(study.sampler, optuna.samplers.RandomSampler | optuna.samplers.QMCSampler):
-        limits.append("the optimizer moved parameters together, so the effects are only a guide")
+        limits.append("The optimizer moved parameters together, so the effects are only a guide.")
     return limits
-
-
-def _write_report(
-    folder: Path, name: str, metric: str, findings: Findings, notes: list[str]
-) -> None:
-    from autobalance.report.study_report import study_report
-
-    if (folder / SUMMARY).exists():
-        raise InputError(f"{folder} holds a search, whose report this would replace. Use another")
-    folder.mkdir(parents=True, exist_ok=True)
-    write_text(folder / REPORT, study_report(name, metric, findings, notes))

@@ -10,8 +10,6 @@ from datetime import datetime
 from itertools import count
 from typing import Any
 
-from optuna.trial import FrozenTrial
-
 STUDY_TAG = "autobalance.study"
 CHILD_TAG = "autobalance.trial"
 DESCRIPTION_TAG = "mlflow.note.content"
@@ -53,16 +51,6 @@ class Child:
     entry: RunEntry
     began: int = field(default_factory=milliseconds)
     ended: int = field(default_factory=milliseconds)
-
-
-def trial_child(number: int, name: str, state: str, entry: RunEntry, timed: FrozenTrial) -> Child:
-    """A trial's run. MLflow has no status for one that was pruned, and KILLED is the nearest."""
-    status = {"COMPLETE": "FINISHED", "FAIL": "FAILED"}.get(state, "KILLED")
-    name = name[:NAME_LENGTH]
-    if state != "COMPLETE":
-        name += f" ({'failed' if state == 'FAIL' else state.lower()})"
-    began, ended = milliseconds(timed.datetime_start), milliseconds(timed.datetime_complete)
-    return Child(str(number), name, status, entry, min(began, ended), ended)
 
 
 def safe_name(name: str) -> str:

@@ -3,7 +3,10 @@
 import os
 import threading
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import optuna
 
@@ -14,7 +17,7 @@ _LOCK = threading.Lock()
 
 
 class MLflowLogger:
-    """An Optuna callback: one parent run a study, and a child run a trial.
+    """Log an Optuna study to MLflow, as a callback: a parent run, and a child run for each trial.
 
     A child is named for its sampler, and gets the trial's parameters, its values, and its user
     attributes: numbers as metrics, text as tags. The parent goes under MLflow's active run, if
@@ -31,6 +34,15 @@ class MLflowLogger:
         run's. A pickled logger lacks its password.
     experiment : str, optional
         By default MLflow's active one, if that is in the same store, or else `autobalance`.
+
+    Examples
+    --------
+    This one would write to the folder `runs`, and so is not run here.
+
+    >>> from autobalance import MLflowLogger, summarize
+    >>> logger = MLflowLogger("runs")  # doctest: +SKIP
+    >>> study.optimize(objective, n_trials=20, callbacks=[logger])  # doctest: +SKIP
+    >>> logger.log_summary(study, summarize(study))  # doctest: +SKIP
     """
 
     def __init__(
@@ -48,9 +60,36 @@ class MLflowLogger:
             self._runs = StudyRuns(folder, self._uri, experiment)
 
     def __call__(self, study: optuna.Study, trial: optuna.trial.FrozenTrial) -> None:
+        """Log every finished trial of the study that is not in MLflow yet.
+
+        Parameters
+        ----------
+        study : optuna.Study
+            The running study.
+        trial : optuna.trial.FrozenTrial
+            The trial that has just finished.
+        """
+        with self._warning_that(f"trial {trial.number} is not in MLflow yet"):
+            self._runs.update(study)
+
+    def log_summary(self, study: optuna.Study, summary: Any) -> None:
+        """Give the study's parent run the verdict and the report.
+
+        Parameters
+        ----------
+        study : optuna.Study
+            A study with at least one finished trial.
+        summary : StudySummary
+            What `summarize(study)` returned.
+        """
+        with self._warning_that("the study's report is not in MLflow"):
+            self._runs.add_findings(study, summary.page)
+
+    @contextmanager
+    def _warning_that(self, consequence: str) -> Iterator[None]:
+        """Take our turn at the store, and turn its failure into a warning."""
         with _LOCK:
             try:
-                self._runs.update(study)
+                yield
             except Exception as error:
-                cause = cause_of(error, self._uri)
-                warnings.warn(f"trial {trial.number} is not in MLflow yet: {cause}", stacklevel=2)
+                warnings.warn(f"{consequence}: {cause_of(error, self._uri)}", stacklevel=4)

@@ -1,13 +1,14 @@
 """Someone else's Optuna study in MLflow. Other workers may be logging it at the same time."""
 
 import hashlib
+from collections.abc import Callable
 from contextlib import nullcontext, suppress
 from dataclasses import replace
-from numbers import Real
 from pathlib import Path
 from typing import Any
 
 import mlflow
+import pandas as pd
 from mlflow.exceptions import MlflowException
 from optuna import Study
 from optuna.study import StudyDirection
@@ -15,12 +16,16 @@ from optuna.trial import FrozenTrial, TrialState
 
 from autobalance.credentials import hidden
 from autobalance.errors import InputError
-from autobalance.tracking.entries import Child, RunEntry, trial_child
+from autobalance.report.study_page import StudyPage
+from autobalance.tracking.description import escaped
+from autobalance.tracking.entries import DESCRIPTION_TAG, RunEntry
 from autobalance.tracking.mlflow_client.client import Place, connect
 from autobalance.tracking.mlflow_client.runs import ParentRun
 from autobalance.tracking.settings import no_retries, settings_for_mlflow
+from autobalance.tracking.trial_runs import trial_run, value_names
 
 _ATTEMPTS = 3
+_MADE_UP_NAME = "no-name-"
 
 
 class StudyRuns:
@@ -48,12 +53,20 @@ class StudyRuns:
             return replace(place, outer_run=place.outer_run or self._first_run)
 
     def update(self, study: Study) -> None:
+        """Log the study's finished trials that are not there yet."""
+        self._attempt(lambda: self._log(study))
+
+    def add_findings(self, study: Study, page: StudyPage) -> None:
+        """Give the study's parent run the verdict, the report and its tables."""
+        self._attempt(lambda: _log_findings(self._log(study), page))
+
+    def _attempt(self, log: Callable[[], object]) -> None:
         # While the store is down, a trial must not wait for retries.
         with no_retries if self._has_failed else nullcontext(), settings_for_mlflow:
             self._has_failed = True
             for attempts_left in reversed(range(_ATTEMPTS)):
                 try:
-                    self._log(study)
+                    log()
                     break
                 except MlflowException:  # another worker may have deleted our run as a duplicate
                     self._parents.clear()
@@ -61,63 +74,43 @@ class StudyRuns:
                         raise
             self._has_failed = False
 
-    def _log(self, study: Study) -> None:
+    def _log(self, study: Study) -> ParentRun:
         trials = study.get_trials(deepcopy=False)
         # A name alone would join unrelated studies; the first trial's start tells them apart.
         key = hashlib.sha256(f"{study.study_name} {trials[0].datetime_start}".encode()).hexdigest()
         if key not in self._parents:
-            self._parents[key] = ParentRun(self._connect(), key[:12], study.study_name)
-        parent, finished = self._parents[key], [t for t in trials if t.state.is_finished()]
+            self._parents[key] = ParentRun(self._connect(), key[:12], _run_name(study))
+        parent = self._parents[key]
+        finished = [trial for trial in trials if trial.state.is_finished()]
         for trial in finished:
             if parent.lacks(str(trial.number)):
-                parent.add_shared_child(_child(trial, study.metric_names or []))
+                parent.add_shared_child(trial_run(trial, study.metric_names or []))
         if parent.give_way():
             del self._parents[key]
-            self._log(study)
-            return
+            return self._log(study)
         parent.log(RunEntry(metrics=_best(study, finished)), step=len(finished))
         parent.end("FINISHED")  # a callback is never told which trial is the last
+        return parent
 
 
-def _child(trial: FrozenTrial, metric_names: list[str]) -> Child:
-    values = trial.values or []
-    metrics = dict(zip(metric_names, values, strict=False))
-    metrics |= zip(_value_names(len(values)), values, strict=True)
-    tags = {"state": trial.state.name}
-    for name, value in trial.user_attrs.items():
-        is_reserved = name.startswith(("mlflow.", "autobalance.")) or name in ("value", "state")
-        if isinstance(value, Real):
-            is_taken = is_reserved or (name in metrics and metrics[name] != value)
-            metrics[f"user.{name}" if is_taken else name] = float(value)
-        elif isinstance(value, str):
-            tags[f"user.{name}" if is_reserved else name] = value
-    params = _params(trial)
-    chosen = [str(params[role]) for role in ("sampler", "classifier") if role in params]
-    name = f"{trial.number} {' + '.join(chosen)}" if chosen else f"trial {trial.number}"
-    return trial_child(trial.number, name, trial.state.name, RunEntry(params, metrics, tags), trial)
+def _run_name(study: Study) -> str:
+    """Return the study's name or, if Optuna made one up, the time at which the study began."""
+    began = study.get_trials(deepcopy=False)[0].datetime_start
+    if study.study_name.startswith(_MADE_UP_NAME) and began is not None:
+        return f"Optuna study {began:%Y-%m-%d %H:%M}"
+    return study.study_name
 
 
-def _value_names(count: int) -> list[str]:
-    return ["value"] if count == 1 else [f"value_{i}" for i in range(count)]
-
-
-def _params(trial: FrozenTrial) -> dict[str, Any]:
-    """The trial's parameters, with the sampler's under the names that a search gives them.
-
-    One of the user's own with such a name, be it `sampler` or `k`, becomes `user.<name>`.
-    """
-    ours = trial.user_attrs.get("sampler_params", {})
-    sampler = ours.get("sampler", trial.params.get("sampler"))
-    params = dict(ours)
-    for key, value in trial.params.items():
-        entry, _, name = key.partition(".")
-        if name and entry == trial.params.get("classifier"):
-            params[f"classifier.{name}"] = value
-        elif name and entry == sampler and (name in ours or name not in trial.params):
-            params.setdefault(name, value)
-        else:
-            params[f"user.{key}" if ours.get(key, value) != value else key] = value
-    return params
+def _log_findings(parent: ParentRun, page: StudyPage) -> None:
+    chosen = next(trial for trial in page.trials if trial["number"] == page.chosen)
+    tags = {
+        "verdict": page.verdict,
+        "best.sampler": chosen["sampler"],
+        "best.trial": page.chosen,
+        DESCRIPTION_TAG: escaped(page.verdict),
+    }
+    parent.log(RunEntry(tags=tags))
+    parent.log_report(page.html, {"sampler_ranking": pd.DataFrame(page.sampler_ranking)})
 
 
 def _best(study: Study, trials: list[FrozenTrial]) -> dict[str, float]:
@@ -133,5 +126,5 @@ def _best(study: Study, trials: list[FrozenTrial]) -> dict[str, float]:
             for values, direction in zip(columns, study.directions, strict=False)
         ]
     named = [*zip(study.metric_names or [], best, strict=False)]
-    named += zip(_value_names(len(best)), best, strict=True)
+    named += zip(value_names(len(best)), best, strict=True)
     return {f"best_{name}": value for name, value in named}

@@ -1,0 +1,131 @@
+"""Decide what each trial of a search tries, and when the search ends.
+
+A search runs its starts, then the optimizer's trials. If the user's parameters are tuned too, its
+last trials are controls: they repeat the best trials with only the sampler changed.
+"""
+
+from collections.abc import Iterator, Sequence
+from itertools import cycle
+from typing import Any
+
+import optuna
+from optuna.trial import FrozenTrial
+from scipy import stats
+
+from autobalance.metrics.bootstrap import LEVEL
+from autobalance.plugin.baselines import (
+    alike,
+    other_parameters,
+    with_a_sampler,
+    without_sampler,
+)
+from autobalance.plugin.budget import Budget
+from autobalance.plugin.candidates import Candidates
+from autobalance.plugin.metric import Metric
+from autobalance.plugin.record import merit_of, recorded_scores, sampler_of, scored_trials
+from autobalance.plugin.starts import starts_for
+from autobalance.spaces.space import NONE
+
+# The Optuna parameters that are fixed for a trial. The optimizer draws the others.
+Proposal = dict[str, Any]
+
+# The optimizer draws at random until it has seen this many trials.
+RANDOM_TRIALS = 10
+# The share of a search's trials that may go to controls.
+_CONTROL_SHARE = 0.2
+_CLEAR_GAP = float(stats.norm.isf((1 - LEVEL) / 2))
+
+
+def proposals(
+    study: optuna.Study, candidates: Candidates, metric: Metric, budget: Budget
+) -> Iterator[Proposal]:
+    """Yield a proposal for each trial in turn. Each may depend on the trials before it."""
+    if (grid := candidates.grid(budget.n_trials)) is not None:
+        yield from grid
+        return
+    starts = starts_for(candidates, metric)
+    if candidates.parameters:
+        yield from _joint_search(study, candidates, starts, budget)
+    else:
+        yield from _sampler_search(study, starts, budget)
+
+
+def _sampler_search(
+    study: optuna.Study, starts: list[Proposal], budget: Budget
+) -> Iterator[Proposal]:
+    yield {"sampler": NONE}
+    yield from starts
+    while not budget.may_end_early or _is_worth_more_trials(with_a_sampler(scored_trials(study))):
+        yield {}
+
+
+def _is_worth_more_trials(trials: Sequence[FrozenTrial]) -> bool:
+    """Say whether the folds show that other settings than the usual best suit this table.
+
+    That takes a best trial that is clearly ahead of the first start, and of the next best trial.
+    Otherwise the folds could not tell finer settings apart either, and more trials add only luck.
+    """
+    if len(trials) < 2:
+        return False
+    *_, second, best = sorted(trials, key=merit_of)
+    return _is_clearly_ahead(best, trials[0]) and _is_clearly_ahead(best, second)
+
+
+def _is_clearly_ahead(trial: FrozenTrial, other: FrozenTrial) -> bool:
+    own, others = recorded_scores(trial).metric, recorded_scores(other).metric
+    noise = (own.inside - others.inside).std()
+    return bool(merit_of(trial) - merit_of(other) > max(_CLEAR_GAP * noise, own.resolution))
+
+
+def _joint_search(
+    study: optuna.Study, candidates: Candidates, starts: list[Proposal], budget: Budget
+) -> Iterator[Proposal]:
+    n_controls = len(candidates.samplers)
+    if budget.n_trials * _CONTROL_SHARE < n_controls:
+        n_controls = min(n_controls, 2)
+
+    # The first two trials are a fair pair, so that even a short search has a verdict.
+    yield {"sampler": NONE} | candidates.first_values
+    if starts:
+        yield starts[0] | candidates.first_values
+
+    # While the optimizer draws at random, it is given good samplers, and draws only the rest.
+    # Every second trial has the most promising start.
+    others = [*starts[1:], {"sampler": NONE}]
+    samplers = cycle([start for other in others for start in (*starts[:1], other)])
+    while budget.has_room_for(n_controls + 1):
+        is_random = len(study.get_trials(deepcopy=False)) < RANDOM_TRIALS
+        yield next(samplers) if is_random else {}
+
+    # A control that cannot run is not proposed again. Trials left over tune only the sampler.
+    proposed: list[Proposal] = []
+    while trials := scored_trials(study):
+        missing = [each for each in _controls(trials) if each not in proposed]
+        proposed += missing[:1]
+        yield missing[0] if missing else other_parameters(max(trials, key=merit_of))
+
+
+def _controls(trials: Sequence[FrozenTrial]) -> Iterator[Proposal]:
+    """Yield the trials that a fair comparison still lacks, the most needed first."""
+    best_first = sorted(trials, key=merit_of, reverse=True)
+    plain, resampled = without_sampler(best_first), with_a_sampler(best_first)
+    if not resampled:
+        return
+    leaders = {sampler_of(trial): trial for trial in reversed(resampled)}
+    first, *others = sorted(leaders.values(), key=merit_of, reverse=True)
+
+    without_its_sampler = []
+    if not alike([first], plain):
+        without_its_sampler = [{"sampler": NONE} | other_parameters(first)]
+    if first is best_first[0]:
+        yield from without_its_sampler
+    for leader in (first, *others):
+        own = [trial for trial in resampled if sampler_of(trial) == sampler_of(leader)]
+        if plain and not alike(own, plain[:1]):
+            yield _sampler_parameters(leader) | other_parameters(plain[0])
+    yield from without_its_sampler
+
+
+def _sampler_parameters(trial: FrozenTrial) -> Proposal:
+    others = other_parameters(trial)
+    return {key: value for key, value in trial.params.items() if key not in others}
