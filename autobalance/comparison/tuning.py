@@ -109,14 +109,14 @@ def run_search(shared: Shared, job: Job) -> SearchResult:
             words = tuple(name for name in problem.feature_groups if name == WORDS)
             problem = replace(problem, feature_groups=words)
         problem = replace(problem, space=_with_one_sampler(problem.space, search.sampler))
-        trials = _tune(problem, job.classifiers, shared.n_trials)
+        trials = _tune(problem, job, shared.n_trials)
         rows = [_trial_row(trial, goal) for trial in trials]
         try:
             best = completed(trials)[0]
             model = _fit(problem, best)
         except (InputError, RefitError) as error:
             return SearchResult(str(error), trials=rows)
-        proba = model.proba(outer.data.frame.iloc[held_out])
+        proba = model.proba_of(outer.data.take(held_out).frame)
 
     chosen = _values_of(best)
     chosen["threshold"] = model.rule.threshold
@@ -143,17 +143,21 @@ def _with_one_sampler(space: Space, sampler: str) -> Space:
     return replace(space, samplers={sampler: space.samplers[sampler]}, classifiers=classifiers)
 
 
-def _tune(problem: Problem, classifiers: Sequence[Params], n_trials: int) -> list[Trial]:
+def _tune(problem: Problem, job: Job, n_trials: int) -> list[Trial]:
     """Run the trials. None is pruned, so that every sampler gets the same number in full."""
-    usable = [each for each in classifiers if each["classifier"] in problem.space.classifiers]
+    # Each outer fold draws its own settings, or the folds would agree for no reason in the data.
+    seed = np.random.SeedSequence([problem.seed, job.search.fold]).generate_state(1)[0]
+    for_drawing = replace(problem, seed=int(seed))
+
+    usable = [each for each in job.classifiers if each["classifier"] in problem.space.classifiers]
     proposals: SamplerProposals | ClassifierProposals
     if usable:
-        proposals = SamplerProposals(problem, usable, n_trials)
+        proposals = SamplerProposals(for_drawing, usable, n_trials)
     else:
         proposals = ClassifierProposals(problem)
     study = Study(problem.space, problem.balance, pruner=NopPruner())
     budget = Budget(Limits(n_trials), started=0.0)
-    optimizer = Optimizer(problem, random_trials=proposals.random_trials)
+    optimizer = Optimizer(for_drawing, random_trials=proposals.random_trials)
     trials = run_trials(problem, study, proposals, budget, optimizer=optimizer)
     return [trial for trial in trials if trial.outcome.reason != NOTHING_NEW]
 

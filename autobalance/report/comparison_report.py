@@ -51,7 +51,8 @@ def comparison_report(summary: ComparisonSummary) -> str:
         with_settings=with_settings,
         settings_column=_settings_column(with_settings, summary),
         choices=[] if summary.is_outdated else [_choice(row) for row in summary.folds],
-        shown_settings={name for row in summary.scores + summary.best for name in settings_of(row)},
+        best_settings={name for row in summary.best for name in settings_of(row)},
+        all_settings={name for row in with_settings for name in settings_of(row)},
         method=method_paragraphs(summary),
     )
 

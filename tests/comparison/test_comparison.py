@@ -5,6 +5,7 @@ from xml.etree import ElementTree
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import sparse
 from sklearn.compose import ColumnTransformer
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import f1_score
@@ -117,6 +118,12 @@ def test_a_given_classifier_is_judged_as_scikit_learn_judges_it(given):
     assert duel.difference == pytest.approx(abs(scores.loc["smote", "difference"]), abs=1e-5)
     assert duel.low < duel.difference < duel.high
     assert ("given as cv" in found.method) == (given != "number")
+
+
+def test_a_sparse_matrix_is_compared():
+    X, y = numbers()
+    found = compare((sparse.csr_array(X), y), **PLAIN | {"n_trials": 1})
+    assert found.scores["roc_auc"].min() > 0.85
 
 
 def test_the_users_splitter_overrides_the_guess_of_groups():

@@ -71,6 +71,12 @@ def test_the_optimizer_draws_at_least_half_of_each_samplers_trials(with_svm):
     assert "in 20 of these 40 trials" in with_svm.method
 
 
+def test_outer_folds_start_from_other_settings_and_samplers_from_the_same(with_svm):
+    starts = with_svm.trials.query("origin == 'start' and k > 0")
+    pairs = {key: list(own["k"] * own["r"]) for key, own in starts.groupby(["sampler", "fold"])}
+    assert pairs["smote", 0] == pairs["bda_smote", 0] != pairs["smote", 1]
+
+
 def test_no_resampling_chooses_from_every_classifier_that_a_sampler_gets(with_svm):
     columns = [name for name in with_svm.trials if name.startswith(("classifier", "encoding."))]
     for _, trials in with_svm.trials.groupby("fold"):
