@@ -13,19 +13,21 @@ from typing import Any
 
 import optuna
 
-from autobalance.compact.distill import conclude_compact, seconds_to_keep
+from autobalance.compact.distill import fit_compact, seconds_to_keep
 from autobalance.comparison.findings import gather_findings
 from autobalance.data.audit import audit
 from autobalance.data.dataset import Dataset
 from autobalance.data.folds import Folds
 from autobalance.encoding.column_usage import column_uses
 from autobalance.encoding.table import WORDS
-from autobalance.ensemble.conclude import Conclusion, conclude
+from autobalance.ensemble.finish import bootstrap_samples, finish
+from autobalance.ensemble.fit_ensemble import fit_ensemble
 from autobalance.ensemble.refit import refit_ratio
 from autobalance.errors import InputError
 from autobalance.metrics.names import metric_title, title
 from autobalance.model.compact_format import is_ours
 from autobalance.model.loading import COMPACT
+from autobalance.model.predictor import Predictor
 from autobalance.process_state import one_thread, without_autolog
 from autobalance.search.budget import Budget, Limits
 from autobalance.search.loop import Listener, run_trials
@@ -104,35 +106,37 @@ def run_search(
             listeners = [publisher.update, partial(_show, show, study, task.goal.metric, budget)]
             interrupted = _run_trials(problem, study, proposals, budget, settings, listeners)
             show(1, f"{len(study.trials)} trials done; fitting the final model")
-            arguments = data, problem.portions, problem.folds, study.trials
+            draws = bootstrap_samples(problem, study.trials, budget)
             try:
-                finish = conclude_compact if task.compact else conclude
-                found = finish(*arguments, task, budget, settings.workers.n_jobs)
+                fit_model = fit_compact if task.compact else fit_ensemble
+                fit = fit_model(problem, study.trials, task, budget, settings.workers.n_jobs)
+                model = finish(problem, fit, task, draws)
             except KeyboardInterrupt:
                 on_warning(_hurry(task, folder))
                 interrupted = True
                 task = replace(task, ensemble_size=1, compact=False, members=())
-                found = conclude(*arguments, task, Budget(Limits(time_budget=0.0), started))
-        if not members and schedule.is_used_up(study.trials):
-            found.notes.append(f"the space has nothing new to try after {len(study.trials)} trials")
-        if budget.is_overrun() and not reminders and not interrupted:
-            found.warnings.append(_overrun(budget))
+                no_time = Budget(Limits(time_budget=0.0), started)
+                fit = fit_ensemble(problem, study.trials, task, no_time)
+                model = finish(problem, fit, task, draws)
 
-        findings = gather_findings(
-            problem, study.trials, found.members, found.draws, found.compaction
-        )
+        notes = list(model.fit.notes)
+        if not members and schedule.is_used_up(study.trials):
+            notes.append(f"the space has nothing new to try after {len(study.trials)} trials")
+        fit_warnings = list(fit.warnings)
+        if budget.is_overrun() and not reminders and not interrupted:
+            fit_warnings.append(_overrun(budget))
         summary = Summary(
-            about=_completed(about, found, task, len(study.trials)),
-            findings=findings,
-            assessment=found.assessment,
-            notes=found.notes,
-            warnings=table_warnings + found.warnings,
-            interrupted=interrupted or found.interrupted,
+            about=_completed(about, model.predictor, task, len(study.trials)),
+            findings=gather_findings(problem, study.trials, fit.trials, draws, fit.compaction),
+            assessment=model.assessment,
+            notes=notes,
+            warnings=table_warnings + fit_warnings,
+            interrupted=interrupted or fit.interrupted,
             model_uri=publisher.model_uri,
         )
-        result = adjust(Result(found.predictor, summary, leaderboard(study.trials), found.evidence))
-        unmet = filter(None, [found.assessment.unmet_floor])
-        for warning in (*reminders, *found.warnings, *unmet, *publisher.publish(result)):
+        result = adjust(Result(model.predictor, summary, leaderboard(study.trials), model.evidence))
+        unmet = filter(None, [model.assessment.unmet_floor])
+        for warning in (*reminders, *fit_warnings, *unmet, *publisher.publish(result)):
             on_warning(warning)
     return result, study.optuna
 
@@ -226,10 +230,10 @@ def _overrun(budget: Budget) -> str:
     )
 
 
-def _completed(about: About, found: Conclusion, task: Task, trials: int) -> About:
-    """With what is known only at the end."""
-    encodings = [member.encoder for member in found.predictor.members]
-    table = replace(about.table, uses=column_uses(found.predictor.schema, encodings))
+def _completed(about: About, predictor: Predictor, task: Task, trials: int) -> About:
+    """Add what is known only once the model is fitted."""
+    encodings = [member.encoder for member in predictor.members]
+    table = replace(about.table, uses=column_uses(predictor.schema, encodings))
     search = replace(about.search, trials=trials, ensemble_size=task.ensemble_size)
     return replace(about, table=table, search=search)
 

@@ -14,7 +14,6 @@ import time
 import timeit
 import warnings
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -41,14 +40,16 @@ def fit_beside_ensemble(model: Any, X: pd.DataFrame, y: np.ndarray) -> Callable[
     from autobalance.process_state import one_thread
     from autobalance.search.budget import Budget, Limits
 
-    with patch.object(run, "conclude_compact", wraps=run.conclude_compact) as concluded:
+    with patch.object(run, "fit_compact", wraps=run.fit_compact) as compacted:
         model.fit(X, y)
 
     def scores(test: pd.DataFrame, truth: np.ndarray) -> dict[str, float]:
-        *search, task, _, threads = concluded.call_args.args
+        problem, trials, task, _, threads = compacted.call_args.args
+        unlimited = Budget(Limits(), 0)
         with one_thread:
-            found = run.conclude(
-                *search, replace(task, compact=False), Budget(Limits(), 0), threads
+            fit = run.fit_ensemble(problem, trials, task, unlimited, threads)
+            found = run.finish(
+                problem, fit, task, run.bootstrap_samples(problem, trials, unlimited)
             )
         answer = found.predictor.answer(test)
         proba = answer["probability"]

@@ -22,20 +22,20 @@ from autobalance.decision.goal import Goal
 from autobalance.decision.scoring import Scored, score_out_of_fold
 from autobalance.encoding.left_out import LeftOutRates
 from autobalance.encoding.table import Blocks
-from autobalance.ensemble.assemble import assemble
-from autobalance.ensemble.conclude import Conclusion
-from autobalance.ensemble.growth import allow_for_growth, measure_slopes
+from autobalance.ensemble.finish import FinalFit, bootstrap_samples
+from autobalance.ensemble.growth import measure_slopes
 from autobalance.ensemble.members import choose, completed, shortlist_of
 from autobalance.ensemble.refit import Allowance, RefitError, portion_ratio, refit
 from autobalance.ensemble.selection import select_in_each_draw
 from autobalance.errors import InputError
-from autobalance.metrics.bootstrap import Draws, draw, interval
+from autobalance.metrics.bootstrap import Draws, interval
 from autobalance.metrics.calibration import calibrated, fit_calibration
 from autobalance.metrics.metrics import measure
 from autobalance.model.predictor import Member, raw_scores
 from autobalance.model.trees import Trees
 from autobalance.search.budget import Budget
 from autobalance.search.portfolio import usual_groups
+from autobalance.search.problem import Problem
 from autobalance.search.settings import Task
 from autobalance.search.trial import Trial, best_first
 from autobalance.spaces.boosting import is_lightgbm
@@ -90,22 +90,17 @@ def _boosters(ranked: Sequence[Trial], folds: Folds) -> list[Trial]:
     ]
 
 
-def conclude_compact(
-    data: Dataset,
-    portions: Portions,
-    folds: Folds,
-    trials: Sequence[Trial],
-    task: Task,
-    budget: Budget,
-    threads: int = 1,
-) -> Conclusion:
-    """Make the compact model of the finished trials, with its decision rule and its estimate."""
+def fit_compact(
+    problem: Problem, trials: Sequence[Trial], task: Task, budget: Budget, threads: int = 1
+) -> FinalFit:
+    """Fit one LightGBM in the place of the ensemble, and measure what it loses by that."""
+    data, portions, folds = problem.data, problem.portions, problem.folds
     truth = folds.truth
     ranked = completed(trials)
     shortlist = shortlist_of(ranked, truth, task)
     chosen = _chosen_without_each_fold(shortlist, folds, task)
     boosters = _boosters(ranked, folds)
-    slopes = measure_slopes(boosters[:1] or ranked[:1], folds, task, budget, trials)
+    slopes = measure_slopes(problem, boosters[:1] or ranked[:1], budget, trials)
     if boosters:
         ratio = portion_ratio(folds, portions)
         encoding = budget.encoding_seconds(trials)
@@ -115,27 +110,29 @@ def conclude_compact(
         usual = usual_groups(folds.feature_groups)
         feature_groups = tuple(name for name, is_on in usual.items() if is_on)
         teacher = _teacher_members(shortlist, truth, task)
-        config = DistillConfig(teacher, feature_groups, task.seed or 0)
+        config = DistillConfig(teacher, feature_groups, problem.seed)
         scored = _cross_validated(config, chosen.members, folds, task.goal, budget, ranked)
         config = replace(config, seconds=budget.left_for_refit(ranked))
         model = _distilled(config, scored, data, portions.rows(0))
 
-    draws = draw(truth, budget.draws(len(ranked), truth.targets.size)[0], task.seed or 0)
     own = model.scored[0]
     proba = calibrated(own.scores, own.calibration)
-    alone = replace(task, ensemble_size=1)
-    predictor, assessment, evidence = assemble(
-        data, [model.member], truth, model.scored, proba, draws, alone, model.fitted_proba
-    )
-    assessment, said = allow_for_growth(assessment, slopes, folds, model.counts)
+    draws = bootstrap_samples(problem, trials, budget)
     compaction = Compaction(
         trees=len(model.member.estimator.trees),
         synthetic_rows=model.synthetic_rows,
         against_ensemble=_differences(proba, chosen.proba, truth, draws),
     )
-    notes = model.notes + said
-    return Conclusion(
-        predictor, model.sources, draws, assessment, evidence, notes, [], False, compaction
+    return FinalFit(
+        members=[model.member],
+        trials=model.sources,
+        chosen_from=model.scored,
+        proba=proba,
+        fitted_proba=model.fitted_proba,
+        counts=model.counts,
+        slopes=slopes,
+        notes=model.notes,
+        compaction=compaction,
     )
 
 

@@ -20,8 +20,6 @@ from autobalance.model.background_rows import Typical
 from autobalance.model.predictor import Member, Predictor
 from autobalance.search.settings import Task
 
-# With this many draws, their own noise is about a sixteenth of the way to an interval's end.
-_DRAWS = 100
 # Each draw calls the user's own metric about a dozen times.
 _OWN_METRIC_DRAWS = 40
 
@@ -42,7 +40,8 @@ def assemble(
     out-of-fold mean. `fitted_proba` gives their mean after the refit, for the validated rows.
     """
     goal = task.goal
-    draws = draws.first(_OWN_METRIC_DRAWS if goal.is_own else _DRAWS)
+    if goal.is_own:
+        draws = draws.first(_OWN_METRIC_DRAWS)
     picks, probas = select_in_each_draw(scored, truth, draws, goal, task.ensemble_size)
     curve = None
     of_final_model = {}

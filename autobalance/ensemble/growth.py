@@ -14,7 +14,7 @@ from autobalance.decision.assessment import Assessment, grown
 from autobalance.metrics.names import metric_title
 from autobalance.search.budget import Budget
 from autobalance.search.evaluate import Job, evaluate
-from autobalance.search.settings import Task
+from autobalance.search.problem import Problem
 from autobalance.search.trial import COMPLETE, Trial
 
 # These do not depend on the operating point, so their correction holds wherever that moves.
@@ -22,7 +22,8 @@ _METRICS = "average_precision", "roc_auc"
 # Learning curves flatten: each doubling of the rows gains this share of what the last one did.
 _FLATTENING = 0.75
 # A steeper slope than this, in log odds, is more likely a failure of the rerun than a curve.
-_STEEPEST, _CERTAIN = 0.7, 0.999
+_STEEPEST = 0.7
+_CERTAIN = 0.999
 _MORE_ROWS = "the final model has more rows than the folds had"
 _UNMEASURED = (
     f"{_MORE_ROWS}, and what that gains could not be measured; on other tables it left the "
@@ -31,35 +32,34 @@ _UNMEASURED = (
 
 
 def measure_slopes(
-    members: Sequence[Trial], folds: Folds, task: Task, budget: Budget, trials: Sequence[Trial]
+    problem: Problem, members: Sequence[Trial], budget: Budget, trials: Sequence[Trial]
 ) -> dict[str, float]:
-    """The log odds that each metric gains from half of a fold's rows to all of them.
+    """Measure the log odds that each metric gains from half of a fold's rows to all of them.
 
-    Empty for a small table, whose slope would be mostly noise, or if there is no time.
+    The quickest member with the columns of the heaviest is the one that runs again. The result is
+    empty for a small table, whose slope would be mostly noise, or if there is no time.
     """
-    alike = [
-        each
-        for each in members
-        if each.candidate.feature_groups == members[0].candidate.feature_groups
-    ]
-    trial = min(alike, key=lambda each: each.seconds)
+    columns = members[0].candidate.feature_groups
+    alike = [member for member in members if member.candidate.feature_groups == columns]
+    trial = min(alike, key=lambda member: member.seconds)
     if not budget.rerun_seconds(trial, trials):
         return {}
-    job = Job(trial.candidate, task.goal, task.seed or 0, seconds=budget.rerun_limit())
-    halved = evaluate(folds.halved(), job)
+    job = Job(trial.candidate, problem.goal, problem.seed, seconds=budget.rerun_limit())
+    halved = evaluate(problem.folds.halved(), job)
     if halved.state != COMPLETE:
         return {}
     slopes = {}
     for name in _METRICS:
-        scores = np.clip([halved.metrics[name], trial.outcome.metrics[name]], 1e-3, _CERTAIN)
-        slopes[name] = float(np.diff(logit(scores))[0].clip(0, _STEEPEST))
+        scores = [halved.metrics[name], trial.outcome.metrics[name]]
+        on_half, on_all = logit(np.clip(scores, 1 - _CERTAIN, _CERTAIN))
+        slopes[name] = float(np.clip(on_all - on_half, 0, _STEEPEST))
     return slopes
 
 
 def allow_for_growth(
     assessment: Assessment, slopes: dict[str, float], folds: Folds, final_counts: np.ndarray
 ) -> tuple[Assessment, list[str]]:
-    """The raised estimate, and a note on it. `final_counts` are the final fit's rows by class."""
+    """Raise the estimate along the `slopes` to the final fit's rows, and give a note on it."""
     if not slopes:
         return assessment, [_UNMEASURED] if folds.is_large else []
     fold_counts = np.mean([np.bincount(fold.y) for fold in folds.folds], axis=0)

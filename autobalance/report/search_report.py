@@ -31,6 +31,7 @@ def search_report(
     findings = summary.findings
     done = trials[trials["state"] == COMPLETE]
     compared = done[done["number"].isin(findings.compared_trials)]
+    ranked = done[done["number"].isin([row.get("trial") for row in findings.sampler_ranking])]
     unfinished = trials[trials["state"] != COMPLETE].fillna({"reason": ""})
     causes = unfinished.groupby(["state", "reason"])[["number", "sampler", "classifier"]]
     used = columns(summary.about.table, model)
@@ -44,7 +45,7 @@ def search_report(
         effects=effect_panels(findings),
         members=[member | {"settings": _sampler_values(member)} for member in findings.ensemble],
         columns=used,
-        diagnostics=diagnostics.by_sampler(done),
+        diagnostics=diagnostics.by_sampler(pd.concat([ranked, done])),
         resampled=resampled,
         rows_picture=resampled and picture(real_and_synthetic, resampled, model, used),
         unfinished=[(*cause, rows.to_dict("records")) for cause, rows in causes],

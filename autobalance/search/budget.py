@@ -16,9 +16,10 @@ from autobalance.search.trial import Trial, best_first
 _MIN_SHORTLIST = 12
 _MAX_SHORTLIST = 150
 _MAX_SHORTLIST_CELLS = 2_000_000
-# The estimate's bootstrap samples, and the most time that they get.
+# The estimate's bootstrap samples, and the most time that they get. With the most samples, their
+# own noise is about a sixteenth of the way to an interval's end.
 _MIN_SAMPLES = 30
-_MAX_SAMPLES = 200
+_MAX_SAMPLES = 100
 _ESTIMATE_SHARE = 0.04
 _ESTIMATE_SECONDS = 1.5
 # Rough costs of one bootstrap sample on one core: a fixed part, and a part for each score. Each

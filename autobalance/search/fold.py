@@ -13,7 +13,7 @@ from autobalance.encoding.layout import bare
 from autobalance.model.predictor import raw_scores
 from autobalance.process_state import collecting_warnings
 from autobalance.samplers._neighbors import reuse_neighbors
-from autobalance.samplers.diagnostics import describe
+from autobalance.samplers.diagnostics import describe, source_columns
 from autobalance.samplers.resampler import NotApplicable
 from autobalance.search.fitting import (
     Examples,
@@ -167,7 +167,9 @@ def _diagnostics(
     width = (real.X if own_encoder(candidate.classifier.entry) else fold.X).shape[1]
     sets = (real.X, real.y), (rows.X, rows.y), (X_valid, fold.y_valid)
     given, made, held = ((bare(X)[:, :width], y) for X, y in sets)
-    found = describe(given, made, held, candidate.sampler.arguments.get("r", 2))
+    r = candidate.sampler.arguments.get("r", 2)
+    with reuse_neighbors(fold.neighbours):
+        found = describe(given, made, held, r, source_columns(real.X)[:width])
     assert rows.sampler is not None
     found["rows_requested"] = float(rows.sampler.rows_requested_)
     for name in ("p_init", "p_boundary"):

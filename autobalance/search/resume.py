@@ -19,7 +19,7 @@ from autobalance.spaces.space import Space
 from autobalance.spaces.suggest import stored_candidate
 from autobalance.store import folder as files
 from autobalance.store.journal import stored_identity
-from autobalance.store.summary import FORMAT, Summary, TableFacts
+from autobalance.store.summary import Summary, TableFacts
 
 _MOST_STARTS = 8
 
@@ -41,7 +41,8 @@ def resumed_space(space: Space, stored: Mapping[str, Any]) -> Space:
     ):
         return space
     source, today = dict(space.source), load_space(preset).source
-    is_older = stored.get("first_format", stored["format"]) < FORMAT
+    # Before format 3, the presets had other samplers and classifiers.
+    is_older = stored.get("first_format", stored["format"]) < 3
     for section in ("samplers", "classifiers"):
         wanted, earlier = source[section], stored["space"][section]
         is_whole_preset = wanted == today[section] and (space.name == preset or is_older)

@@ -11,7 +11,7 @@ from autobalance.decision.assessment import Assessment
 from autobalance.metrics.names import metric_title
 from autobalance.store.records import from_plain
 
-FORMAT = 3
+FORMAT = 4
 Rows = list[dict[str, Any]]
 
 

@@ -96,7 +96,7 @@ def test_ctrl_c_after_the_last_trial_still_gives_the_best_model(monkeypatch):
             raise KeyboardInterrupt
         return refit(*arguments)
 
-    monkeypatch.setattr("autobalance.ensemble.conclude.refit", interrupted_once)
+    monkeypatch.setattr("autobalance.ensemble.fit_ensemble.refit", interrupted_once)
     model = AutoBalanceClassifier(QUICK, n_trials=4)
     with pytest.warns(UserWarning, match="best trial alone"), pytest.raises(KeyboardInterrupt):
         model.fit(X, Y)

@@ -161,5 +161,5 @@ def test_a_busy_a_foreign_and_a_newer_folder_are_refused(copy, tmp_path, cli):
     (tmp_path / "model.joblib").touch()
     with pytest.raises(InputError, match="from something else"):
         AutoBalanceClassifier("fast", output_dir=tmp_path).fit(X, Y)
-    (copy / "summary.json").write_text(json.dumps({"format": 4}))
-    assert "has format 4, and this release reads formats 1 to 3" in cli("report", copy).err
+    (copy / "summary.json").write_text(json.dumps({"format": 5}))
+    assert "has format 5, and this release reads formats 1 to 4" in cli("report", copy).err
