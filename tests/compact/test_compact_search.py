@@ -23,7 +23,7 @@ BOOSTER = {"class": "lightgbm.LGBMClassifier", "search": {"n_estimators": {"int"
 def small_students(monkeypatch):
     monkeypatch.setattr(student, "_MAX_ROWS", 1_000)
     monkeypatch.setattr(student, "_ROUNDS", 25)
-    monkeypatch.setattr(budget, "_MAX_DRAWS", 30)
+    monkeypatch.setattr(budget, "_MAX_SAMPLES", 30)
 
 
 def fitted(X, y, space=QUICK, weights=None, **given):
