@@ -36,7 +36,7 @@ _KEEPING_ROWS = {
 }
 
 # For each argument that autobalance sets, the other names that a library takes it by.
-_ALIASES = {
+_ALIASES: dict[str, dict[str, tuple[str, ...]]] = {
     "lightgbm": {
         "random_state": ("seed", "random_seed"),
         "verbose": ("verbosity",),
