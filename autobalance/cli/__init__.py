@@ -28,7 +28,7 @@ from autobalance.errors import InputError, is_out_of_memory
 from autobalance.version import __version__
 
 # Python looks for garbage after every 700 new objects. Importing our libraries makes millions
-# that are none, and those searches took a fifth of a short command's time.
+# that are none, and looking would take a tenth of a short search's time.
 _OBJECTS_BETWEEN_COLLECTIONS = 100_000
 
 
