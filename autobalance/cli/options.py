@@ -166,14 +166,6 @@ def formats_of(reading: Reading) -> dict[str, str | None]:
     return {"decimal": reading["decimal"], "date_format": reading["date_format"]}
 
 
-# Only until `compare` and `resample` take a `Reading`.
-Encoding = Reading.__annotations__["encoding"]
-Decimal = Reading.__annotations__["decimal"]
-DateFormat = Reading.__annotations__["date_format"]
-Sheet = Reading.__annotations__["sheet"]
-NoHeader = Reading.__annotations__["no_header"]
-
-
 def parse_names(text: str | None) -> list[str] | None:
     """Split a list such as `smote, adasyn` at its commas."""
     if text is None:

@@ -118,24 +118,3 @@ def _print_leading_samplers(summary: "Summary") -> None:
     metric = summary.about.search.metric
     print(f"\nAgainst no resampling, in {metric_title(metric)}, {trials_threshold(metric)}:")
     print_table(["", "Change", "", heading], rows)
-
-
-def print_comparison(summary: Any, folder: Path) -> None:
-    from autobalance.metrics.names import metric_title, title
-    from autobalance.report.settings import compared_column, trials_threshold
-
-    score = metric_title(summary.metric)
-    print(f"{summary.verdict}\n\nHeld-out {score}, {trials_threshold(summary.metric)}:")
-    ranks = [
-        (title(row["sampler"]), row["mean_rank"], row["mean_score"], row["tables"])
-        for row in summary.ranks
-    ]
-    print_table(["Sampler", "Mean rank", f"Mean {score}", "On tables"], ranks)
-    print()
-    heading, settings = compared_column(summary.best, summary)
-    best = [
-        (row["table"], title(row["sampler"]), text, row["score"], row["outcome"])
-        for row, text in zip(summary.best, settings, strict=True)
-    ]
-    print_table(["Table", "Best", heading, score, "Outcome"], best)
-    print(f"\nReport: {folder / 'report.html'}")

@@ -6,7 +6,8 @@ can its pickle, which names a function without its code, and differs from proces
 
 The digest covers:
 
-- an estimator's class and arguments, but not what it has learned, unless it is frozen;
+- an estimator's class and arguments;
+- what an estimator has learned, if it is used as it is: frozen, or called by a function;
 - the values in arrays, tables and containers;
 - the code of the user's own functions and classes, and the variables that this code reads.
 
@@ -37,14 +38,32 @@ _CLONED_ATTRIBUTES = ("_sklearn_output_config", "_metadata_request")
 
 def fingerprint(value: Any) -> str:
     """Return a short digest of `value`, which is the same in every process."""
-    return _Digester(with_fitted_state=False).digest(value)[:16]
+    return _Digester().digest(_as_cloned(value))[:16]
+
+
+def _as_cloned(value: Any) -> Any:
+    """Replace each estimator that a search would clone by what its clone is made from.
+
+    So a Pipeline keeps its fingerprint when the user fits it.
+    """
+    if type(value) in (list, tuple):
+        return type(value)(map(_as_cloned, value))
+    if type(value) is dict:
+        return {key: _as_cloned(item) for key, item in value.items()}
+    if isinstance(value, OwnEncoder):  # the rest of it follows from the table
+        return _as_cloned(value.transformers)
+    if isinstance(value, type | FrozenEstimator) or not hasattr(value, "get_params"):
+        return value
+    arguments = sorted(value.get_params(deep=False).items())
+    # Their text is whole. A request itself also points to its owner, which may be fitted.
+    settings = [str(getattr(value, name, None)) for name in _CLONED_ATTRIBUTES]
+    return [type(value), _as_cloned(arguments), settings]
 
 
 class _Digester:
     """Digests an object from the digests of its parts."""
 
-    def __init__(self, with_fitted_state: bool) -> None:
-        self._with_fitted_state = with_fitted_state
+    def __init__(self) -> None:
         # By `id`. Each object is kept beside its digest, so that its `id` is not used again.
         self._seen: dict[int, tuple[Any, str]] = {}
 
@@ -86,18 +105,6 @@ class _Digester:
             return [value.co_code, value.co_consts, value.co_names]
         if isinstance(value, ModuleType):
             return [value.__name__]
-        return self._object_parts(value)
-
-    def _object_parts(self, value: Any) -> list[Any]:
-        if isinstance(value, OwnEncoder):  # the rest of it follows from the table
-            return [value.transformers]
-        if isinstance(value, FrozenEstimator):
-            return [_Digester(with_fitted_state=True).digest(value.estimator)]
-        if hasattr(value, "get_params") and not self._with_fitted_state:
-            arguments = sorted(value.get_params(deep=False).items())
-            # Their text is whole. A request also points to its owner, which may be fitted.
-            settings = [str(getattr(value, name, None)) for name in _CLONED_ATTRIBUTES]
-            return [type(value), arguments, settings]
         return _pickled_parts(value)
 
 

@@ -6,6 +6,7 @@ import pytest
 from catboost import CatBoostClassifier
 from lightgbm import LGBMClassifier
 from sklearn import config_context
+from sklearn.base import clone
 from sklearn.compose import make_column_transformer
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.dummy import DummyClassifier
@@ -117,7 +118,7 @@ def test_two_searches_of_an_unseeded_pipeline_agree(first):
 def test_catboost_in_a_pipeline_is_searched_quietly(tmp_path, monkeypatch, capfd):
     monkeypatch.chdir(tmp_path)
     pipeline = make_pipeline(COLUMNS, StandardScaler(), CatBoostClassifier(5, class_weights=[3, 1]))
-    model = search(pipeline).fit(X, FRAUD)
+    model = clone(search(pipeline)).fit(X, FRAUD)
     assert model.estimate_["roc_auc"]["value"] > 0.7
     assert capfd.readouterr() == ("", "") and not list(tmp_path.iterdir())
 

@@ -16,9 +16,9 @@ from sklearn.model_selection import PredefinedSplit
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
 
-from autobalance.errors import InputError
+from autobalance import InputError, load
 from autobalance.store.fingerprint import fingerprint
-from tests.support import ENVIRONMENT
+from tests.support import ENVIRONMENT, mlflow_runs
 
 rng = np.random.default_rng(0)
 X = pd.DataFrame(rng.normal(size=(300, 60))).add_prefix("column_")
@@ -57,6 +57,7 @@ EDITS = {
     "pattern": lambda n: FunctionTransformer(re.compile("a" * n).findall),
     "splitter": lambda n: PredefinedSplit(with_middle(n)),
     "frozen": lambda n: FrozenEstimator(StandardScaler().fit([[0], [n]])),
+    "fitted": lambda n: FunctionTransformer(StandardScaler().fit([[0], [n]]).transform),
     "lambda": partial(written, "made = lambda X: X + EDIT"),
     "global": partial(written, "LIMIT = EDIT\ndef made(X): return [x > LIMIT for x in X]"),
     "helper": partial(written, "def inner(X, n=EDIT): return X\ndef made(X): return inner(X)"),
@@ -90,9 +91,9 @@ print(fingerprint([written({source!r}, 0), *(make(1) for make in EDITS.values())
 def search(tmp_path):
     from autobalance import AutoBalanceClassifier
 
-    def fit(pipeline):
+    def fit(pipeline, **more):
         given = {"samplers": ["none"], "n_trials": 1, "cv": 2, "output_dir": tmp_path}
-        return AutoBalanceClassifier(classifiers=[pipeline], **given).fit(X, y)
+        return AutoBalanceClassifier(classifiers=[pipeline], **given, **more).fit(X, y)
 
     return fit
 
@@ -113,3 +114,26 @@ def test_an_edited_pipeline_never_gets_the_scores_of_the_earlier_one(search, tmp
     path.write_text(json.dumps(json.loads(path.read_text()) | {"space": text}))
     assert search(mended).estimate_["roc_auc"]["value"] < 0.65
     assert (tmp_path / "study-format-1/0.npz").exists()
+
+
+def test_a_pipeline_with_a_lambda_is_saved_resumed_and_rebuilt(search, tmp_path):
+    def pipeline():
+        without_leak = FunctionTransformer(lambda rows: rows[["column_1", "column_2"]])
+        return make_pipeline(without_leak, LogisticRegression(class_weight={True: 2}))
+
+    def metric(most_alarms):
+        # On the few rows of a probe, both metrics give the same value.
+        return lambda true, flagged: (true & flagged).sum() - min(flagged.sum(), most_alarms) / 9
+
+    first = search(pipeline(), metric=metric(10**6))
+    again = search(pipeline(), metric=metric(10**6))
+    assert again.leaderboard_["fit_seconds"].equals(first.leaderboard_["fit_seconds"])
+    with pytest.raises(InputError, match="differs in: own metric"):
+        search(pipeline(), metric=metric(10**7))
+
+    loaded = load(tmp_path)
+    assert np.array_equal(loaded.predict_proba(X), first.predict_proba(X))
+    rebuilt = loaded.best_pipeline().fit(X, y).predict_proba(X)
+    np.testing.assert_allclose(rebuilt, pipeline().fit(X, y).predict_proba(X), atol=1e-5)
+    (parent,), _ = mlflow_runs(tmp_path)
+    assert parent.info.status == "FINISHED"
