@@ -1,6 +1,6 @@
 """Time, memory and overheads. Each command wants an otherwise idle core, and `workers` two.
 
-python -m benchmarks.scale flights      the flights table in 120 s
+python -m benchmarks.scale flights      the flights table in 120 s, with a shuffled splitter
 python -m benchmarks.scale rows N       10 trials and the refit on N synthetic rows
 python -m benchmarks.scale wide         10 trials on a sparse matrix of 100,000 by 50,000
 python -m benchmarks.scale workers      trials finished by one worker and by two
@@ -17,6 +17,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 from sklearn.metrics import average_precision_score
+from sklearn.model_selection import StratifiedKFold
 
 from autobalance import AutoBalanceClassifier
 from benchmarks import tables
@@ -33,9 +34,11 @@ def _timed(X: Any, y: Any, **arguments: Any) -> tuple[AutoBalanceClassifier, flo
 
 
 def flights() -> None:
+    """Hold out every fourth row. Those are from the same days, which the splitter has to say."""
     X, y = tables.load("large", "flights")
     held = np.arange(len(y)) % 4 == 0
-    model, seconds = _timed(X[~held], y[~held], time_budget=120, metric="average_precision")
+    cv = StratifiedKFold(3, shuffle=True, random_state=0)
+    model, seconds = _timed(X[~held], y[~held], time_budget=120, metric="average_precision", cv=cv)
     score = average_precision_score(y[held], model.predict_proba(X[held])[:, 1])
     estimate = model.estimate_["average_precision"]["value"]
     print(f"average precision {score:.4f} (estimated {estimate:.3f}), {seconds:.1f} s, {_peak()}")
