@@ -14,6 +14,7 @@ MIN_CLASS_ROWS = 3
 
 
 def per_row(values: Any, name: str, n_rows: int) -> pd.Series:
+    """Check that the argument `name` has a value for each row, and none that is missing."""
     flat = values if isinstance(values, pd.Series) else _as_array(values)
     if flat.shape != (n_rows,):
         raise InputError(f"{name} needs one value for each of {n_rows} rows, got {flat.shape}")
@@ -24,7 +25,7 @@ def per_row(values: Any, name: str, n_rows: int) -> pd.Series:
 
 
 def _as_array(values: Any) -> np.ndarray:
-    """NumPy would turn a NaN in a list of texts into the text "nan"."""
+    """Convert to an array, keeping a NaN among texts missing. NumPy would make it "nan"."""
     array = np.asarray(values)
     if array.dtype.kind in "US" and not isinstance(values, np.ndarray):
         array = array.astype(object)
@@ -33,10 +34,12 @@ def _as_array(values: Any) -> np.ndarray:
 
 
 def time_ranks(times: pd.Series) -> np.ndarray:
+    """Read dates or numbers, and rank them. Equal times share a rank."""
     values = column_values(times.to_frame("times"), "times")
     if isinstance(values.dtype, pd.CategoricalDtype):
         raise InputError(f"times must be dates or numbers, got values such as {times[0]!r}")
-    if (gaps := values.isna().to_numpy()).any():
+    gaps = values.isna().to_numpy()
+    if gaps.any():
         raise InputError(
             f"times is no date or number in {gaps.sum()} row(s), such as {times[gaps.argmax()]!r}. "
             "Correct or drop those rows"
@@ -45,6 +48,7 @@ def time_ranks(times: pd.Series) -> np.ndarray:
 
 
 def check_classes(y: Any, n_rows: int) -> tuple[np.ndarray, np.ndarray]:
+    """Give the sorted classes, and each row's position among them."""
     if y is None:
         raise InputError("fit requires y to be passed, but the target y is None")
     labels = per_row(column_or_1d(_as_array(y), warn=True), "the target", n_rows)
@@ -68,7 +72,8 @@ def check_classes(y: Any, n_rows: int) -> tuple[np.ndarray, np.ndarray]:
     codes = pd.Index(classes).get_indexer(values)
     counts = np.bincount(codes)
     if counts.min() < MIN_CLASS_ROWS:
-        found = ", ".join(f"{c!r}: {n}" for c, n in zip(classes.tolist(), counts, strict=True))
+        sizes = zip(classes.tolist(), counts, strict=True)
+        found = ", ".join(f"{label!r}: {count}" for label, count in sizes)
         raise InputError(
             f"too few rows of class {classes.tolist()[counts.argmin()]!r}: found {counts.min()}, "
             f"and validation needs at least {MIN_CLASS_ROWS} (counts: {found}). "
@@ -78,9 +83,13 @@ def check_classes(y: Any, n_rows: int) -> tuple[np.ndarray, np.ndarray]:
 
 
 def positive_class(classes: np.ndarray, codes: np.ndarray, pos_label: Any) -> int | None:
+    """Give the position of `pos_label`, or else of the rarer of two classes. None for more."""
     labels = classes.tolist()
+    if pos_label is None and len(labels) > 2:
+        return None
     if pos_label is None:
-        return None if len(labels) > 2 else int(2 * codes.sum() <= len(codes))
+        second_is_rarer = 2 * codes.sum() <= len(codes)
+        return 1 if second_is_rarer else 0
     if len(labels) > 2:
         raise InputError(f"a positive class needs two classes, and the target has {len(labels)}")
     if pos_label not in labels:

@@ -22,12 +22,16 @@ def check_new_rows(
     cost_columns: Sequence[str | None] = (),
     sample_weight: Any = None,
 ) -> Truth:
-    """`frame` is conformed, and `labels` are the model's, with the positive one second."""
+    """Check the labels and weights of new rows, and give them in the form that metrics take.
+
+    `frame` is conformed, and `labels` are the model's, with the positive one second.
+    """
     size = len(frame)
     if not size:
         raise InputError("there are no labelled rows to evaluate")
-    is_column = np.ndim(y) == 2 and np.shape(y)[1] == 1
-    codes = class_codes(per_row(np.ravel(y) if is_column else y, "the target", size), labels)
+    if np.ndim(y) == 2 and np.shape(y)[1] == 1:
+        y = np.ravel(y)
+    codes = class_codes(per_row(y, "the target", size), labels)
     weight = np.ones(size)
     if sample_weight is not None:
         weight = in_rare_rows(as_weights(sample_weight, size), codes)
@@ -44,7 +48,7 @@ def check_new_rows(
 def subgroup_masks(
     counted: np.ndarray, groups: pd.Series | None
 ) -> Iterator[tuple[Any, np.ndarray]]:
-    """Each subgroup that has a counted row, with a mask of its rows. Gaps form a subgroup too."""
+    """Give each subgroup that has a `counted` row, with a mask of its rows. Gaps form one too."""
     if groups is None:
         yield None, np.ones_like(counted)
         return
@@ -54,7 +58,7 @@ def subgroup_masks(
 
 
 def subgroups(X: Any, by: Any) -> pd.Series | None:
-    """`by` is a column of `X`, or has one value for each row."""
+    """Give each row's subgroup. `by` names a column of `X`, or has one value for each row."""
     if by is None:
         return None
     table = as_frame(X)
@@ -76,12 +80,16 @@ def subgroups(X: Any, by: Any) -> pd.Series | None:
 
 
 def class_codes(values: Any, labels: Sequence[Any], whose: str = "the target") -> np.ndarray:
-    """Positions in `labels`. A file may spell a label otherwise: "1.0" for 1, "Yes" for "yes"."""
+    """Give each value's position in `labels`.
+
+    A file may spell a label otherwise: "1.0" for 1, or "Yes" for "yes".
+    """
     codes, found = pd.factorize(np.asarray(values, dtype=object))
     exact = {label: code for code, label in enumerate(labels)}
     alike = {_folded(label): code for code, label in enumerate(labels)}
     positions = [exact.get(value, alike.get(_folded(value))) for value in found]
-    if unknown := [value for value, at in zip(found, positions, strict=True) if at is None]:
+    unknown = [value for value, position in zip(found, positions, strict=True) if position is None]
+    if unknown:
         raise InputError(
             f"{whose} has {len(unknown)} label(s) that the model does not know, such as "
             f"{unknown[0]!r}. Its classes are {', '.join(map(repr, labels))}"

@@ -9,15 +9,26 @@ from autobalance.data.dataset import Dataset
 from autobalance.spaces.suggest import balancing_percent
 
 _MAX_ROWS = 100_000
-_MAX_CELLS, _CELLS_PER_CLASS = 10_000_000, 10
+_MAX_CELLS = 10_000_000
+_CELLS_PER_CLASS = 10
+_MAX_EXCESS = 1.25  # a table that is only this much too large stays whole
 _MIN_ROWS_WHEN_WIDE = 2_000
 
 
 @dataclass(frozen=True)
 class Portions:
-    """The search sees portion 0, and the refit as many as it can; most tables are one portion.
+    """Samples of a table, each small enough to search on. Most tables are one portion.
 
-    Every portion has the same class sizes, so a calibration learned on one holds for the others.
+    The search sees portion 0, and the final fit as many as it has time for. Every portion has the
+    same class sizes, so a calibration learned on one holds for the others.
+
+    Attributes
+    ----------
+    shuffled : list of ndarray
+        The rows of each class, in random order. Portions take them in turn, and start again at
+        the end, so each holds all the rows of a small class.
+    quotas : ndarray
+        How many rows of each class a portion has.
     """
 
     shuffled: list[np.ndarray]
@@ -37,20 +48,22 @@ class Portions:
         return balancing_percent(self.quotas.tolist())
 
     def rows(self, index: int, span: int = 1) -> np.ndarray:
-        """The distinct rows of `span` portions, from portion `index` on."""
-        taken = [
-            rows.take(index * quota + np.arange(min(span * quota, len(rows))), mode="wrap")
-            for rows, quota in zip(self.shuffled, self.quotas, strict=True)
-        ]
+        """Give the distinct rows of `span` portions, from portion `index` on."""
+        taken = []
+        for class_rows, quota in zip(self.shuffled, self.quotas, strict=True):
+            count = min(span * quota, len(class_rows))
+            taken.append(class_rows.take(index * quota + np.arange(count), mode="wrap"))
         return np.sort(np.concatenate(taken))
 
 
 def plan_portions(data: Dataset, seed: int) -> Portions:
+    """Choose the size of a portion, and how many rows of each class it has."""
     counts = np.bincount(data.y)
     width = max(data.width, _CELLS_PER_CLASS * len(counts))  # each trial keeps a score a class
     size = min(_MAX_ROWS, max(_MAX_CELLS // width, _MIN_ROWS_WHEN_WIDE))
     quotas = counts
-    if counts.sum() > 1.25 * size:
+    if counts.sum() > _MAX_EXCESS * size:
+        # Half of a portion is shared equally among the classes, and the rest by their sizes.
         quotas = np.minimum(counts, size // (2 * len(counts)))
         rest = counts - quotas
         quotas = quotas + rest * (size - quotas.sum()) // rest.sum()

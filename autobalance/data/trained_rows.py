@@ -23,48 +23,57 @@ _MIX = np.uint64(1_000_003)
 
 
 def remember_rows(data: Dataset) -> dict[str, np.ndarray]:
-    """The digests, their range, and the chance that a new row has one of them."""
+    """Give the rows' digests, their range, and the chance that a new row has one of them."""
     frame = data.frame if data.weights is None else data.frame[data.weights > 0]
     cells = _cell_keys(frame)
-    most = len(frame) * _MAX_DIGESTS_PER_ROW
-    possible = math.prod(map(_possible_values, cells))
-    size = most if data.is_sparse else min(possible // _POSSIBLE_ROWS_PER_DIGEST + 1, most)
+    widest_range = len(frame) * _MAX_DIGESTS_PER_ROW
+    size = widest_range
+    if not data.is_sparse:
+        possible_rows = math.prod(map(_possible_values, cells))
+        size = min(possible_rows // _POSSIBLE_ROWS_PER_DIGEST + 1, widest_range)
     digests = np.sort(_digests(cells, size))
-    counts = np.unique(digests, return_counts=True)[1]
+
     # A new row matches as often as a training row matches another (Good 1953), copies aside.
-    has_copies = size == most and data.copies is not None
-    recurring = counts[counts > (_MAX_COPIES if has_copies else 1)].sum() / len(digests)
-    chance = max(recurring, 1 - math.exp(-len(counts) / size))
+    counts = np.unique(digests, return_counts=True)[1]
+    has_copies = size == widest_range and data.copies is not None
+    most_without_recurring = _MAX_COPIES if has_copies else 1
+    recurring_share = counts[counts > most_without_recurring].sum() / len(digests)
+    collision_chance = 1 - math.exp(-len(counts) / size)
+    chance = max(recurring_share, collision_chance)
     return {"digests": digests, "digest_range": np.array(size), "digest_chance": np.array(chance)}
 
 
 def was_trained_on(remembered: Mapping[str, Any], frame: pd.DataFrame) -> np.ndarray:
-    """Which conformed rows are known to be training rows. An earlier release kept no digests.
+    """Mark the conformed rows that are known to be training rows.
 
-    Where chance explains the matches, the rows recur by nature, and none is a training row.
+    Where chance explains the matches, the rows recur by nature, and none is a training row. Nor is
+    any for a model of an earlier release, which kept no digests.
     """
     if "digests" not in remembered:
         return np.zeros(len(frame), dtype=bool)
-    known, chance = pd.Series(remembered["digests"]), float(remembered["digest_chance"])
+    known = pd.Series(remembered["digests"])
+    chance = float(remembered["digest_chance"])
     digests = pd.Series(_digests(_cell_keys(frame), int(remembered["digest_range"])))
-    trained = digests.map(known.value_counts()).fillna(0)
+    times_trained = digests.map(known.value_counts()).fillna(0)
     # The chance is itself an estimate, from pairs of training rows.
     variance = len(frame) * chance * (1 - chance) * (1 + 2 * len(frame) / len(known))
-    if (trained > 0).sum() <= len(frame) * chance + _STANDARD_ERRORS * math.sqrt(variance):
+    most_by_chance = len(frame) * chance + _STANDARD_ERRORS * math.sqrt(variance)
+    if (times_trained > 0).sum() <= most_by_chance:
         return np.zeros(len(frame), dtype=bool)
     # Of a row that recurs, no more can be training rows than training had.
-    return ((trained == 1) | (digests.groupby(digests).cumcount() < trained)).to_numpy()
+    times_seen_before = digests.groupby(digests).cumcount()
+    return ((times_trained == 1) | (times_seen_before < times_trained)).to_numpy()
 
 
 def share_trained_on(remembered: Mapping[str, Any], frame: pd.DataFrame, n_trained: int) -> float:
-    """The share of training rows among these; as many as can be, if they cannot be told apart."""
+    """Give the share of training rows among these, or the highest possible if it is unknown."""
     if remembered.get("digest_chance", 1) > _HIDDEN_BY_CHANCE:
         return min(n_trained / len(frame), 1)
     return float(was_trained_on(remembered, frame).mean())
 
 
 def _cell_keys(frame: pd.DataFrame) -> list[np.ndarray]:
-    """A number for each cell, which is the same whichever kind of file the table came from."""
+    """Give each cell a number that is the same whichever kind of file the table came from."""
     keys = []
     for _, column in frame.items():
         if column.dtype.kind == "f":  # a text file may lose the last digits
@@ -77,9 +86,10 @@ def _cell_keys(frame: pd.DataFrame) -> list[np.ndarray]:
 
 
 def _possible_values(keys: np.ndarray) -> int:
-    """How many values a column has, the unseen ones included (Chao 1984)."""
+    """Estimate how many values a column has, the unseen ones included (Chao 1984)."""
     counts = np.unique(keys, return_counts=True)[1]
-    once, twice = int((counts == 1).sum()), int((counts == 2).sum())
+    once = int((counts == 1).sum())
+    twice = int((counts == 2).sum())
     return len(counts) + once**2 // (2 * twice + 2)
 
 

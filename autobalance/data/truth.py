@@ -17,11 +17,26 @@ _TIME_BLOCKS = 50
 class Truth:
     """The validated rows. Repeated folds give a row of the table one entry for each repeat.
 
-    `weight` is how much an entry matters, on a scale where a typical rare row has 1, whatever
-    the scale of the user's weights. `count` is how many observed rows it amounts to: a share of
-    one with repeats, and a multiple in a bootstrap draw. Entries of one `unit` (a row, a group
-    or a stretch of time) are always kept or left out together. `rows` are positions in the
-    table, `labels` the user's label for each value of `y`, and `columns` the cost columns.
+    Attributes
+    ----------
+    y : ndarray
+        Each entry's class. Of two classes, 1 is the positive one.
+    weight : ndarray
+        How much an entry matters. A typical rare row has 1, whatever the scale of the user's
+        weights.
+    unit : ndarray
+        A number for each row, group or stretch of time. A bootstrap sample keeps or leaves out
+        all the entries of a unit together.
+    n_classes : int
+    rows : ndarray
+        Each entry's position in the table.
+    count : ndarray
+        How many observed rows an entry amounts to: less than one with repeated folds, and maybe
+        several in a bootstrap sample.
+    labels : tuple
+        The user's label for each value of `y`.
+    columns : mapping
+        The values of the cost columns, by name.
     """
 
     y: np.ndarray
@@ -45,10 +60,12 @@ class Truth:
     @cached_property
     def scored_classes(self) -> np.ndarray:
         """The classes that have a row in a score array: just the positive one of two."""
-        return np.arange(self.n_classes)[int(self.n_classes == 2) :]
+        first = 1 if self.n_classes == 2 else 0
+        return np.arange(first, self.n_classes)
 
     @cached_property
     def targets(self) -> np.ndarray:
+        """Shape (scored classes, entries): whether each entry is of that class."""
         return self.y == self.scored_classes[:, None]
 
     @cached_property
@@ -64,8 +81,9 @@ class Truth:
         return int(self.class_rows[self.class_rows > 0].min())
 
     def take(self, rows: np.ndarray, weight: np.ndarray | None = None) -> Self:
-        """Some of the entries. A `weight` is that of a draw, which has each entry a few times."""
-        own, count = self.weight[rows], self.count[rows]
+        """Select entries. `weight` is that of a bootstrap sample, which may repeat an entry."""
+        own = self.weight[rows]
+        count = self.count[rows]
         if weight is not None:
             count = count * weight[rows] / np.where(own > 0, own, 1)
         return replace(
@@ -80,19 +98,23 @@ class Truth:
 
 
 def truth_of(table: Dataset, rows: np.ndarray, class_weights: np.ndarray) -> Truth:
-    """`rows` are positions in the table. A row that repeated folds validate twice comes twice.
+    """Gather the labels, weights and costs of the validated `rows` of the table.
 
-    `class_weights` says how many rows of the table a row of each class stands for.
+    A row that repeated folds validate twice comes twice. `class_weights` says how many rows of the
+    table a row of each class stands for.
     """
-    y, unit = table.y[rows], rows
+    y = table.y[rows]
+    unit = rows
     if table.groups is not None:
         unit = table.groups[rows]
     elif table.times is not None:
         times = table.times[rows]
-        unit = np.searchsorted(np.sort(times), times) * _TIME_BLOCKS // len(unit)
+        earlier_rows = np.searchsorted(np.sort(times), times)
+        unit = earlier_rows * _TIME_BLOCKS // len(rows)
     if unit.min() == unit.max():  # a single group or moment leaves nothing else to draw
         unit = rows
-    weight = class_weights[y] / np.bincount(rows)[rows]
+    times_validated = np.bincount(rows)[rows]
+    weight = class_weights[y] / times_validated
     if table.weights is not None:
         weight = weight * in_rare_rows(table.weights, table.y)[rows]
     return Truth(
@@ -107,7 +129,7 @@ def truth_of(table: Dataset, rows: np.ndarray, class_weights: np.ndarray) -> Tru
 
 
 def in_rare_rows(weights: np.ndarray, y: np.ndarray) -> np.ndarray:
-    """The weights, scaled so that those of the rarest class sum to its effective number of rows.
+    """Scale the weights so that those of the rarest class sum to its effective number of rows.
 
     That number is Kish's. Priors and margins of "one row" then mean the same at any scale.
     """

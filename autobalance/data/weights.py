@@ -10,7 +10,7 @@ from autobalance.errors import InputError
 
 
 def as_weights(given: Any, n_rows: int) -> np.ndarray:
-    """One number of 0 or more for each row."""
+    """Check that there is one number of 0 or more for each row."""
     column = per_row(given, "sample_weight", n_rows)
     weights = pd.to_numeric(column.astype(object), errors="coerce").to_numpy(float, copy=True)
     wrong = ~np.isfinite(weights) | (weights < 0)
@@ -25,7 +25,7 @@ def as_weights(given: Any, n_rows: int) -> np.ndarray:
 
 
 def check_weights(given: Any, classes: np.ndarray, codes: np.ndarray) -> np.ndarray:
-    """Weights that a search can use. `codes` are the rows' positions in `classes`."""
+    """Check that a search can use the weights. `codes` are the rows' positions in `classes`."""
     weights = as_weights(given, len(codes))
     counts = np.bincount(codes[weights > 0], minlength=len(classes))
     if counts.min() < MIN_CLASS_ROWS:
@@ -38,10 +38,13 @@ def check_weights(given: Any, classes: np.ndarray, codes: np.ndarray) -> np.ndar
 
 
 def rarest_class(codes: np.ndarray, weights: np.ndarray) -> int:
-    """The class with the smallest share, of the weight or of the rows; the last of equal ones.
+    """Find the class with the smallest share of the weight or of the rows; the last in a tie.
 
     The rows count too, as weights that stress a rare class do not make the other one rare.
     """
-    shares = [np.bincount(codes, each) / each.sum() for each in (weights, weights > 0)]
-    least = np.where(shares[0] > 0, np.minimum(*shares), np.inf)
-    return int(np.flatnonzero(np.isclose(least, least.min(), atol=0))[-1])
+    weight_shares = np.bincount(codes, weights) / weights.sum()
+    row_shares = np.bincount(codes, weights > 0) / np.count_nonzero(weights)
+    shares = np.minimum(weight_shares, row_shares)
+    shares[weight_shares == 0] = np.inf
+    is_smallest = np.isclose(shares, shares.min(), atol=0)
+    return int(np.flatnonzero(is_smallest)[-1])

@@ -21,12 +21,12 @@ _MIX = np.uint64(0x9E3779B97F4A7C15)
 
 
 def text_keys(texts: Sequence[str]) -> np.ndarray:
-    """A 64-bit digest of each text, so that a model can know a level without holding it."""
+    """Give each text a 64-bit digest, so that a model can know a level without holding it."""
     return np.frombuffer(b"".join(map(_digest, texts)), dtype="<u8")
 
 
 def marked_digest(text: str) -> str:
-    """A text that stands for the level `text` in a frame, without holding it."""
+    """Give a text that stands for the level `text` in a frame, without holding it."""
     return DIGEST_MARK + _digest(text).hex()
 
 
@@ -37,13 +37,13 @@ def _digest(text: str) -> bytes:
 
 
 def shortened(keys: np.ndarray) -> np.ndarray:
-    """32-bit digests of keys. The key of a number is that number, and must not be stored."""
+    """Digest keys into 32 bits. The key of a number is that number, and must not be stored."""
     half = np.uint64(32)
     return ((keys ^ (keys >> half)) * _MIX >> half).astype(np.uint32)
 
 
 def find(known: np.ndarray, keys: np.ndarray) -> np.ndarray:
-    """Each key's position in the sorted `known`, or -1."""
+    """Give each key's position in the sorted `known`, or -1."""
     if not len(known):
         return np.full(len(keys), -1)
     positions = np.minimum(known.searchsorted(keys), len(known) - 1)
@@ -74,25 +74,27 @@ class Rows:
         return self._arrays[name]
 
     def levels(self, name: str) -> tuple[list[str], np.ndarray]:
-        """The texts that occur, with "" for a gap, and each row's position among them."""
+        """Give the texts that occur, with "" for a gap, and each row's position among them."""
         column = self._array(name)
         used, positions = np.unique(column.codes, return_inverse=True)
         texts = np.asarray(column.categories, dtype=object)[used[used >= 0]].tolist()
-        return [""] * (len(used) - len(texts)) + texts, positions
+        if len(texts) < len(used):
+            texts.insert(0, "")
+        return texts, positions
 
     def keys(self, *names: str) -> np.ndarray:
-        """One number for each row, the same wherever these columns have the same values."""
+        """Give each row a number that is the same wherever these columns have the same values."""
         combined = self._own_keys(names[0])
         for name in names[1:]:
             combined = (combined ^ (combined >> np.uint64(29))) * _MIX + self._own_keys(name)
         return combined
 
     def distinct(self, *names: str) -> tuple[np.ndarray, np.ndarray]:
-        """The sorted short keys of these columns' levels, and each row's position among them."""
+        """Give the sorted short keys of these columns' levels, and each row's place among them."""
         return np.unique(shortened(self.keys(*names)), return_inverse=True)
 
     def counts(self, *names: str) -> np.ndarray:
-        """The number of rows of each of these columns' levels."""
+        """Count the rows of each of these columns' levels."""
         return np.unique(self.keys(*names), return_counts=True)[1]
 
     def _own_keys(self, name: str) -> np.ndarray:
@@ -156,14 +158,11 @@ class TrainingRows:
         return self.weights / self.weights.mean()
 
     def inner_folds(self, count: int = _INNER_FOLDS) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        """Pairs of rows to learn from and rows to encode: of other groups, and of earlier times."""
-        size = len(self.y)
-        if self.times is not None:
-            fold = np.sort(self.times).searchsorted(self.times) * count // size
-        else:
-            unit = np.arange(size) if self.groups is None else self.groups
-            units, unit = np.unique(unit, return_inverse=True)
-            fold = np.random.default_rng(self.draw).permutation(len(units))[unit] % count
+        """Give pairs of rows to learn from and rows to encode.
+
+        The rows to learn from are of other groups and of earlier times, and are never watched.
+        """
+        fold = self._inner_fold_numbers(count)
         for number in np.unique(fold):
             held = fold == number
             others = ~held if self.times is None else fold < number
@@ -173,9 +172,19 @@ class TrainingRows:
                 others &= ~self.watched
             yield np.flatnonzero(others), np.flatnonzero(held)
 
+    def _inner_fold_numbers(self, count: int) -> np.ndarray:
+        if self.times is not None:
+            earlier_rows = np.sort(self.times).searchsorted(self.times)
+            return earlier_rows * count // len(self.y)
+        unit = np.arange(len(self.y))
+        if self.groups is not None:
+            unit = np.unique(self.groups, return_inverse=True)[1]
+        return np.random.default_rng(self.draw).permutation(unit.max() + 1)[unit] % count
+
     def with_watched_rows(self) -> "TrainingRows":
-        *_, (_, held) = self.inner_folds(_PARTS_TO_WATCH_ONE)
-        return replace(self, watched=np.isin(np.arange(len(self.y)), held))
+        """Set a tenth of the rows aside to stop a booster: whole groups, or the latest rows."""
+        fold = self._inner_fold_numbers(_PARTS_TO_WATCH_ONE)
+        return replace(self, watched=fold == fold.max())
 
     @cached_property
     def usual_folds(self) -> list[tuple[np.ndarray, np.ndarray]]:

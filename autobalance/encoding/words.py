@@ -28,8 +28,9 @@ _SCORE_FOLDS = 5
 
 
 def _terms(text: str, any_script: bool = True) -> list[str]:
-    """Distinct words and pairs of neighbours. In a script without spaces, a character is a word."""
-    words = (_WORD if any_script else _SPACED_WORD).findall(text[:_MAX_CHARACTERS].lower())
+    """List the distinct words and word pairs. Without spaces, a character is a word."""
+    pattern = _WORD if any_script else _SPACED_WORD
+    words = pattern.findall(text[:_MAX_CHARACTERS].lower())
     return list(dict.fromkeys([*words, *map(" ".join, pairwise(words))]))
 
 
@@ -88,14 +89,19 @@ class Words:
         return self.outputs(texts, positions, _presence(split, self._places))
 
     def outputs(self, texts: list[str], positions: np.ndarray, at: _Presence) -> list[np.ndarray]:
-        scores = [np.bincount(at.texts, w[at.terms] * at.values, len(texts)) for w in self.weights]
+        scores = [
+            np.bincount(at.texts, weights[at.terms] * at.values, len(texts))
+            for weights in self.weights
+        ]
         length = np.log1p([len(text) for text in texts])
-        flags, is_shown = np.zeros((self.shown, len(texts)), dtype=bool), at.terms < self.shown
+        flags = np.zeros((self.shown, len(texts)), dtype=bool)
+        is_shown = at.terms < self.shown
         flags[at.terms[is_shown], at.texts[is_shown]] = True
         return [each[positions] for each in (*scores, length, *flags)]
 
 
 def learn_words(training: TrainingRows, column: str) -> Learned:
+    """Learn the terms that several texts share, and a logistic regression on them."""
     from scipy import sparse
 
     texts, positions = training.rows.levels(column)
@@ -121,6 +127,7 @@ def learn_words(training: TrainingRows, column: str) -> Learned:
 
     part = Words(column, common, shown, weights(np.arange(len(positions))), any_script=True)
     outputs = part.outputs(texts, positions, at)
+    # A training row's score comes from a model that did not see it.
     for others, held in training.inner_folds(_SCORE_FOLDS):
         for index, own in enumerate(weights(others)):
             outputs[index][held] = matrix[held] @ own

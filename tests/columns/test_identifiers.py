@@ -8,6 +8,7 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 from autobalance import AutoBalanceClassifier
+from autobalance.columns.schema import Schema
 from autobalance.data.dataset import check_dataset
 from autobalance.encoding.encoder import Encoder
 from autobalance.encoding.table import FEATURE_GROUPS
@@ -87,7 +88,8 @@ def test_only_the_gaps_and_a_common_level_are_left(filler):
     assert varying(answers)
     schema = check_dataset(X, y).schema
     assert len(pickle.dumps(schema.readings["who"])) < 400
-    assert schema.conform(X.replace({"u1x": "never seen"})).equals(schema.conform(X))
+    for same in (schema, Schema.from_plain(schema.to_plain())):
+        assert same.conform(X.replace({"u1x": "never seen"})).equals(schema.conform(X))
 
 
 @pytest.mark.parametrize("scale", [1, 0.37], ids=["whole", "fractions"])
