@@ -120,7 +120,7 @@ def learn_rates(training: TrainingRows, columns: list[str], kind: str) -> Learne
     name = "__".join([kind, *columns])
     names = [name] if len(outputs) == 1 else [f"{name}_{n + 1}" for n in range(len(outputs))]
     table = rates(np.arange(len(positions)), np.arange(len(keys) + 1))
-    has_rate = table[:, :-1].any(axis=0)
+    has_rate = np.count_nonzero(table[:, :-1], axis=0) > 0
     return Learned(Lookup(columns, names, keys, table).only(has_rate), list(outputs))
 
 

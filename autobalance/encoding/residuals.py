@@ -44,7 +44,7 @@ class FirstFits:
     def __init__(self, training: TrainingRows, basic: np.ndarray) -> None:
         self._training = training
         self._basic = basic
-        self._is_rare = training.targets.any(axis=0)
+        self._is_rare = training.targets.sum(axis=0) > 0
         self._fits: dict[bytes, FirstFit] = {}
 
     def on_sample(self, max_rows: int) -> FirstFit:

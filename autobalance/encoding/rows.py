@@ -10,10 +10,8 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 import pandas as pd
 
-from autobalance.columns import levels
 from autobalance.encoding.layout import Origin
 
-MIN_ROWS = levels.MIN_ROWS
 DIGEST_MARK = "\x01"  # a text that starts with this holds a level's digest in place of the level
 _INNER_FOLDS = 10
 _PARTS_TO_WATCH_ONE = 10
