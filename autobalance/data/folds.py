@@ -129,12 +129,12 @@ def make_folds(data: Dataset, portions: Portions, cv: Any, seed: int) -> Folds:
     splits, scheme = split_sample(sample, resolve_cv(data, rows, cv), seed)
     validated = np.sort(np.concatenate([valid for _, valid in splits]))
     truth = truth_of(data, rows[validated], portions.class_weights)
-    truth = with_copies_as_units(truth, sample, validated)
+    truth = _with_copies_as_units(truth, sample, validated)
     fingerprint = digest_of([(rows[train], rows[valid]) for train, valid in splits])
     return Folds(_folds_of(sample, splits), truth, scheme, fingerprint, sample)
 
 
-def with_copies_as_units(truth: Truth, sample: Dataset, validated: np.ndarray) -> Truth:
+def _with_copies_as_units(truth: Truth, sample: Dataset, validated: np.ndarray) -> Truth:
     """Let bootstrap samples keep the copies of a row together, unless groups or times decide.
 
     `validated` has the position in `sample` of each entry of `truth`.

@@ -1,7 +1,6 @@
 """Which rows train and which validate. Every split is checked before any trial runs."""
 
 import hashlib
-from dataclasses import replace
 from numbers import Integral
 from typing import Any
 
@@ -61,13 +60,11 @@ def split_sample(sample: Dataset, cv: CV, seed: int) -> tuple[list[Split], str]:
     if isinstance(cv, list):
         splits = cv
         scheme = f"the {len(cv)} split(s) given as cv"
-        not_binding: dict[str, Any] = dict.fromkeys(sample.found)
-        _check(splits, replace(sample, **not_binding))
     else:
         splits, scheme = _default_splits(sample, cv, seed)
         for role, columns in sample.found.items():
             scheme += f", with {role} from {columns}"
-        _check(splits, sample)
+    _check(splits, sample)
 
     copies = sample.copies
     if copies is None:

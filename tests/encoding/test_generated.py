@@ -64,7 +64,7 @@ def test_arithmetic_keeps_little_of_noise():
 
 def test_a_cross_that_only_identifies_a_group_is_not_chosen():
     X, y = numbers(400)
-    patient = np.repeat(np.arange(400), 4)
+    patient = np.repeat(np.arange(400), 5)
     assert generated(X.iloc[patient], y[patient], "crosses")[0]
     assert not generated(X.iloc[patient], y[patient], "crosses", groups=patient)[0]
 
