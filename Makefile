@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test test-oldest lint
+.PHONY: demo test test-oldest test-newest lint
 
 $(VENV)/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv $(VENV)
@@ -27,6 +27,12 @@ test-oldest:
 		-e ".[test]" "psycopg2-binary>=2.9.9" "starlette>=0.46,<1"
 	OMP_NUM_THREADS=1 $(VENV)-oldest/bin/pytest -n auto --maxprocesses 4 --dist loadgroup \
 		--ignore-glob '*/test_stored_format_*' $(TESTS)
+
+# The newest release of every library, as `pip install .` gives them to a user.
+test-newest:
+	uv venv --clear --python $(PYTHON) $(VENV)-newest
+	uv pip install --python $(VENV)-newest --compile-bytecode --upgrade -e ".[test]"
+	OMP_NUM_THREADS=1 $(VENV)-newest/bin/pytest -n auto --maxprocesses 4 --dist loadgroup $(TESTS)
 
 lint: $(VENV)/installed-dev
 	$(BIN)/ruff check .

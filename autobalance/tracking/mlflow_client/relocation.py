@@ -43,6 +43,8 @@ class Relocation:
         self._client = client
         self._folder = folder
         self._new_ids: dict[str, str] = {}
+        # The new model of each of the runs' metric points that belongs to one.
+        self._model_of: dict[tuple[str | None, str, int, int], str] = {}
         self._old_artifacts: list[Path] = []
 
     def copy_experiments(self) -> None:
@@ -93,12 +95,8 @@ class Relocation:
         self._copy_artifacts("models", model.model_id, model_id)
         if model.status == "READY":
             self._client.finalize_logged_model(model_id, "READY")
-        if run_id and model.metrics:
-            points = [
-                Metric(point.key, point.value, point.timestamp, point.step, model_id=model_id)
-                for point in model.metrics
-            ]
-            self._client.log_batch(run_id, points, synchronous=True)
+        for point in model.metrics or ():
+            self._model_of[point.run_id, point.key, point.timestamp, point.step] = model_id
 
     def _fill_run(self, run: Run) -> None:
         run_id = self._new_ids[run.info.run_id]
@@ -118,11 +116,12 @@ class Relocation:
         if CHILD_TAG in run.data.tags:  # a trial's metrics have no history to ask for
             began = run.info.start_time
             return [Metric(name, value, began, 0) for name, value in run.data.metrics.items()]
-        return [
-            Metric(name, point.value, point.timestamp, point.step)
-            for name in run.data.metrics
-            for point in self._client.get_metric_history(run.info.run_id, name)
-        ]
+        points = []
+        for name in run.data.metrics:
+            for old in self._client.get_metric_history(run.info.run_id, name):
+                model_id = self._model_of.get((run.info.run_id, name, old.timestamp, old.step))
+                points.append(Metric(name, old.value, old.timestamp, old.step, model_id=model_id))
+        return points
 
     def _copy_inputs_and_outputs(self, run: Run, run_id: str) -> None:
         if run.inputs and run.inputs.dataset_inputs:
