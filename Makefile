@@ -19,14 +19,15 @@ demo: $(VENV)/installed
 test: $(VENV)/installed-dev
 	OMP_NUM_THREADS=1 $(BIN)/pytest -n auto --maxprocesses 4 --dist loadgroup
 
-# The lower bounds of pyproject.toml. The oldest MLflow needs psycopg2, and an older Starlette to serve.
-# The stored formats are left out, as old libraries cannot read what newer ones pickled or logged.
+# The lower bounds of pyproject.toml. The oldest MLflow needs psycopg2, and an older Starlette to serve;
+# the oldest pandas needs an older dateutil for its time zones.
+# The stored files are left out, as old libraries cannot read what newer ones pickled or logged.
 test-oldest:
 	uv venv --clear --python $(PYTHON) $(VENV)-oldest
 	uv pip install --python $(VENV)-oldest --compile-bytecode --resolution lowest-direct \
-		-e ".[test]" "psycopg2-binary>=2.9.9" "starlette>=0.46,<1"
+		-e ".[test]" "psycopg2-binary>=2.9.9" "starlette>=0.46,<1" "python-dateutil>=2.8.2,<3"
 	OMP_NUM_THREADS=1 $(VENV)-oldest/bin/pytest -n auto --maxprocesses 4 --dist loadgroup \
-		--ignore-glob '*/test_stored_format_*' $(TESTS)
+		--ignore-glob '*/test_stored_*' $(TESTS)
 
 # The newest release of every library, as `pip install .` gives them to a user.
 test-newest:

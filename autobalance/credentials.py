@@ -1,13 +1,12 @@
 """Keep the password of an address out of files, displays and error messages."""
 
-import errno
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, Self
 from urllib.parse import unquote
 
-from autobalance.errors import InputError
+from autobalance.errors import InputError, is_out_of_memory
 
 # The arguments that take an address.
 _ADDRESSES = "tracking_uri", "storage", "scheduler"
@@ -75,7 +74,7 @@ def cause_of(error: BaseException, address: str | None) -> str:
 
     Libraries quote an address in pieces, or encoded, so it is not enough to look for the whole.
     """
-    if _is_out_of_memory(error):
+    if is_out_of_memory(error):
         return "out of memory"
     whole = revealed(address or "")
     shown = without_password(whole)
@@ -85,13 +84,6 @@ def cause_of(error: BaseException, address: str | None) -> str:
         pattern = word if len(word) > 3 else rf"\b{word}\b"
         text = re.sub(pattern, "***", text, flags=re.IGNORECASE)
     return " ".join(text.split()).rstrip(".")[:_LONGEST_CAUSE] or type(error).__name__
-
-
-def _is_out_of_memory(error: BaseException) -> bool:
-    """Look through the causes too, as MLflow wraps every error in one of its own."""
-    if isinstance(error, MemoryError) or getattr(error, "errno", None) == errno.ENOMEM:
-        return True
-    return error.__cause__ is not None and _is_out_of_memory(error.__cause__)
 
 
 def _words(text: str) -> set[str]:
@@ -111,7 +103,7 @@ def connecting(address: str | None, explain: Callable[[str], str]) -> Iterator[N
         raise
     except Exception as error:
         clear: Exception = InputError(explain(cause_of(error, address)))
-        if _is_out_of_memory(error):
+        if is_out_of_memory(error):
             clear = MemoryError()
         try:
             raise clear from None

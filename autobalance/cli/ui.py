@@ -18,7 +18,10 @@ def ui(
     optuna: Annotated[bool, typer.Option("--optuna", help="Open optuna-dashboard.")] = False,
 ) -> None:
     """Open MLflow's or Optuna's dashboard on a folder, for this machine only."""
-    (_optuna if optuna else _mlflow)(folder.resolve(), port)
+    if optuna:
+        _optuna(folder.resolve(), port)
+    else:
+        _mlflow(folder.resolve(), port)
 
 
 def _optuna(folder: Path, port: int) -> None:

@@ -42,7 +42,7 @@ def sqlite_file(uri: str) -> Path | None:
 
 
 def address(uri: str) -> str:
-    """What names a store, whoever logs in to it and from whichever working folder."""
+    """Name a store in a way that depends neither on the login nor on the working folder."""
     if path := sqlite_file(uri):
         return f"{_SQLITE}{path.as_posix()}"
     if ":" not in uri and "@" not in uri and not is_server(uri):
@@ -55,7 +55,7 @@ def remember(folder: Path, found: TrackingLocation) -> None:
 
 
 def recall(folder: Path | None) -> TrackingLocation | None:
-    """None for a folder of format 1, which has no such note."""
+    """Read the folder's note. A folder of format 1 has none."""
     if folder is None or not (path := folder / files.STUDY / files.TRACKING).is_file():
         return None
     return from_plain(TrackingLocation, files.read_json(path, REBUILD))

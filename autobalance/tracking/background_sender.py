@@ -14,19 +14,22 @@ _RUN_AGAIN = "with an output folder, the same command fills it in"
 
 
 class BackgroundSender:
-    """Runs deliveries on one thread, with a pause after each, so that quick trials go together.
+    """Run deliveries on one thread, with a pause after each, so that quick trials go together.
 
     Each delivery must bring its destination fully up to date, as it replaces any that still waits.
     """
 
     def __init__(self, name: str, address: str | None = None, fix: str = _RUN_AGAIN) -> None:
-        self._name, self._address, self._fix = name, address, fix
+        self._name = name
+        self._address = address
+        self._fix = fix
         self._thread = ThreadPoolExecutor(1)
         self._waiting: deque[Callable[[], None]] = deque(maxlen=1)
         self._closing = threading.Event()
         self._failure: str | None = None
 
     def post(self, deliver: Callable[[], None]) -> None:
+        """Have `deliver` called soon, and again if it fails."""
         self._waiting.append(deliver)
         self._thread.submit(self._send)
 

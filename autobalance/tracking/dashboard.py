@@ -19,7 +19,7 @@ _REFRESH_SECONDS = 5
 
 
 def dashboard(folder: Path) -> Callable[[str, int], None]:
-    """A function that serves the study on a host and port, and follows a running search."""
+    """Give a function that serves the study on a host and port, and follows a running search."""
     try:
         import optuna_dashboard
     except ImportError:
@@ -39,9 +39,13 @@ def dashboard(folder: Path) -> Callable[[str, int], None]:
 
 
 def _follow(stored: Path, study: optuna.Study) -> None:
-    size = None
+    """Add the trials that a running search stores to the copy, for as long as the process runs."""
+    size_read = None
     while True:
         time.sleep(_REFRESH_SECONDS)
         with suppress(InputError, OSError, KeyError):  # the folder or the copy may be gone
-            if size != (size := (stored / LOG).stat().st_size):
-                study.add_trials(read_log(stored)[len(study.get_trials(deepcopy=False)) :])
+            size = (stored / LOG).stat().st_size
+            if size != size_read:
+                size_read = size
+                shown = len(study.get_trials(deepcopy=False))
+                study.add_trials(read_log(stored)[shown:])

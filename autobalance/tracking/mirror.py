@@ -9,6 +9,8 @@ _CONNECT_SECONDS = 5
 
 
 class Mirror:
+    """A study in the user's database, which gets each finished trial once."""
+
     def __init__(self, url: str, name: str) -> None:
         is_postgres = url.startswith("postgresql")
         # Given no driver, an older SQLAlchemy would look for psycopg2.
@@ -26,7 +28,8 @@ class Mirror:
     def update(self, trials: list[FrozenTrial]) -> None:
         """Copy the trials that the database lacks."""
         # Until a copy succeeds the count is unknown, and the next call asks the database.
-        copied, self._copied = self._copied, None
+        copied = self._copied
+        self._copied = None
         if copied is None:
             copied = len(self._study.get_trials(deepcopy=False))
         self._study.add_trials(trials[copied:])

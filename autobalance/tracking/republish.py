@@ -31,7 +31,8 @@ _DO_AGAIN = "do this again once MLflow answers"
 
 def republish(result: Result, destination: Destination) -> list[str]:
     """Rewrite the outputs of a finished search and its parent run, and give any warnings."""
-    folder, cautions = destination.output_dir, []
+    folder = destination.output_dir
+    cautions = []
     if folder is not None and not (folder / files.SUMMARY).exists():
         cautions.append(
             f"the threshold has moved in this estimator, but not in its files: {folder} is gone. "
@@ -39,7 +40,8 @@ def republish(result: Result, destination: Destination) -> list[str]:
         )
         if not destination.tracking_uri:
             return cautions
-        folder, destination = None, replace(destination, output_dir=None)
+        folder = None
+        destination = replace(destination, output_dir=None)
     with files.locked(folder, files.STUDY, ()):
         ours = result.summary.about.search
         stored = files.read_search_summary(folder).about.search if folder else ours
@@ -47,7 +49,8 @@ def republish(result: Result, destination: Destination) -> list[str]:
             raise InputError(
                 f"{folder} now holds a later search. Use `autobalance threshold` on it"
             )
-        report, register = write_outputs(result, folder), logged_to(destination).register
+        report = write_outputs(result, folder)
+        register = logged_to(destination).register
         return cautions + _add_to_run(
             result.summary, destination, lambda run: run.log_result(result, report, register)
         )
@@ -81,11 +84,12 @@ def log_evaluation(summary: Summary, scores: pd.DataFrame, destination: Destinat
 
 
 def logged_to(destination: Destination) -> Destination:
-    """The destination with what its folder remembers: the store, experiment and registered name.
+    """Add what the folder remembers to a destination: the store, experiment and registered name.
 
     An argument overrides these, and MLflow's variable does not.
     """
-    folder, uri = destination.output_dir, destination.tracking_uri
+    folder = destination.output_dir
+    uri = destination.tracking_uri
     variable = os.environ.get("MLFLOW_TRACKING_URI") or None
     found = recall(folder)
     if found is None:  # there is no folder, or it has format 1
@@ -102,11 +106,13 @@ def logged_to(destination: Destination) -> Destination:
 def _add_to_run(
     summary: Summary, destination: Destination, add: Callable[["SearchRun"], None]
 ) -> list[str]:
+    """Open the search's run and call `add` with it. A failure gives a warning, not an error."""
     from autobalance.tracking.mlflow_client.client import connect
     from autobalance.tracking.mlflow_client.search_runs import SearchRun
 
     where = logged_to(destination)
-    folder, uri = where.output_dir, where.tracking_uri
+    folder = where.output_dir
+    uri = where.tracking_uri
     if uri is None and not (folder and (folder / files.DATABASE).exists()):
         return [
             f"MLflow is not updated, as there is no {files.DATABASE} in {folder}. "

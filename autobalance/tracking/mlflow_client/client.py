@@ -37,6 +37,7 @@ class Place:
         return hidden(self.client.tracking_uri)
 
     def explained(self) -> AbstractContextManager[None]:
+        """Turn a failure inside the block into an InputError that names the store."""
         return _explained(self.uri)
 
 
@@ -44,7 +45,10 @@ class Place:
 def connect(
     folder: Path | None, uri: str | None, experiment: str | None, run_id: str | None = None
 ) -> Iterator[Place]:
-    """The store at `uri`, or else the one in `folder`. `run_id` goes before `experiment`."""
+    """Open an experiment in the store at `uri`, or else in the one in `folder`.
+
+    If the store has the run `run_id`, that run's experiment is opened rather than `experiment`.
+    """
     with open_store(folder, uri) as client:
         with _explained(client.tracking_uri):
             place = _find_place(client, experiment, run_id, is_given=uri is not None)
@@ -53,7 +57,7 @@ def connect(
 
 @contextmanager
 def open_store(folder: Path | None, uri: str | None) -> Iterator[MlflowClient]:
-    """A client, under our settings. Only a folder's own store is ever migrated."""
+    """Open a client, under our settings. Only a folder's own store is ever migrated."""
     own = folder / DATABASE if folder and not uri else None
     whole = _with_password(uri) if uri else f"sqlite:///{own}"
     with no_pool if sqlite_file(whole) else nullcontext():
@@ -89,7 +93,7 @@ def _explained(uri: str) -> AbstractContextManager[None]:
 
 @contextmanager
 def suppress_code(error_code: str) -> Iterator[None]:
-    """MLflow has one class of error, and tells its kinds apart by a code."""
+    """Ignore one kind of MLflow's errors, which it tells apart by a code."""
     try:
         yield
     except MlflowException as error:
@@ -106,7 +110,9 @@ def find_run(client: MlflowClient, run_id: str | None) -> RunInfo | None:
 def _find_place(
     client: MlflowClient, name: str | None, run_id: str | None, is_given: bool
 ) -> Place:
-    outer, wanted_id = None, None
+    """Choose the experiment: that of `run_id`, the one named, the user's active one, or ours."""
+    outer = None
+    wanted_id = None
     if _is_users_store(client.tracking_uri, is_given):
         active = mlflow.active_run()
         # `mlflow run` and `mlflow.set_experiment` set these variables.
@@ -135,13 +141,13 @@ def _is_users_store(uri: str, is_given: bool) -> bool:
 
 
 def _named(client: MlflowClient, name: str) -> Experiment:
-    """The experiment of that name. A new one in a SQLite file keeps its artifacts beside it."""
+    """Find or create an experiment. A new one in a SQLite file keeps its artifacts beside it."""
     if found := client.get_experiment_by_name(name):
         return found
     path = sqlite_file(client.tracking_uri)
     artifacts = (path.parent / ARTIFACTS).as_uri() if path else None
     with suppress(MlflowException):  # another search was quicker, or the answer was lost
         client.create_experiment(name, artifacts, _CLASSIC)
-    return client.get_experiment_by_name(name) or client.get_experiment(
-        client.create_experiment(name, artifacts, _CLASSIC)
-    )
+    if found := client.get_experiment_by_name(name):
+        return found
+    return client.get_experiment(client.create_experiment(name, artifacts, _CLASSIC))

@@ -26,7 +26,7 @@ _POSTGRES_LOCK = 0x6175746F62616C  # any number that every search uses
 
 
 def open_shared(uri: str) -> MlflowClient:
-    """Any store. Of searches that start together, one creates the tables and the others wait."""
+    """Open any store. If searches start together, one creates the tables while the rest wait."""
     if path := sqlite_file(uri):
         _create(path)
         return MlflowClient(uri if "?" in uri else _uri(path))
@@ -42,7 +42,7 @@ def open_shared(uri: str) -> MlflowClient:
 
 
 def open_own(path: Path) -> MlflowClient:
-    """An output folder's store, brought up to this MLflow and to where the folder is now."""
+    """Open an output folder's store. Migrate it if it is from an older MLflow, or has moved."""
     uri = _uri(path)
     _create(path)
     try:
@@ -59,7 +59,7 @@ def open_own(path: Path) -> MlflowClient:
 
 
 def describe_failure(path: Path, cause: str) -> str:
-    """MLflow keeps only the text of SQLite's and Alembic's errors."""
+    """Explain a database's failure from its text, which is all that MLflow keeps of the error."""
     if "Can't locate revision" in cause:
         return f"{path} is from a newer MLflow. Upgrade mlflow"
     if damage := re.search("database disk image is malformed|file is not a database", cause):
@@ -68,7 +68,7 @@ def describe_failure(path: Path, cause: str) -> str:
 
 
 def disk_error(message: str, path: Path | None) -> OSError | None:
-    """The error to raise instead, if the disk is at fault rather than the input."""
+    """Give the error to raise instead, if the disk is at fault rather than the input."""
     if re.search("database or disk is full|disk I/O error", message):
         return OSError(errno.ENOSPC, "The disk is full or failing", str(path))
     return None

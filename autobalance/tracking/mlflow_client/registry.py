@@ -37,13 +37,19 @@ def check_registry(client: MlflowClient, name: str) -> None:
 
 
 class ModelUpload:
-    """One model. Each step first looks for what an earlier try has made, so it can be repeated."""
+    """The upload of one model.
+
+    Each step first looks for what an earlier try has made, so `send` can be repeated.
+    """
 
     def __init__(self, parent: ParentRun) -> None:
-        self._parent, self._client, self._run_id = parent, parent.client, parent.run_id
+        self._parent = parent
+        self._client = parent.client
+        self._run_id = parent.run_id
         self._token = uuid.uuid4().hex[:12]
 
     def send(self, result: Result, estimate: Mapping[str, float], register: str | None) -> None:
+        """Log the model with its estimated scores, and register it if a name is given."""
         entry = RunEntry(_params(result.summary), estimate).accepted()
         versions = self._client.search_model_versions(f"run_id = '{self._run_id}'")
         # A version that the user registered from the artifact `model` must not change. A logged
@@ -67,8 +73,9 @@ class ModelUpload:
         self._parent.log(RunEntry(tags=tags))
 
     def _find_or_create(self, name: str, entry: RunEntry) -> LoggedModel | None:
-        """None on a server before MLflow 3, which knows only a run's artifacts."""
-        experiment, tags = self._parent.experiment_id, {_UPLOAD_TAG: self._token}
+        """Give this upload's logged model, or None on a server before MLflow 3, which has none."""
+        experiment = self._parent.experiment_id
+        tags = {_UPLOAD_TAG: self._token}
         query = f"tags.`{_UPLOAD_TAG}` = '{self._token}'"
         try:
             found = self._client.search_logged_models([experiment], query)
@@ -86,7 +93,8 @@ class ModelUpload:
             path = f"models/{self._token}"
             self._client.log_artifacts(self._run_id, saved, path)
             return f"runs:/{self._run_id}/{path}", f"{self._parent.run.info.artifact_uri}/{path}"
-        model_id, when = logged.model_id, milliseconds()
+        model_id = logged.model_id
+        when = milliseconds()
         self._client.log_model_artifacts(model_id, saved)
         self._client.finalize_logged_model(model_id, "READY")
         points = [Metric(k, v, when, 0, model_id=model_id) for k, v in entry.metrics.items()]
@@ -109,7 +117,7 @@ class ModelUpload:
 
 
 def _name(summary: Summary) -> str:
-    """Such as `churn-smote-svm`, `churn-ensemble-of-7` or `churn-compact`."""
+    """Name a model, such as `churn-smote-svm`, `churn-ensemble-of-7` or `churn-compact`."""
     members = summary.findings.ensemble
     if summary.findings.compact:
         kind = "compact"

@@ -22,23 +22,31 @@ _ALWAYS = "mlflow", "joblib", "scipy", "sklearn", serving.__name__
 
 
 def requirements_of(model: Any) -> list[str]:
-    """A pin for each library that the model's pickle names, or that our modules in it import."""
-    lister = _ModuleLister()
-    lister.dump(model)
-    modules, waiting = set(), [*_ALWAYS, *lister.modules]
-    while waiting:
-        if (module := waiting.pop()) and module not in modules:
-            modules.add(module)
-            waiting.append(module.rpartition(".")[0])
-            if module.partition(".")[0] == "autobalance" and module in sys.modules:
-                waiting += _imported_by(module)
-    libraries = {module for module in modules if "." not in module}
+    """Pin each library that the model's pickle names, or that our modules in it import."""
+    libraries = {module for module in _needed_modules(model) if "." not in module}
     libraries -= {"autobalance", *sys.stdlib_module_names}
     names = {_DISTRIBUTIONS[module] for module in libraries & _DISTRIBUTIONS.keys()}
     if others := libraries - _DISTRIBUTIONS.keys():
         installed = packages_distributions()
         names |= {name for module in others for name in installed.get(module, [])}
     return [f"{name}=={version(name)}" for name in sorted(names)]
+
+
+def _needed_modules(model: Any) -> set[str]:
+    """Follow the pickle's modules to their packages, and our own to what they import."""
+    lister = _ModuleLister()
+    lister.dump(model)
+    needed: set[str] = set()
+    waiting = [*_ALWAYS, *lister.modules]
+    while waiting:
+        module = waiting.pop()
+        if not module or module in needed:
+            continue
+        needed.add(module)
+        waiting.append(module.rpartition(".")[0])
+        if module.partition(".")[0] == "autobalance" and module in sys.modules:
+            waiting += _imported_by(module)
+    return needed
 
 
 class _ModuleLister(cloudpickle.Pickler):
@@ -55,7 +63,7 @@ class _ModuleLister(cloudpickle.Pickler):
 
 
 def _imported_by(module: str) -> Iterator[str]:
-    """What a module imports at its top. `from a import b` gives `a.b`, as b may be a module."""
+    """List a module's top imports. `from a import b` gives `a.b`, as b may be a module."""
     for statement in ast.parse(getsource(sys.modules[module])).body:
         if isinstance(statement, ast.Import):
             yield from (alias.name for alias in statement.names)

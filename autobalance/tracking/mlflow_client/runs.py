@@ -29,7 +29,7 @@ _PLOT = re.compile(r'<img src="data:image/(svg|png)[^,]*,([^"]+)" alt="([^"]*)"'
 
 
 class ParentRun:
-    """The parent is found again by its `study`, and each child by its key."""
+    """A parent run. It is found again by its `study`, and each of its children by its key."""
 
     def __init__(self, place: Place, study: str, name: str) -> None:
         self.place = place
@@ -61,7 +61,8 @@ class ParentRun:
         self, entry: RunEntry, step: int = 0, points: Sequence[Metric] = (), run_id: str = ""
     ) -> None:
         """Log to the parent, or to the child `run_id`. `points` have steps of their own."""
-        entry, when = entry.accepted(), milliseconds()
+        entry = entry.accepted()
+        when = milliseconds()
         self.client.log_batch(
             run_id or self.run_id,
             [*points, *(Metric(name, value, when, step) for name, value in entry.metrics.items())],
@@ -81,9 +82,11 @@ class ParentRun:
         return key not in self._logged
 
     def add_children(self, children: Iterable[Child]) -> None:
+        """Log the children that the store lacks. Only for a sole writer."""
         for child in children:
             if self.lacks(child.key):
-                logged, self._logged = self._logged or set(), None  # unknown if the write fails
+                logged = self._logged or set()
+                self._logged = None  # if the write fails, the store must be asked again
                 self._write(child)
                 self._logged = logged | {child.key}
 
@@ -122,14 +125,16 @@ class ParentRun:
             self.client.delete_run(run.run_id)
 
     def log_files(self, files: Mapping[str, bytes]) -> None:
+        """Log the contents as artifacts of the parent, each under its path."""
         with tempfile.TemporaryDirectory() as scratch:
             for name, content in files.items():
-                (path := Path(scratch, name)).parent.mkdir(exist_ok=True)
+                path = Path(scratch, name)
+                path.parent.mkdir(exist_ok=True)
                 path.write_bytes(content)
             self.client.log_artifacts(self.run_id, scratch)
 
     def log_report(self, report: str, tables: Mapping[str, pd.DataFrame]) -> None:
-        """The report, its plots and tables. Each replaces its namesake, unlike `log_table`."""
+        """Log the report, its plots and tables. Each replaces its namesake, unlike `log_table`."""
         files = {f"{name}.json": table_json(table) for name, table in tables.items()}
         listed = json.dumps([{"path": path, "type": "table"} for path in files])
         for kind, content, title in _PLOT.findall(report):
@@ -148,5 +153,5 @@ def _source_tags() -> dict[str, str]:
 
 
 def table_json(table: pd.DataFrame) -> bytes:
-    """A table in the form of MLflow's `log_table`."""
+    """Write a table in the form of MLflow's `log_table`."""
     return table.to_json(orient="split", index=False, default_handler=str).encode()

@@ -37,7 +37,9 @@ _SCHEMA_LENGTH = 65_535  # the least that any of MLflow's stores takes
 @contextmanager
 def start_search_run(destination: Destination, about: About) -> Iterator["SearchRun"]:
     """Open the search's run, and note in the output folder where it is."""
-    folder, uri, register = destination.output_dir, destination.tracking_uri, destination.register
+    folder = destination.output_dir
+    uri = destination.tracking_uri
+    register = destination.register
     with connect(folder, uri, destination.experiment) as place:
         with place.explained():
             if register is not None:
@@ -45,16 +47,26 @@ def start_search_run(destination: Destination, about: About) -> Iterator["Search
             run = SearchRun(place, about)
             place.client.update_run(run.run_id, "RUNNING")
         if folder is not None:
-            where = uri and address(uri), place.experiment.name, run.experiment_id
-            remember(folder, TrackingLocation(*where, register, run.run_id))
+            location = TrackingLocation(
+                uri=uri and address(uri),
+                experiment=place.experiment.name,
+                experiment_id=run.experiment_id,
+                register=register,
+                run_id=run.run_id,
+            )
+            remember(folder, location)
         yield run
 
 
 class SearchRun(ParentRun):
-    """After a failure, each `log_` method can be called again, and logs nothing twice."""
+    """The parent run of a search.
+
+    After a failure, each `log_` method can be called again, and logs nothing twice.
+    """
 
     def __init__(self, place: Place, about: About) -> None:
-        table, search = about.table, about.search
+        table = about.table
+        search = about.search
         super().__init__(place, search.id, table.name)
         self._about = about
         self._charted = int(self.run.data.tags.get(_CHARTED_TAG, 0))
@@ -90,7 +102,7 @@ class SearchRun(ParentRun):
         self._charted = len(trials)
 
     def _describe(self, markdown: str) -> None:
-        """Also as a file, since a narrow window puts the run's description below the fold."""
+        """Set the run's description. It is a file too, as a narrow window hides descriptions."""
         self.log(RunEntry(tags={DESCRIPTION_TAG: markdown}))
         self.log_files({OVERVIEW: markdown.encode()})
 
@@ -133,7 +145,9 @@ class SearchRun(ParentRun):
                     yield Metric(safe_name(f"best_so_far.{metric}"), best, when, trial.number)
 
     def log_result(self, result: Result, report: str, register: str | None) -> None:
-        summary, findings = result.summary, result.summary.findings
+        """Log the estimate, verdict, report and model, and end the run."""
+        summary = result.summary
+        findings = summary.findings
         tags = {
             "best.sampler": findings.best_trial.sampler,
             "best.classifier": findings.best_trial.classifier,
@@ -156,7 +170,8 @@ class SearchRun(ParentRun):
         self.end("KILLED" if summary.interrupted else "FINISHED")
 
     def _description(self, result: Result) -> str:
-        search, board = result.summary.about.search, result.leaderboard
+        search = result.summary.about.search
+        board = result.leaderboard
         parts = [describe_result(result.summary)]
         if search.refit_of:
             run_id = search.refit_of.removeprefix("runs:/").removesuffix("/model")
@@ -193,7 +208,7 @@ def _estimate(summary: Summary) -> dict[str, float]:
 
 
 def _tables(result: Result) -> dict[str, pd.DataFrame]:
-    """The leaderboard, and each finding that is a list of rows."""
+    """Collect the leaderboard, and each finding that is a list of rows."""
     return {"leaderboard": result.leaderboard} | {
         name: pd.DataFrame(rows)
         for name, rows in vars(result.summary.findings).items()
@@ -202,7 +217,7 @@ def _tables(result: Result) -> dict[str, pd.DataFrame]:
 
 
 def _dataset(table: TableFacts) -> DatasetInput:
-    """The table's name, digest and schema, and none of its rows."""
+    """Describe the table by its name, digest and schema, without any of its rows."""
     columns = [
         {"type": _COLUMN_TYPES.get(kind, "string"), "name": name}
         for name, kind in table.columns.items()
