@@ -1,7 +1,7 @@
 """`autobalance report`"""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -32,7 +32,7 @@ def report(
     from autobalance.store.writing import write_text
 
     if rows is not None:
-        page = _with_rows(folder, rows, target, dict(reading))
+        page = _with_rows(folder, rows, target, reading)
         output.note(f"the report now shows rows of {rows.name}. Without --rows it shows none")
     elif isinstance(summary := files.read_summary(folder), Summary):
         page = _without_rows(folder, summary)
@@ -58,7 +58,7 @@ def _without_rows(folder: Path, summary: "Summary") -> str:
     return search_report(summary, trials, model)
 
 
-def _with_rows(folder: Path, table: Path, target: str | None, reading: dict[str, Any]) -> str:
+def _with_rows(folder: Path, table: Path, target: str | None, reading: options.Reading) -> str:
     """Return a search's report, with a picture of the rows that its best such trial adds."""
     from autobalance.cli.resample import resampled_file
     from autobalance.report.rows_plot import Resampled
