@@ -103,7 +103,8 @@ def run_search(
         if members:
             proposals = GivenCandidates([member for member, _ in members])
         with progress_bar(settings.destination.verbose) as show:
-            listeners = [publisher.update, partial(_show, show, study, task.goal.metric, budget)]
+            show_progress = partial(_show, show, study, task.goal.metric, budget)
+            listeners: list[Listener] = [publisher.update, show_progress]
             interrupted = _run_trials(problem, study, proposals, budget, settings, listeners)
             show(1, f"{len(study.trials)} trials done; fitting the final model")
             draws = bootstrap_samples(problem, study.trials, budget)

@@ -19,14 +19,14 @@ def tuned():
         samplers=["smote", "bda_smote"],
         classifiers=[LogisticRegression(C=0.02)],
         metric="f1_at_half",
-        n_trials=24,
+        n_trials=36,
     )
     return model.fit(X, Y)
 
 
 def test_a_fixed_classifier_spends_every_trial_on_a_new_setting(tuned):
     board = tuned.leaderboard_.query("state != 'SKIPPED'")
-    assert len(board) >= 20
+    assert len(board) == 36
     assert not board.duplicated(["sampler", "k", "N", "r", "alpha_enh"]).any()
     assert board.query("sampler == 'bda_smote'")["alpha_enh"].nunique() >= 5
 

@@ -11,6 +11,7 @@ from autobalance import AutoBalanceClassifier, InputError, compare
 from autobalance.store import folder as files
 from autobalance.store.journal import Journal, stored_identity
 from autobalance.store.result import load_result
+from autobalance.store.summary import FORMAT
 from autobalance.store.writing import write_text, write_together
 from tests.support import QUICK, ROOT, churn
 
@@ -154,7 +155,7 @@ def test_a_study_of_format_1_with_other_scores_is_set_aside(earlier, term):
     assert first.found == [] and first.id == again.id and first.to_rerun == again.to_rerun
     assert len(first.to_rerun) == 8 and all("sampler" in params for params in first.to_rerun)
     assert (folder / "study-format-1/journal.log").read_bytes() == log
-    assert json.loads((folder / "study/identity.json").read_text())["format"] == 3
+    assert json.loads((folder / "study/identity.json").read_text())["format"] == FORMAT
     assert len(load_result(folder).leaderboard) == 8
 
 
