@@ -8,6 +8,7 @@ import subprocess
 import sys
 import tempfile
 import threading
+import time
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from importlib.util import find_spec
@@ -42,7 +43,12 @@ def postgres_server():
 def serving(arguments, url, **options):
     """A process that answers at `url`. If it ends instead, the test fails with what it said."""
     with tempfile.TemporaryFile("w+") as log, running(arguments, stderr=log, **options) as process:
-        wait_until(lambda: process.poll() is not None or answers(url), 300)
+
+        def has_started_or_ended():
+            time.sleep(0.2)  # asking more often would take CPU time from the server
+            return process.poll() is not None or answers(url)
+
+        wait_until(has_started_or_ended, 300)
         log.seek(0)
         assert process.poll() is None, log.read()
         yield process

@@ -11,6 +11,8 @@ from tests.servers import serving
 from tests.support import answers, command, free_port, need, wait_until
 
 PATIENCE = 120_000
+# Go to another page of a single-page app, without loading its scripts again.
+NAVIGATE = "url => { history.pushState({}, '', url); dispatchEvent(new PopStateEvent('popstate')) }"
 
 
 @contextmanager
@@ -51,7 +53,7 @@ def test_optunas_dashboard_shows_the_trials_with_their_metrics(searched):
     with serving(ui, f"{server}/api/studies/0"), browsing(server) as page:
         page.goto(f"{server}/dashboard/studies/0")
         expect(page.locator(".js-plotly-plot .scatterlayer .point").first).to_be_visible()
-        page.goto(f"{server}/dashboard/studies/0/trials?numbers={best['number']}")
+        page.evaluate(NAVIGATE, f"/dashboard/studies/0/trials?numbers={best['number']}")
         expect(page.get_by_text(str(best["roc_auc"])[:8]).first).to_be_visible()
 
 

@@ -38,7 +38,15 @@ def opened(content):
             yield from opened(archive.read(name))
     for start in re.finditer(rb"\x78[\x01\x5e\x9c\xda]|\x1f\x8b\x08", content):
         with suppress(zlib.error):
-            yield zlib.decompressobj(47).decompress(content[start.start() :])
+            yield zlib.decompressobj(47).decompress(memoryview(content)[start.start() :])
+
+
+def holds_any(content, patterns):
+    """Whether the bytes hold one of the patterns. One pass finds where any of them may start."""
+    starts = np.ndarray(len(content) - 7, "u8", content, strides=1)
+    wanted = np.frombuffer(b"".join(pattern[:8] for pattern in patterns), "u8")
+    places = np.flatnonzero(pd.Series(starts).isin(wanted))
+    return any(content.startswith(tuple(patterns), place) for place in places)
 
 
 def matrices_in(model):
@@ -65,8 +73,8 @@ def holds_rows(matrix, encoded):
 
 
 def leaks(folder, model, X):
-    contents = [path.read_bytes() for path in folder.rglob("*") if path.is_file()]
-    contents = [inner for outer in (*contents, pickle.dumps(model)) for inner in opened(outer)]
+    files = {path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+    contents = {inner for outer in (*files, pickle.dumps(model)) for inner in opened(outer)}
     texts = [PASSWORD[-7:], "@clinic.example", "patient17"]
     found = {
         text
@@ -78,10 +86,10 @@ def leaks(folder, model, X):
     rows = X[MEASURES].to_numpy()
     rows = [*rows, *((rows - rows.mean(axis=0)) / rows.std(axis=0))]
     written = [row.astype(kind).tobytes() for row in rows for kind in ("f4", "f8")]
-    if any(row in content for content in contents for row in written):
+    if holds_any(b"".join(contents), written):
         found.add("raw rows")
-    for path in folder.rglob("model.joblib"):
-        predictor = joblib.load(path)
+    for saved in {path.read_bytes() for path in folder.rglob("model.joblib")}:
+        predictor = joblib.load(io.BytesIO(saved))
         conformed = predictor.schema.conform(X)
         for member in predictor.members:
             stages = [np.asarray(member.encoder.encode(conformed))]
@@ -92,20 +100,27 @@ def leaks(folder, model, X):
     return found
 
 
-def search(folder, **settings):
+def search(folder, store, **settings):
     X, y = patients()
     # SQLite has no login, so the password is an option that it is never asked for.
-    uri = f"sqlite:///{folder}/team/mlflow.db?password={PASSWORD}"
+    uri = f"{store}?password={PASSWORD}"
     place = {"output_dir": folder / "run", "tracking_uri": uri, "register": "risk"}
     return leaks(folder, AutoBalanceClassifier(**place, **settings).fit(X, y), X)
 
 
 @pytest.mark.filterwarnings("ignore")
-def test_no_row_address_or_password_is_stored(tmp_path):
-    assert search(tmp_path, n_trials=16) == set()
-    assert list(tmp_path.glob("team/mlartifacts/models/*/artifacts/model.joblib"))
+def test_no_row_address_or_password_is_stored(tmp_path, store):
+    assert search(tmp_path, store, n_trials=16) == set()
+    assert list(tmp_path.glob("mlartifacts/models/*/artifacts/model.joblib"))
 
 
 @pytest.mark.filterwarnings("ignore")
-def test_the_rows_that_a_named_svm_keeps_are_found(tmp_path):
-    assert search(tmp_path, classifiers=["svm"], n_trials=1) == {"encoded rows"}
+def test_the_rows_that_a_named_svm_keeps_are_found(tmp_path, store):
+    assert search(tmp_path, store, classifiers=["svm"], n_trials=1) == {"encoded rows"}
+
+
+def test_a_raw_row_at_any_offset_of_a_compressed_file_is_found(tmp_path):
+    X, _ = patients()
+    row = X[MEASURES].to_numpy()[7].astype("f4").tobytes()
+    (tmp_path / "file").write_bytes(zlib.compress(b"odd" + row))
+    assert leaks(tmp_path, None, X) == {"raw rows"}

@@ -41,7 +41,10 @@ def test_every_trial_is_a_child_with_its_metrics(searched):
     folds = json.loads(bda.tags["class_counts"])["folds"]
     assert len(folds) == 5
     assert folds[0]["after"][1] - folds[0]["before"][1] == bda.metrics["synthetic.rows_added"] > 0
-    assert bda.metrics["synthetic.noise_rate"] == 0
+    measured = [trial.user_attrs for trial in searched.model.study_.trials]
+    expected = measured[int(bda.tags["autobalance.trial"])]
+    for name in ("recall", "roc_auc", "synthetic.noise_rate", "synthetic.impossible_rate"):
+        assert bda.metrics[name] == expected[name]
 
 
 def test_the_parent_has_the_result_its_charts_and_its_files(searched, host):
