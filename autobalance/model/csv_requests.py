@@ -79,7 +79,7 @@ def _ambiguity(column: pd.Series, reading: Reading, profile: Profile | None) -> 
 
 
 def _is_known(text: str, reading: Reading) -> bool:
-    return reading.speller(text) in reading.speller
+    return bool(reading.speller._spellings(text))
 
 
 def _ambiguous_code(numbers: list[Any], reading: Reading) -> str | None:

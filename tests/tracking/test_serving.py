@@ -19,6 +19,8 @@ from fastapi import Request
 from mlflow.pyfunc import scoring_server
 
 from autobalance import AutoBalanceClassifier, InputError
+from autobalance.columns.levels import MAX_LEVELS, OTHER, seal
+from autobalance.columns.reading import Reading
 from autobalance.model.csv_requests import refuse_ambiguous_cells
 from autobalance.tracking.mlflow_client.model import save_model
 from tests.servers import serving
@@ -163,11 +165,35 @@ def test_a_cell_that_the_model_cannot_read_is_named(logged):
 
 @pytest.mark.parametrize(("form", "cell"), [("%d%m%Y", "01112022"), ("%Y.%m", "2022.10")])
 def test_a_date_that_lost_a_zero_is_refused(logged, form, cell):
-    schema = logged.model._result.predictor.schema
-    readings = schema.readings | {"joined": replace(schema.readings["joined"], date_format=form)}
+    schema = with_reading(logged, "joined", Reading("date", date_format=form))
     rows = pd.read_csv(io.StringIO(as_csv(rows_with("joined", cell))))
     with pytest.raises(InputError, match="'joined': a date arrived as the number"):
-        refuse_ambiguous_cells(rows, replace(schema, readings=readings))
+        refuse_ambiguous_cells(rows, schema)
+
+
+def with_reading(logged, name, reading):
+    schema = logged.model._result.predictor.schema
+    return replace(schema, readings=schema.readings | {name: reading})
+
+
+def test_a_gap_is_no_doubt_in_a_column_whose_rare_levels_are_merged(logged):
+    schema = with_reading(logged, "town", Reading("category", levels=("guest", OTHER)))
+    rows = pd.read_csv(io.StringIO(as_csv(rows_with("town", "guest", None))))
+    refuse_ambiguous_cells(rows, schema)
+    with pytest.raises(InputError, match="'town': a gap may have been"):
+        refuse_ambiguous_cells(
+            rows, with_reading(logged, "town", Reading("text", levels=("None",)))
+        )
+
+
+def test_a_number_is_refused_where_its_spelling_may_not_be_stored(logged):
+    rows = pd.read_csv(io.StringIO(as_csv(rows_with("town", "09999"))))
+    unpadded = Reading("category", sealed=seal([str(n) for n in range(MAX_LEVELS)]))
+    padded = Reading("category", sealed=seal([f"{n:05}" for n in range(MAX_LEVELS)]))
+    refuse_ambiguous_cells(rows, with_reading(logged, "town", unpadded))
+    for reading in (padded, Reading("text")):
+        with pytest.raises(InputError, match=r"'town': .* 9999"):
+            refuse_ambiguous_cells(rows, with_reading(logged, "town", reading))
 
 
 def assert_served(logged, python):
