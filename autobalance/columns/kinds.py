@@ -93,7 +93,9 @@ def _decide(column: pd.Series, context: Context) -> Decision:
     if decision:
         return decision._replace(notes=_gap_note(cells.texts, NO_VALUE) | decision.notes)
     if _is_free_text(present):
-        return Decision(Reading("text"), Reading("text").levels_of(cells), {})
+        # pandas reads None as a gap, so a model must remember that it was a value here.
+        reading = Reading("text", levels=("None",) if "None" in cells.texts else ())
+        return Decision(reading, reading.levels_of(cells), {})
     if present.mostly(_ALMOST_A_NUMBER.fullmatch):
         example = present.example([not _is_exact(numeral(text)) for text in present.texts])
         return _category(cells, {"Read as categories, since not all values are numbers": example})

@@ -46,17 +46,18 @@ class Speller:
         self._sealed = {entry[: 2 * _DIGEST_BYTES]: entry[2 * _DIGEST_BYTES :] for entry in sealed}
 
     def __contains__(self, text: str) -> bool:
-        return text in self._known or text in self._spellings(text)
+        return text in self._known or text in self.spellings(text)
 
     def __call__(self, text: str) -> str:
         if text in self._known:
             return text
-        spellings = self._spellings(text)
+        spellings = self.spellings(text)
         if not spellings:
             return OTHER if OTHER in self._known else composed(text)
         return text if text in spellings else spellings[0]
 
-    def _spellings(self, text: str) -> list[str]:
+    def spellings(self, text: str) -> list[str]:
+        """List the levels that differ from `text` only in case, spaces or spare zeros."""
         if not (self._alike or self._sealed):
             return []
         key = _key(text)

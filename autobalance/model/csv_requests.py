@@ -79,7 +79,7 @@ def _ambiguity(column: pd.Series, reading: Reading, profile: Profile | None) -> 
 
 
 def _is_known(text: str, reading: Reading) -> bool:
-    return bool(reading.speller._spellings(text))
+    return bool(reading.speller.spellings(text))
 
 
 def _ambiguous_code(numbers: list[Any], reading: Reading) -> str | None:
@@ -94,7 +94,7 @@ def _ambiguous_code(numbers: list[Any], reading: Reading) -> str | None:
             return f"the code {text} arrived as a float, and may have lost digits"
         if has_unlisted_spellings and not _is_known(text, reading):
             return f"the code {text} may have lost its leading zeros"
-        meanings = set(reading.speller._spellings(text))
+        meanings = set(reading.speller.spellings(text))
         if isinstance(number, float):
             meanings.update(levels[level_numbers == number])
             if reading.sealed:

@@ -32,6 +32,7 @@ ROWS = 900
 CELLS = {
     "plan": ["pro", "None", "basic"],
     "extras": ["None", *(f"extra{n}" for n in range(29))],
+    "note": ["None", *(f"the caller asked about offer {n} twice" for n in range(40))],
     "town": ["Lyon", "Graz", "Pisa"],
     "zip": ["02134", "00501", "90210", "W1"],
     "branch": ["007", "7", "12", "B"],
@@ -126,6 +127,7 @@ def test_what_csv_can_carry_is_read_rightly(logged, name, cells):
         ("plan", ["None"]),
         ("plan", ["pro", "None"]),
         ("extras", ["extra1", "None"]),
+        ("note", ["None"]),
         ("branch", ["007", "7"]),
         ("shop", ["007", "7"]),
         ("shop", ["12E3"]),
