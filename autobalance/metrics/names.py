@@ -31,7 +31,7 @@ _TITLES = {
     "polynom_fit_smote": "polynom-fit-SMOTE",
     "prowsyn": "ProWSyn",
     "mgs": "MGS",
-    "teacher_smote": "Teacher-SMOTE",
+    "teacher_smote": "TeacherSMOTE",
     "lightgbm": "LightGBM",
     "logistic": "logistic regression",
     "random_forest": "random forest",
