@@ -112,9 +112,6 @@ def score_out_of_fold(
     return scored, {name: float(value) for name, value in values.items()}
 
 
-score_trial = score_out_of_fold  # the earlier name, until its callers have moved
-
-
 def _cross_fitted(
     scores: np.ndarray, calibration: np.ndarray, truth: Truth, goal: Goal
 ) -> tuple[np.ndarray, np.ndarray]:
