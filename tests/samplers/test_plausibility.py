@@ -4,6 +4,7 @@ import pytest
 from imblearn import over_sampling
 from numpy.testing import assert_array_equal
 from scipy import sparse
+from sklearn.feature_extraction.text import TfidfTransformer
 from sklearn.naive_bayes import MultinomialNB
 
 from autobalance import diagnose, samplers
@@ -146,6 +147,14 @@ def test_word_counts_stay_counts_that_naive_bayes_takes(sampler):
     made, labels = Resampler(sampler, {}, 0).fit_resample(X, y)
     assert np.isin(dense(made), range(10)).all()
     MultinomialNB().fit(made, labels)
+
+
+def test_word_weights_may_shrink_towards_zero():
+    counts = np.random.default_rng(0).poisson(0.05, (200, 600))
+    X, y = TfidfTransformer().fit_transform(counts), np.arange(200) % 8 == 0
+    plain = samplers.SMOTE(random_state=0).fit_resample(X, y)
+    mended, _ = Resampler(samplers.SMOTE, {}, 0).fit_resample(X, y)
+    assert (mended != plain[0]).nnz == 0 and diagnose(X, y, *plain)["impossible_rate"] == 0
 
 
 PLANTED = {

@@ -104,8 +104,11 @@ def some_rows(X: Any) -> Any:
     return X[np.random.default_rng(0).choice(X.shape[0], _SCREENED_ROWS, replace=False)]
 
 
-def find_gaps(counted: ValueCounts, coded: np.ndarray) -> Gaps:
-    """The gaps of the counted columns. Every step of the columns `coded` is one."""
+def find_gaps(counted: ValueCounts, coded: np.ndarray, may_hold_weights: bool) -> Gaps:
+    """The gaps of the counted columns. Every step of the columns `coded` is one.
+
+    If the table `may_hold_weights`, as a very sparse one may, columns of weights have no gaps.
+    """
     values = counted.values
     counts = counted.counts
     n_rows = counted.n_rows
@@ -120,6 +123,8 @@ def find_gaps(counted: ValueCounts, coded: np.ndarray) -> Gaps:
     has_few = n_values <= min(_FEW_VALUES, n_rows / 3)
     is_coded = np.isin(counted.columns[counted.entries_at(0)], coded)
     is_gap = is_wide | (has_few | is_coded | _all_repeat(counted))[owners]
+    if may_hold_weights:
+        is_gap &= ~_are_weights(counted)[owners]
     above = above[is_gap]
     is_wide = is_wide[is_gap]
     has_few = has_few[owners[is_gap]]
@@ -147,6 +152,16 @@ def _all_repeat(counted: ValueCounts) -> np.ndarray:
     n_values = np.bincount(counted.owners)
     n_single = np.bincount(counted.owners, counted.counts == 1)
     return (n_values <= _REPEATED_VALUES) & (n_single <= _MAX_SHARE_OF_SINGLE_VALUES * n_values)
+
+
+def _are_weights(counted: ValueCounts) -> np.ndarray:
+    """Which columns are like a word's TF-IDF: mostly zero, and else fractions that seldom repeat.
+
+    Such a weight falls with a text's length, so any value down to zero could exist.
+    """
+    n_stored = np.bincount(counted.owners, counted.counts * (counted.values != 0))
+    n_fractions = np.bincount(counted.owners, counted.values % 1 != 0)
+    return (n_stored < counted.n_rows / 2) & (n_fractions > n_stored / 2)
 
 
 def _margins(counted: ValueCounts, below: np.ndarray, above: np.ndarray) -> np.ndarray:

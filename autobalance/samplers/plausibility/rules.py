@@ -18,6 +18,8 @@ from autobalance.samplers.plausibility.values import count_values
 
 # In a table of word counts every column is a category. Only this many are searched for links.
 _MAX_SINGLE_COLUMNS = 100
+# A matrix with less than this share of its cells filled may be of text.
+_VERY_SPARSE = 0.1
 
 
 class Rules:
@@ -35,7 +37,8 @@ class Rules:
         if not np.isfinite([self._low, self._high]).all():
             raise ValueError("the rows hold NaN or infinity. Impute them before sampling")
         counted = count_columns_with_gaps(X, self._low, self._high)
-        self._gaps = find_gaps(counted, np.array(coded))
+        is_very_sparse = sparse.issparse(X) and X.nnz < _VERY_SPARSE * X.shape[0] * X.shape[1]
+        self._gaps = find_gaps(counted, np.array(coded), may_hold_weights=is_very_sparse)
         self._gap_start, self._gap_end = self._gaps.spans(X.shape[1])
 
         n_values = np.bincount(counted.columns, minlength=X.shape[1])
