@@ -1,6 +1,5 @@
 """SMOTE: Chawla, Bowyer, Hall and Kegelmeyer, JAIR 16, 2002."""
 
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -8,6 +7,7 @@ import numpy as np
 from ._base import OverSampler, Sampler
 from ._neighbors import neighbors_within
 from ._task import Batches, ClassTask, on_segments, spread_evenly
+from .amounts import BALANCE
 
 
 def smote(task: ClassTask, neighbors: np.ndarray, seeds: np.ndarray) -> Batches:
@@ -18,7 +18,9 @@ def smote(task: ClassTask, neighbors: np.ndarray, seeds: np.ndarray) -> Batches:
 
 def whole_hundreds(N: Any) -> Any:
     """N as the released versions of `SMOTE` read it: from 100 up, rounded down to hundreds."""
-    return N // 100 * 100 if isinstance(N, Real) and N > 100 else N
+    if N in (None, BALANCE) or N < 100:
+        return N
+    return N // 100 * 100
 
 
 class ClassicSMOTE(Sampler):

@@ -183,7 +183,7 @@ def _distances(real: Labelled, made: Labelled, held: Labelled | None, r: float) 
     for name in dict.fromkeys(name for found in by_class for name in found):
         has_it = [name in found for found in by_class]
         values = [found[name] for found in by_class if name in found]
-        averages[name] = np.average(values, weights=sizes[has_it])
+        averages[name] = float(np.average(values, weights=sizes[has_it]))
     return averages
 
 
