@@ -22,6 +22,8 @@ from autobalance.plugin.steps import TrainingSet
 
 Split = tuple[np.ndarray, np.ndarray]
 _DEFAULT_FOLDS = 5
+# The time of `StratifiedGroupKFold` grows with the groups, so it gets very many in bundles.
+_MOST_GROUPS = 1_000
 
 
 @dataclass(frozen=True)
@@ -63,7 +65,7 @@ class Folds:
         units = np.unique(self.units[rows], return_inverse=True)[1]
         return Truth(
             y=self.codes[rows],
-            weight=weight,
+            weight=weight.astype(np.float32),
             unit=units if units.any() else np.unique(rows, return_inverse=True)[1],
             n_classes=len(self.labels),
             rows=rows,
@@ -90,10 +92,12 @@ def make_folds(X: Any, y: Any, cv: Any, groups: Any = None, sample_weight: Any =
     labels, codes = _classes(y)
     units = np.arange(len(y))
     if groups is not None:
-        units = pd.factorize(per_row(groups, "groups", len(y)))[0]
+        units = pd.factorize(per_row(groups, "groups", len(y)), sort=True)[0]
     weights = None if sample_weight is None else as_weights(sample_weight, len(y))
 
-    splits = _split(_splitter(cv, codes, None if groups is None else units), X, y, groups)
+    if groups is not None and (cv is None or isinstance(cv, Integral)):
+        groups = units % _MOST_GROUPS
+    splits = _split(_splitter(cv, codes, groups), X, y, groups)
     for number, (train, valid) in enumerate(splits, start=1):
         if np.isin(units[valid], units[train]).any():
             shared = "a row" if groups is None else "a group"
@@ -118,7 +122,7 @@ def _classes(y: Any) -> tuple[list[Any], np.ndarray]:
     return labels, codes
 
 
-def _splitter(cv: Any, codes: np.ndarray, groups: np.ndarray | None) -> Any:
+def _splitter(cv: Any, codes: np.ndarray, groups: Any) -> Any:
     """Return scikit-learn's splitter for `cv`. A number of folds also keeps groups whole."""
     if cv is None:
         units = np.arange(len(codes)) if groups is None else groups

@@ -22,8 +22,10 @@ FORMAT = 2
 
 
 def record_sampler(trial: Any, choice: Choice) -> None:
-    """Store the sampler's name and settings. A finished trial, which is passed in only to get its
-    sampler back, is left as it is."""
+    """Store the sampler's name and settings.
+
+    A finished trial, which is passed in only to get its sampler back, is left as it is.
+    """
     if isinstance(trial, optuna.Trial):
         trial.set_user_attr(SAMPLER, {"sampler": choice.name, **choice.values})
 

@@ -22,6 +22,7 @@ from autobalance.plugin.folds import make_folds
 from autobalance.plugin.metric import metric_for
 from autobalance.plugin.mixin import SearchMixin
 from autobalance.plugin.outputs import Outputs
+from autobalance.plugin.schedule import trial_to_apply
 from autobalance.plugin.scoring import check_classifier
 from autobalance.plugin.study import run_study, seed_from
 from autobalance.process_state import without_autolog
@@ -49,7 +50,9 @@ class AutoBalanceSampler(SearchMixin, BaseSampler):
         default SMOTE, BDA-SMOTE and TeacherSMOTE.
     n_trials : int or None, default=40
         The number of trials. At its default it is an upper limit: the search ends after a few
-        trials if the folds favour no others. None leaves the end to `time_budget`.
+        trials, and applies the settings that usually do best unless the folds clearly favour
+        others. Any other number is run in full, and the best trial is applied. None leaves the
+        end to `time_budget`.
     output_dir : path, optional
         A folder for MLflow's runs and `report.html`. No model and no row is written there. Each
         fit, as in cross-validation, adds a parent run to the same store.
@@ -215,7 +218,7 @@ class AutoBalanceSampler(SearchMixin, BaseSampler):
             callback=outputs.logger,
             verbose=self.verbose,
         )
-        self._keep_findings(result, result.study.best_trial.number, outputs)
+        self._keep_findings(result, trial_to_apply(result.study, budget).number, outputs)
 
     def _leave_unchanged(self, reason: str) -> None:
         with quiet_optuna:

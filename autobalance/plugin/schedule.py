@@ -5,7 +5,7 @@ last trials are controls: they repeat the best trials with only the sampler chan
 """
 
 from collections.abc import Iterator, Sequence
-from itertools import cycle
+from itertools import cycle, islice
 from typing import Any
 
 import optuna
@@ -23,7 +23,7 @@ from autobalance.plugin.budget import Budget
 from autobalance.plugin.candidates import Candidates
 from autobalance.plugin.metric import Metric
 from autobalance.plugin.record import merit_of, recorded_scores, sampler_of, scored_trials
-from autobalance.plugin.starts import starts_for
+from autobalance.plugin.starts import USUAL_BEST, starts_for
 from autobalance.spaces.space import NONE
 
 # The Optuna parameters that are fixed for a trial. The optimizer draws the others.
@@ -71,6 +71,21 @@ def _is_worth_more_trials(trials: Sequence[FrozenTrial]) -> bool:
     return _is_clearly_ahead(best, trials[0]) and _is_clearly_ahead(best, second)
 
 
+def trial_to_apply(study: optuna.Study, budget: Budget) -> FrozenTrial:
+    """Return the trial whose sampler `AutoBalanceSampler` applies.
+
+    That is the best trial. But a small lead is mostly luck. So a search that chose its own length
+    keeps the first start, if that beat no resampling and no other trial is clearly ahead of it.
+    """
+    trials = scored_trials(study)
+    best = max(trials, key=merit_of)
+    usual = next((trial for trial in trials if sampler_of(trial) == USUAL_BEST), None)
+    if usual is None or not budget.may_end_early or _is_clearly_ahead(best, usual):
+        return best
+    has_helped = all(merit_of(usual) > merit_of(plain) for plain in without_sampler(trials))
+    return usual if has_helped else best
+
+
 def _is_clearly_ahead(trial: FrozenTrial, other: FrozenTrial) -> bool:
     own, others = recorded_scores(trial).metric, recorded_scores(other).metric
     noise = (own.inside - others.inside).std()
@@ -80,22 +95,15 @@ def _is_clearly_ahead(trial: FrozenTrial, other: FrozenTrial) -> bool:
 def _joint_search(
     study: optuna.Study, candidates: Candidates, starts: list[Proposal], budget: Budget
 ) -> Iterator[Proposal]:
-    n_controls = len(candidates.samplers)
-    if budget.n_trials * _CONTROL_SHARE < n_controls:
-        n_controls = min(n_controls, 2)
-
     # The first two trials are a fair pair, so that even a short search has a verdict.
     yield {"sampler": NONE} | candidates.first_values
     if starts:
         yield starts[0] | candidates.first_values
 
-    # While the optimizer draws at random, it is given good samplers, and draws only the rest.
-    # Every second trial has the most promising start.
-    others = [*starts[1:], {"sampler": NONE}]
-    samplers = cycle([start for other in others for start in (*starts[:1], other)])
+    n_controls = int(min(len(candidates.samplers), max(_CONTROL_SHARE * budget.n_trials, 1)))
+    warm_up = iter(_warm_up(starts))
     while budget.has_room_for(n_controls + 1):
-        is_random = len(study.get_trials(deepcopy=False)) < RANDOM_TRIALS
-        yield next(samplers) if is_random else {}
+        yield next(warm_up, {})
 
     # A control that cannot run is not proposed again. Trials left over tune only the sampler.
     proposed: list[Proposal] = []
@@ -103,6 +111,17 @@ def _joint_search(
         missing = [each for each in _controls(trials) if each not in proposed]
         proposed += missing[:1]
         yield missing[0] if missing else other_parameters(max(trials, key=merit_of))
+
+
+def _warm_up(starts: list[Proposal]) -> list[Proposal]:
+    """Return good samplers for the trials in which the optimizer still draws at random.
+
+    Every second trial has the most promising start, and no start is left out.
+    """
+    others = [*starts[1:], {"sampler": NONE}]
+    in_turn = cycle([start for other in others for start in (*starts[:1], other)])
+    warm_up = list(islice(in_turn, RANDOM_TRIALS - 2))
+    return warm_up + [start for start in others if start not in warm_up]
 
 
 def _controls(trials: Sequence[FrozenTrial]) -> Iterator[Proposal]:

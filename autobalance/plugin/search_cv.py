@@ -65,8 +65,8 @@ class AutoBalanceSearchCV(SearchMixin, MetaEstimatorMixin, ClassifierMixin, Base
         `fit` is given `groups`, the default and a number of folds keep them whole.
     n_trials : int or None, default=40
         The number of trials. At its default and without `param_distributions`, it is an upper
-        limit: the search ends after a few trials if the folds favour no others. None leaves
-        the end to `time_budget`.
+        limit: the search ends after a few trials, unless the folds clearly favour other settings
+        than the usual best. None leaves the end to `time_budget`.
     time_budget : float, optional
         Seconds for the trials. No trial is started that seems too long for the time left. The
         first trial always finishes, and the refit comes on top.

@@ -11,7 +11,7 @@ from autobalance.plugin.candidates import Candidates
 from autobalance.plugin.metric import Metric
 from autobalance.spaces.space import NONE, Choice, Range
 
-_TEACHER = "teacher_smote"
+USUAL_BEST = "teacher_smote"
 _TEACHER_FOR_DECISIONS = {"k": 100, "r": 2, "rare_bias": "f1", "spread": 0.0}
 _TEACHER_FOR_SCORES = {"k": 100, "r": 2, "rare_bias": 0.9, "spread": 0.35}
 # On a large table more rows than this only slow the classifier down.
@@ -30,13 +30,13 @@ def starts_for(candidates: Candidates, metric: Metric) -> list[dict[str, Any]]:
     Each sampler gets one start. If that makes only a few, they are tried with other amounts too.
     """
     names = [name for name in candidates.samplers if name != NONE]
-    names.sort(key=lambda name: name != _TEACHER)
+    names.sort(key=lambda name: name != USUAL_BEST)
 
     starts: list[dict[str, Any]] = []
     for share in _SHARES_OF_BALANCE:
         for name in names:
             wanted: Mapping[str, Any] = _OTHERS | {"N": int(share * candidates.balance)}
-            if name == _TEACHER:
+            if name == USUAL_BEST:
                 wanted = _teacher_settings(metric, n_rows=sum(candidates.counts.values()))
             start = _nearest_start(candidates, name, wanted)
             if start not in starts:

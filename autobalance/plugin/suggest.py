@@ -71,7 +71,7 @@ def suggest_sampler(
     >>> trial = FixedTrial({"sampler": "smote", "smote.k": 3, "smote.N": 200, "smote.r": 2})
     >>> X_new, y_new = suggest_sampler(trial, y).fit_resample(X, y)
     >>> int(y.sum()), int(y_new.sum())
-    (10, 30)
+    (9, 27)
     """
     if not isinstance(prefix, str):
         raise InputError(f"prefix must be text, such as 'resample.', got {prefix!r}")

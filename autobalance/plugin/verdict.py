@@ -44,6 +44,8 @@ def verdict(
 
     sentences.append(_comparison(row, baseline, is_chosen=sampler_of(chosen) != NONE))
     sentences.append(_recall_and_precision(baseline, resampled))
+    if merit_of(chosen) < max(map(merit_of, trials)):
+        sentences.append("Another trial scored higher on these folds.")
     if not has_baseline:
         sentences.append(
             f"These figures are from trial {resampled.number}, as the best trial has no baseline. "
@@ -129,7 +131,8 @@ def _telling_trial(model: FrozenTrial, resampled: FrozenTrial | None = None) -> 
 
     change = "without its sampler" if resampled is None else f"with {title(sampler_of(resampled))}"
     values = ", ".join(f"{key} = {value_title(value)}" for key, value in others.items())
-    return f"Trial {model.number}{f' ({values})' if values else ''}, run {change}, would tell."
+    name = f"Trial {model.number} ({values})" if values else f"Trial {model.number}"
+    return f"{name}, run {change}, would tell."
 
 
 def _capitalized(text: str) -> str:

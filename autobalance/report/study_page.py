@@ -1,6 +1,5 @@
 """What the report of an Optuna study shows. Matplotlib and Jinja load only when it is drawn."""
 
-import html
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -35,8 +34,7 @@ class StudyPage:
         return study_report(self)
 
     def for_notebook(self) -> str:
-        """Return the report in a frame, so that its styles leave the notebook alone."""
-        return (
-            f'<iframe sandbox title="autobalance report" srcdoc="{html.escape(self.html)}" '
-            'style="width: 100%; height: 720px; border: 0; resize: vertical"></iframe>'
-        )
+        """Return the verdict and the report, as HTML for a notebook's cell."""
+        from autobalance.report.page import render
+
+        return render("study_card.jinja", page=self)

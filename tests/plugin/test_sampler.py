@@ -12,6 +12,7 @@ from sklearn.datasets import make_classification
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import f1_score
 from sklearn.model_selection import GridSearchCV, cross_val_score
+from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 
 from autobalance import AutoBalanceSampler, InputError
@@ -36,7 +37,7 @@ def test_it_lifts_a_classifier_that_flags_too_little_and_survives_a_pickle():
     model = make_pipeline(AutoBalanceSampler(TIMID), TIMID).fit(X, Y)
     model = pickle.loads(pickle.dumps(model))
     assert f1_score(NEW_Y, model.predict(NEW_X)) > 0.4
-    assert model[0].study_.best_params["sampler"] == model[0].best_params_["sampler"] != "none"
+    assert len(model[0].study_.trials) >= 4
     assert model[0].verdict_.startswith(title(model[0].best_params_["sampler"]))
     assert "beats no resampling" in model[0].verdict_
     assert "recall goes from 0.00 to" in model[0].verdict_
@@ -125,3 +126,39 @@ def test_catboost_works_quietly(tmp_path, monkeypatch, capfd):
     sampler = AutoBalanceSampler(make_pipeline(booster), samplers=["smote"], n_trials=2, cv=2)
     assert len(clone(sampler).fit(X, Y).sampler_ranking_) == 2
     assert capfd.readouterr() == ("", "") and not list(tmp_path.iterdir())
+
+
+class Planted(GaussianNB):
+    """It is right in a set share of the rows, by what kind of sampler made its training rows."""
+
+    def __init__(self, teacher=0.8, smote=0.8):
+        super().__init__()
+        self.teacher = teacher
+        self.smote = smote
+
+    def fit(self, X, y):
+        self.classes_ = np.array([0, 1])
+        self.kind_ = 0 if len(y) <= 100 else 1 if len(y) <= 200 else 2
+        return self
+
+    def predict(self, X):
+        """The first column is the label, and the next three are noise for each kind of rows."""
+        is_right = X[:, 1 + self.kind_] < (0.5, self.smote, self.teacher)[self.kind_]
+        return np.where(is_right, X[:, 0], 1 - X[:, 0]).astype(int)
+
+    def predict_proba(self, X):
+        return np.eye(2)[self.predict(X)]
+
+
+@pytest.mark.parametrize(
+    ("teacher", "smote", "applied"),
+    [(0.8, 0.86, "teacher_smote"), (0.65, 1.0, "smote"), (0.3, 0.62, "smote")],
+)
+def test_by_default_only_a_clear_lead_displaces_the_usual_best(teacher, smote, applied):
+    labels = (np.arange(200) % 5 == 0).astype(int)
+    rows = np.column_stack([labels, np.random.default_rng(0).random((200, 3))])
+    samplers = ["teacher_smote", "smote"]
+    sampler = AutoBalanceSampler(Planted(teacher, smote), samplers=samplers, cv=2).fit(rows, labels)
+    assert sampler.study_.best_params["sampler"] == "smote"
+    assert sampler.best_params_["sampler"] == applied
+    assert sampler.verdict_.startswith(title(applied))

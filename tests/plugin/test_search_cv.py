@@ -101,8 +101,8 @@ def test_a_clone_and_a_pickle_give_the_same(search):
 
 def test_a_notebook_shows_the_report_with_its_plots(search):
     shown = search._repr_mimebundle_()["text/html"]
-    assert shown.startswith("<iframe") and shown.count("data:image/svg") >= 2
-    assert "With it, recall goes from" in shown
+    assert "<iframe" in shown and shown.count("data:image/svg") >= 2
+    assert "With it, recall goes from" in shown and "nearest neighbours" in shown
     assert "iframe" not in clone(search)._repr_html_()
 
 
