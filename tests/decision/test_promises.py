@@ -12,7 +12,6 @@ from autobalance.decision.budget import without_own_labels
 from autobalance.decision.estimate import with_all_rows
 from autobalance.decision.goal import Goal
 from autobalance.decision.threshold import choose_rule
-from autobalance.ensemble import assemble
 from tests.support import QUICK, churn
 
 
@@ -98,7 +97,6 @@ def small_shops(rows, seed):
 def test_the_budget_holds_with_many_small_categories(compact, monkeypatch):
     monkeypatch.setattr(student, "_MAX_ROWS", 1_000)
     monkeypatch.setattr(student, "_ROUNDS", 40)
-    monkeypatch.setattr(assemble, "_DRAWS", 10)
     X, y, new = small_shops(16_000, 0)
     model = AutoBalanceClassifier(QUICK, n_trials=1, cv=2, compact=compact).fit(X, y)
     assert 0.8 < share_of_budget(model, new, 0.02) < 1.15
