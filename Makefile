@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test test-oldest test-newest lint
+.PHONY: demo test test-oldest test-newest lint docs site
 
 $(VENV)/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv $(VENV)
@@ -10,14 +10,14 @@ $(VENV)/installed: pyproject.toml constraints.txt
 	touch $@
 
 $(VENV)/installed-dev: $(VENV)/installed
-	$(BIN)/pip install --quiet -c constraints.txt -e ".[test,lint]"
+	$(BIN)/pip install --quiet -c constraints.txt -e ".[test,lint,docs]"
 	touch $@
 
 demo: $(VENV)/installed
 	$(BIN)/autobalance search examples/abalone.csv --target age --out run
 
 test: $(VENV)/installed-dev
-	OMP_NUM_THREADS=1 $(BIN)/pytest -n auto --maxprocesses 4 --dist loadgroup
+	OMP_NUM_THREADS=1 $(BIN)/pytest -n auto --maxprocesses 4 --dist loadgroup $(TESTS)
 
 # The lower bounds of pyproject.toml. The oldest MLflow needs psycopg2, and an older Starlette to serve;
 # the oldest pandas needs an older dateutil for its time zones.
@@ -40,3 +40,15 @@ lint: $(VENV)/installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# The manual shows what its code prints, so the tests that run this code come first.
+docs: $(VENV)/installed-dev
+	mkdir -p build
+	OMP_NUM_THREADS=1 $(BIN)/pytest tests/test_docs.py --basetemp build/printed
+	$(MAKE) site
+
+site: $(VENV)/installed-dev
+	rm -rf build/site build/doctrees docs/api
+	$(BIN)/sphinx-build --quiet --fail-on-warning --conf-dir docs --doctree-dir build/doctrees \
+		. build/site
+	@echo "The manual is in build/site. Open index.html there."
