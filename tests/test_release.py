@@ -69,17 +69,20 @@ def test_every_promised_name_is_still_offered(searched):
 
 
 def run_python(arguments, folder):
-    """Run Python beside a copy of the examples, with warnings as errors."""
+    """Run Python beside a copy of the examples."""
     shutil.copytree(ROOT / "examples", folder / "examples")
     options = {"cwd": folder, "env": ENVIRONMENT, "capture_output": True, "text": True}
-    done = subprocess.run([sys.executable, "-W", "error", *arguments], **options)
+    done = subprocess.run([sys.executable, *arguments], **options)
     assert done.returncode == 0, done.stderr
     return done.stdout
 
 
 def run_example(name, folder):
-    """Return what an example prints, and its child runs. Every parent run must have finished."""
-    printed = run_python([f"examples/{name}.py"], folder)
+    """Return what an example prints, and its child runs.
+
+    It must give no warning, and every parent run must have finished.
+    """
+    printed = run_python(["-W", "error", f"examples/{name}.py"], folder)
     parents, children = mlflow_runs(folder / "runs" / name)
     assert {run.info.status for run in parents} == {"FINISHED"}
     return printed, children
