@@ -34,98 +34,155 @@ _FROM_RESULT = "leaderboard_", "sampler_ranking_", "effects_", "good_ranges_", "
 class AutoBalanceClassifier(HidesPasswords, FittedMixin, ClassifierMixin, BaseEstimator):
     """Search samplers and classifiers together, and keep a calibrated ensemble of the best.
 
+    Give it a raw table. It reads the columns, chooses the folds, runs the search and sets the
+    decision threshold. You get a model, an estimate of how that model will do on new rows, and a
+    verdict on whether resampling helped. In a notebook, the fitted estimator shows its report.
+
+    Without `output_dir`, `storage` or a tracking URI, `fit` writes nothing.
+
     Parameters
     ----------
     space : str, path or dict, default="default"
-        A preset's name (see `autobalance spaces`), a TOML file, or its content.
+        What to search: the name of a preset (see `autobalance spaces`), a TOML file, or the
+        content of such a file.
     samplers : list of str or samplers, optional
-        Search only these, beside no resampling: names from any preset, or objects to use as given.
+        Search only these. A name may come from any preset, and its settings are tuned. An object
+        is used as given. No resampling is always tried too.
     classifiers : list of str or estimators, optional
         Search only these: names from any preset, or estimators and pipelines to use as given.
     monotone : dict, optional
         Columns with 1 or -1. As such a column rises, the positive class's probability never falls
         (1) or never rises (-1). Classifiers that cannot ensure this are left out.
     metric : str or callable, optional
-        `f1`, `f2`, `recall`, `precision`, `roc_auc`, `average_precision`, `balanced_accuracy`,
-        `gmean`, `mcc` or `cost`; the macro average for more than two classes. `f1_at_half` and
-        `recall_at_half` judge one plain pipeline at 0.5. By default `f1`, or `cost` with
-        `costs`. A function of `(y_true, y_pred)` or a scikit-learn scorer is searched in the
-        direction that it rewards, and gets labels or probabilities, whichever it is made for.
-    min_precision, min_recall : float, optional
-        Floors for the operating point. `recall` needs the first and `precision` the second.
+        What to optimise: "f1", "f2", "recall", "precision", "roc_auc", "average_precision",
+        "balanced_accuracy", "gmean", "mcc" or "cost". With more than two classes, it is the mean
+        over the classes. The default is "f1", or "cost" if `costs` is given.
+
+        "f1_at_half" and "recall_at_half" judge a classifier's own decisions. The model is then
+        the best single pipeline, uncalibrated and with a threshold of 0.5.
+
+        A function of `(y_true, y_pred)` or a scikit-learn scorer also works. It is searched in
+        the direction that it rewards, and gets labels or probabilities, whichever it is made for.
+    min_precision : float, optional
+        The least share of the flagged rows that must be positive. The metric "recall" needs it.
+    min_recall : float, optional
+        The least share of the positive rows that must be flagged. The metric "precision" needs it.
     costs : (float or str, float or str), optional
         The costs of a false positive and of a false negative, which the decisions then minimise.
         Either may name a column, and each row is then decided by its own costs.
     max_flagged : float, optional
-        A review budget: the largest share of rows to flag.
+        The review budget: the largest share of new rows to flag, on average.
     confidence : float, optional
-        The probability with which the floors must hold on new rows. By default 0.85.
+        How surely `min_precision` and `min_recall` must hold on new rows. The default is 0.85.
     pos_label : label, optional
-        The positive one of two classes. By default the rarer.
+        The class to flag, if there are two. By default the rarer.
     n_trials : int, optional
-        Trials in all, those of a resumed study included. 48 if there is no time budget either.
+        The number of trials, including those that a resumed search already has. If there is no
+        `time_budget` either, it is 48. With both, the first to be reached ends the search.
     time_budget : float, optional
-        Seconds for the whole of this call to `fit`.
+        Seconds for the whole call of `fit`, with the final model and the outputs.
     trial_timeout : float, optional
-        Seconds after which one trial is stopped.
+        Seconds after which one trial is stopped. Trials then run in a worker process.
     cv : int, splitter or list of splits, optional
-        By default chosen from the table's size, its groups and its times.
+        The folds. By default they suit the table's size, its groups and its times. With a
+        splitter or a list, no groups or time order are guessed.
     ensemble_size : int, default=12
-        Picks for the ensemble, with repeats. 1 gives the single best pipeline.
+        How many picks the ensemble makes among the trials. A trial may be picked more than once.
+        1 gives the best single pipeline.
     compact : bool, default=False
-        Keep one small LightGBM in the place of the ensemble, saved as `model.json`.
-    optimizer : Optuna sampler, optional
-        Draws every trial that is not a start or part of the ranking. By default TPE.
+        Whether to keep one small LightGBM in the place of the ensemble, saved as `model.json`.
+    optimizer : optuna.samplers.BaseSampler, optional
+        Chooses the trials between the first few and the ranking of the samplers. By default a
+        seeded `TPESampler`. `GridSampler` and `BruteForceSampler` are refused.
     start_from : path, optional
         The output folder of an earlier search, whose best trials are tried first.
     output_dir : path, optional
-        Keeps the study, the model, the report and MLflow's runs, and turns on resuming.
-    tracking_uri, experiment : str, optional
-        Another place for MLflow's runs (`MLFLOW_TRACKING_URI` also sets it), and their experiment.
+        A folder for the study, the model, the report and MLflow's runs. A search that finds its
+        own study there resumes it.
+    tracking_uri : str, optional
+        Another place for MLflow's runs. By default `MLFLOW_TRACKING_URI`, if that is set.
+    experiment : str, optional
+        The name of the MLflow experiment.
     register : str, optional
         A name in MLflow's model registry, which gets the model as a new version.
     storage : str, optional
         The URL of an Optuna database that gets a copy of the study.
     n_jobs : int, default=1
-        Worker processes; -1 for one a core.
+        The number of worker processes; -1 uses all cores.
     scheduler : str, optional
         The address of a Dask scheduler, whose workers then run the trials.
     random_state : int or None, default=0
-        The one seed for folds, optimizer, samplers and classifiers.
+        Seeds the folds, the optimizer, the samplers and the classifiers.
     verbose : bool, default=False
-        Show a progress bar.
+        Whether to show a progress bar.
 
     Attributes
     ----------
-    classes_ : ndarray of shape (n_classes,)
     estimate_ : dict
-        `{metric: {"value", "low", "high"}}`: what to expect on new rows, with 90% intervals.
+        What to expect on new rows. Each metric has a dict with its `value`, and with the ends of
+        its 90% interval as `low` and `high`.
     verdict_ : str
-        Whether resampling helped, in one sentence.
+        Whether resampling helped, and what the final model is made of.
+    threshold_ : float or None
+        The probability from which a row is flagged. It is None with more than two classes, and
+        where a cost names a column. Assigning to it changes this object alone, while
+        `set_threshold` also updates the output folder.
     sampler_ranking_ : DataFrame
-        The samplers with their tuned values, and their differences from no resampling.
+        One row for each `sampler`, with its `rank`, the `classifier` that all were tried with, and
+        its number of `trials`. `score` is its metric, with an interval from `low` to `high`.
+
+        `difference` is that score minus the score of no resampling, and `auc_difference` is the
+        same in ROC AUC. Each has an interval, in columns that end in ``_low`` and ``_high``.
+        `outcome` judges the difference: "better", "better in AUC", "tied" or "worse". The row of
+        no resampling has "baseline", and a sampler without a usable trial has "not compared".
+
+        `trial` is the number of the sampler's best trial, and `settings` has that trial's
+        settings. Of those, `k`, `N`, `r` and `alpha_enh` also have columns of their own.
     effects_ : DataFrame
-        What each `value` of a sampler's `parameter` does to the metric: the `difference` from no
+        What each `value` of a `sampler`'s `parameter` does to the metric: the `difference` from no
         resampling, with a 90% interval from `low` to `high`.
-    study_ : optuna.Study
-        The study that ran the search, with each trial's metrics as user attributes.
     good_ranges_ : DataFrame
         For each `sampler` and `parameter`, the values from `low` to `high` that the data cannot
-        tell from the `best`.
-    threshold_ : float or None
-        The probability from which a row is positive; None for more than two classes, or where a
-        cost names a column. Assigning to it changes this object, while `set_threshold` also
-        updates the stored outputs.
+        tell from the `best`, and the number of `trials` behind that.
+    leaderboard_ : DataFrame
+        One row for each trial, best first, with its `number`, parameters and metrics. These scores
+        chose the model, so they are optimistic. `objective` is the value that the search
+        maximised, and `smoothed` is the same. `origin` says which part of the search proposed the
+        trial, `state` how it ended, and `reason` why. `notes` has what was adjusted, such as a
+        lowered k.
+    best_params_ : dict
+        The best single trial's sampler, classifier and parameters.
+    ensemble_ : DataFrame
+        The trials in the final model, with their `number`, `weight` and parameters. With
+        `compact`, these are the trials that the model was made from.
+    study_ : optuna.Study
+        The study that ran the search, with each trial's metrics as user attributes.
     feature_importances_ : ndarray of shape (n_columns,)
         Each column's share in telling the classes apart.
     oof_predictions_ : ndarray of shape (n_rows, n_classes)
-        The final model's out-of-fold probabilities; NaN for a row that no fold validated.
-    best_params_ : dict
-        The best single trial.
-    ensemble_ : DataFrame
-        The members' trial numbers, weights and parameters; with `compact`, of its teacher.
-    leaderboard_ : DataFrame
-        One row a trial, best first. Its metrics are selection scores, which are optimistic.
+        The final model's out-of-fold probabilities. A row that no fold validated has NaN.
+    classes_ : ndarray of shape (n_classes,)
+        The labels, sorted.
+    n_features_in_ : int
+        The number of columns of `X`.
+    feature_names_in_ : ndarray of shape (n_columns,)
+        Their names, if they have any.
+
+    See Also
+    --------
+    AutoBalanceSearchCV : Tunes a sampler for a pipeline that you already have.
+    load : Opens an output folder as a fitted estimator.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_classification
+    >>> from autobalance import AutoBalanceClassifier
+    >>> X, y = make_classification(600, 5, weights=[0.85], random_state=0)
+    >>> model = AutoBalanceClassifier(n_trials=2, cv=3).fit(X[:300], y[:300])
+    >>> sorted(model.estimate_["f1"])
+    ['high', 'low', 'value']
+    >>> model.predict(X[300:]).shape
+    (300,)
     """
 
     def __init__(
@@ -219,15 +276,40 @@ class AutoBalanceClassifier(HidesPasswords, FittedMixin, ClassifierMixin, BaseEs
 
         Parameters
         ----------
-        X : pandas or Polars DataFrame, or array of shape (n_rows, n_columns)
-            Raw columns: numbers, text, booleans and dates, with or without missing values.
+        X : DataFrame, array-like or sparse matrix of shape (n_rows, n_columns)
+            Raw columns: numbers, text, booleans and dates, with or without missing values. The
+            frame may be pandas's or Polars's.
         y : array-like of shape (n_rows,)
+            The labels, of two or more classes.
         groups : array-like of shape (n_rows,), optional
             Rows of one group never train and validate in the same fold.
         times : array-like of shape (n_rows,), optional
             Dates or numbers. Each fold then trains on the past and validates on what follows.
         sample_weight : array-like of shape (n_rows,), optional
             How much each row counts. Only the ratios matter.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
+
+        Raises
+        ------
+        InputError
+            If the table or an argument cannot be used, or if `output_dir` holds another search.
+
+        Examples
+        --------
+        Here each patient has three rows, which must stay in one fold.
+
+        >>> import numpy as np
+        >>> from sklearn.datasets import make_classification
+        >>> from autobalance import AutoBalanceClassifier
+        >>> X, y = make_classification(300, 5, weights=[0.85], random_state=0)
+        >>> patients = np.arange(300) // 3
+        >>> model = AutoBalanceClassifier(n_trials=1).fit(X, y, groups=patients)
+        >>> model.classes_
+        array([0, 1])
         """
         started = time.monotonic()
         # Imported here so that a pickled estimator loads and predicts without Optuna.
@@ -256,21 +338,61 @@ class AutoBalanceClassifier(HidesPasswords, FittedMixin, ClassifierMixin, BaseEs
         return self
 
     def best_pipeline(self) -> "Pipeline":
-        """The best single trial as an unfitted imbalanced-learn Pipeline for the raw table.
+        """Build the best single trial as a pipeline, to fit or change yourself.
 
-        It has neither the calibration nor the threshold.
+        It has neither the ensemble's other members, nor its calibration, nor its threshold.
+
+        Returns
+        -------
+        imblearn.pipeline.Pipeline
+            The encoder for the raw table, the sampler and the classifier, all unfitted.
+
+        Examples
+        --------
+        >>> from sklearn.datasets import make_classification
+        >>> from autobalance import AutoBalanceClassifier
+        >>> X, y = make_classification(300, 5, weights=[0.85], random_state=0)
+        >>> pipeline = AutoBalanceClassifier(n_trials=1).fit(X, y).best_pipeline()
+        >>> pipeline.fit(X, y).predict(X[:3]).shape
+        (3,)
         """
         from autobalance.search.rebuild import best_pipeline
 
         return best_pipeline(self._fitted())
 
     def resample(self, X: Any, y: Any, trial: int | None = None) -> pd.DataFrame:
-        """The table as the best trial with a sampler resamples it, or as trial number `trial` does.
+        """Resample a table with the sampler and the settings that the search found.
+
+        Use the result only for training. New rows lie next to the real rows that they were made
+        from, so any validation on it would be far too optimistic.
+
+        Parameters
+        ----------
+        X : DataFrame or array-like of shape (n_rows, n_columns)
+            Rows with the training table's columns.
+        y : array-like of shape (n_rows,)
+            Their labels.
+        trial : int, optional
+            The `number` in `leaderboard_` of the trial whose sampler is used. By default it is the
+            best trial that has a sampler.
 
         Returns
         -------
         DataFrame
             The columns of `X` in their own units, the label, and a boolean column `synthetic`.
+
+        Examples
+        --------
+        >>> from sklearn.datasets import make_classification
+        >>> from sklearn.linear_model import LogisticRegression
+        >>> from autobalance import AutoBalanceClassifier
+        >>> X, y = make_classification(300, 5, weights=[0.85], random_state=0)
+        >>> model = AutoBalanceClassifier(
+        ...     samplers=["smote"], classifiers=[LogisticRegression()], n_trials=3, cv=3
+        ... )
+        >>> table = model.fit(X, y).resample(X, y)
+        >>> len(table) > 300, int((~table["synthetic"]).sum())
+        (True, 300)
         """
         from autobalance.search.rebuild import resampled_table
 

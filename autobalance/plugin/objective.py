@@ -32,16 +32,73 @@ Metric = str | Function
 
 
 class Objective:
-    """autobalance's own evaluation of a trial, for `study.optimize`.
+    """An Optuna objective with the search space and the scores of `AutoBalanceClassifier`.
 
-    A call returns the metric, or a tuple for a list of metrics, and stores the other metrics and
-    the diagnostics as user attributes. Create the study with `directions=objective.directions`.
-    The first metric sets the threshold; recall or precision without a floor leaves that to F1.
+    Give it to `study.optimize` if you want to run the study yourself, for example with several
+    objectives. Each call draws a sampler and a classifier, cross-validates them on the raw table,
+    and returns the metric. The other metrics and the diagnostics become the trial's user
+    attributes. Create the study with `directions=objective.directions`.
 
-    A trial that misses a floor gets a value beyond the metric's worst. One that cannot run is
-    pruned, with the attribute `reason`. With one metric, its value after each fold is reported,
-    so the study's pruner works. The other parameters are those of `AutoBalanceClassifier` and
-    its `fit`.
+    A trial that cannot run is pruned, and has the user attribute `reason`. With one metric, the
+    value after each fold is reported, so the study's pruner works.
+
+    Parameters
+    ----------
+    X : DataFrame, array-like or sparse matrix of shape (n_rows, n_columns)
+        Raw columns: numbers, text, booleans and dates, with or without missing values.
+    y : array-like of shape (n_rows,)
+        The labels.
+    space : str, path or dict, default="default"
+        What to search: the name of a preset, a TOML file, or the content of such a file.
+    samplers : list of str or samplers, optional
+        Search only these: names from any preset, or objects to use as given. Include "none" to
+        try no resampling too.
+    classifiers : list of str or estimators, optional
+        Search only these: names from any preset, or estimators and pipelines to use as given.
+    metric : str, callable or list of those, default="f1"
+        As for `AutoBalanceClassifier`. With a list, a call returns a tuple, and the first metric
+        sets the threshold. If that is recall or precision without a floor, F1 sets it.
+    min_precision, min_recall : float, optional
+        Floors for the precision and the recall. A trial that misses one gets a value beyond the
+        metric's worst.
+    costs : (float or str, float or str), optional
+        The costs of a false positive and of a false negative. Either may name a column.
+    pos_label : label, optional
+        The class to flag, if there are two. By default the rarer.
+    cv : int, splitter or list of splits, optional
+        The folds, which all trials share. By default they suit the table's size, its groups and
+        its times.
+    groups : array-like of shape (n_rows,), optional
+        Rows of one group never train and validate in the same fold.
+    times : array-like of shape (n_rows,), optional
+        Dates or numbers. Each fold then trains on the past and validates on what follows.
+    sample_weight : array-like of shape (n_rows,), optional
+        How much each row counts. Only the ratios matter.
+    random_state : int, default=0
+        Seeds the folds, the samplers and the classifiers.
+
+    Attributes
+    ----------
+    directions : list of str
+        "maximize" or "minimize" for each metric, as `optuna.create_study` takes them.
+
+    See Also
+    --------
+    score_trial : Scores a pipeline of your own in a study.
+
+    Examples
+    --------
+    >>> import optuna
+    >>> from sklearn.datasets import make_classification
+    >>> from autobalance import Objective
+    >>> X, y = make_classification(300, 5, weights=[0.85], random_state=0)
+    >>> objective = Objective(
+    ...     X, y, samplers=["none", "smote"], classifiers=["logistic"], metric=["f1", "roc_auc"]
+    ... )
+    >>> study = optuna.create_study(directions=objective.directions)
+    >>> study.optimize(objective, n_trials=2)
+    >>> len(study.trials[0].values)
+    2
     """
 
     @without_autolog
@@ -85,7 +142,7 @@ class Objective:
 
     @property
     def directions(self) -> list[str]:
-        """For `optuna.create_study`: "maximize" for each metric but `cost`."""
+        """For `optuna.create_study`: "minimize" for a cost or a loss, and else "maximize"."""
         return ["maximize" if goal.sign > 0 else "minimize" for goal in self._goals]
 
     @without_autolog
@@ -117,7 +174,31 @@ class Objective:
         return values if self._returns_tuple else values[0]
 
     def pipeline(self, trial: optuna.trial.FrozenTrial) -> Pipeline:
-        """A finished trial, such as `study.best_trial`, as an unfitted Pipeline."""
+        """Build the pipeline that a finished trial scored.
+
+        Parameters
+        ----------
+        trial : optuna.trial.FrozenTrial
+            A trial of a study with this objective, such as `study.best_trial`.
+
+        Returns
+        -------
+        imblearn.pipeline.Pipeline
+            The encoder for the raw table, the sampler and the classifier, all unfitted. It has
+            neither the calibration nor the tuned threshold.
+
+        Examples
+        --------
+        >>> import optuna
+        >>> from sklearn.datasets import make_classification
+        >>> from autobalance import Objective
+        >>> X, y = make_classification(300, 5, weights=[0.85], random_state=0)
+        >>> objective = Objective(X, y, samplers=["smote"], classifiers=["logistic"])
+        >>> study = optuna.create_study(directions=objective.directions)
+        >>> study.optimize(objective, n_trials=1)
+        >>> objective.pipeline(study.best_trial).fit(X, y).predict(X[:3]).shape
+        (3,)
+        """
         rounds = trial.user_attrs.get("rounds")
         data, seed = self._problem.data, self._problem.seed
         return build_pipeline(self._candidate(trial), data.schema, data.counts, seed, rounds)
