@@ -1,3 +1,3 @@
 """The version, in a module of its own so that no import has to point up at the package."""
 
-__version__ = "1.1.0"
+__version__ = "2.0.0"
