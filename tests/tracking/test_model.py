@@ -166,6 +166,7 @@ def test_evaluations_go_to_the_searchs_run(searched, copy, cli, tmp_path):
     assert parent.data.metrics["evaluation.f1.low"] == scores["low"]["f1"]
     assert 0 < parent.data.metrics["evaluation.by.basic.recall"] <= 1
     assert len(list(copy.glob("mlartifacts/*/artifacts/evaluations/*.json"))) == 2
+    assert not (tmp_path / "mlflow.db").exists()  # MLflow's default store was not opened
     before = mlflow_runs(searched.folder)[0][0].data.tags
     assert {name: len(text) for name, text in parent.data.tags.items()} == {
         name: len(text) for name, text in before.items()

@@ -59,8 +59,9 @@ def logged(tmp_path_factory):
     model = AutoBalanceClassifier(space, n_trials=1, cv=2).fit(X, risk > 5)
     folder = tmp_path_factory.mktemp("logged")
     save_model(model._result.predictor, folder, mlflow.models.Model())
-    loaded = mlflow.pyfunc.load_model(str(folder))
     with pytest.MonkeyPatch.context() as patch:
+        patch.chdir(tmp_path_factory.mktemp("work"))  # MLflow 3.7 makes mlflow.db when it loads
+        loaded = mlflow.pyfunc.load_model(str(folder))
         patch.setattr(os, "environ", dict(os.environ))  # the server marks its process there
         app = scoring_server.init(loaded)
     endpoint = next(route.endpoint for route in app.routes if route.path == "/invocations")
