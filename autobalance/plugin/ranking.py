@@ -1,6 +1,7 @@
 """Rank the samplers of a study, and find the effects of their settings, on fair comparisons."""
 
 import math
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -31,10 +32,12 @@ def rank(trials: Sequence[FrozenTrial]) -> Rows:
     scores = [recorded_scores(trial) for own in counted.values() for trial in own]
     rows = rank_samplers(scores, trials[0].user_attrs[SCORES]["sign"])
 
+    n_trials = Counter(map(sampler_of, trials))
     for row in rows:
         own = counted[row["sampler"]]
         leader = max(own, key=merit_of)
-        row |= setting_columns(settings_of(leader)) | {"trial": leader.number}
+        row |= setting_columns(settings_of(leader))
+        row |= {"trial": leader.number, "trials": n_trials[row["sampler"]]}
         if row["sampler"] != NONE and not _is_fair(row, own, counted.get(NONE, [])):
             row |= {name: None for name in row if "difference" in name}
             row["outcome"] = NO_BASELINE

@@ -112,14 +112,17 @@ def shuffled(X, y):
 
 
 def test_a_sampler_that_does_nothing_is_not_credited_with_the_gain_of_a_parameter():
-    """Shuffling changes what a random tree learns, but only by chance. Its depth matters much."""
-    tree = DecisionTreeClassifier(max_features=2)
+    """Shuffling changes what a random tree learns, but only by chance. Its leaves matter much.
+
+    The first baseline has the tree's own leaves, which are far too large.
+    """
+    tree = DecisionTreeClassifier(max_features=2, min_samples_leaf=100)
     leaves = {"min_samples_leaf": IntDistribution(1, 100, log=True)}
     n_better = 0
     for seed in range(20):
         rows, labels = make_classification(200, 6, weights=[0.8], random_state=seed)
-        found = quick(tree, leaves, samplers=[FunctionSampler(func=shuffled)], n_trials=6, cv=2)
-        found.set_params(random_state=seed, refit=False).fit(rows, labels)
+        found = quick(tree, leaves, samplers=[FunctionSampler(func=shuffled)], cv=2)
+        found.set_params(n_trials=4 + seed % 4, random_state=seed, refit=False).fit(rows, labels)
         n_better += "beats" in found.verdict_
     assert n_better <= 1
 
