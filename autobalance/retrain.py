@@ -184,7 +184,7 @@ def _searched_goal(old: Result, function: Callable[..., float] | None) -> dict[s
     if metric in ("recall", "precision"):  # these need the floor that they were last given
         metric = assessment.goal["metric"]
     elif old.summary.moved:
-        limits = {"costs": costs_as_given(assessment.yardstick or assessment.goal)}
+        limits = {"costs": costs_as_given(assessment.reported)}
     return {"metric": metric if metric in METRICS else function, **limits}
 
 

@@ -1,13 +1,10 @@
 """One search from start to end: its folds, its trials, its model and its outputs."""
 
-import platform
 import time
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import replace
 from functools import partial
-from importlib.metadata import version
-from numbers import Integral
 from pathlib import Path
 from typing import Any
 
@@ -17,9 +14,6 @@ from autobalance.compact.distill import fit_compact, seconds_to_keep
 from autobalance.comparison.findings import gather_findings
 from autobalance.data.audit import audit
 from autobalance.data.dataset import Dataset
-from autobalance.data.folds import Folds
-from autobalance.encoding.column_usage import column_uses
-from autobalance.encoding.table import WORDS
 from autobalance.ensemble.finish import bootstrap_samples, finish
 from autobalance.ensemble.fit_ensemble import fit_ensemble
 from autobalance.ensemble.refit import refit_ratio
@@ -27,9 +21,15 @@ from autobalance.errors import InputError
 from autobalance.metrics.names import metric_title, title
 from autobalance.model.compact_format import is_ours
 from autobalance.model.loading import COMPACT
-from autobalance.model.predictor import Predictor
 from autobalance.process_state import one_thread, without_autolog
 from autobalance.search.budget import Budget, Limits
+from autobalance.search.facts import (
+    search_facts,
+    study_terms,
+    table_facts,
+    versions,
+    with_final_facts,
+)
 from autobalance.search.loop import Listener, run_trials
 from autobalance.search.optimizer import Optimizer
 from autobalance.search.problem import Problem, prepare
@@ -46,12 +46,9 @@ from autobalance.spaces.subset import with_classifiers
 from autobalance.store import folder as files
 from autobalance.store.journal import Journal
 from autobalance.store.result import Result
-from autobalance.store.summary import About, SearchFacts, Summary, TableFacts
-from autobalance.store.terms import terms_of
+from autobalance.store.summary import About, Summary
 from autobalance.tracking.publisher import Publisher
-from autobalance.version import __version__
 
-_LIBRARIES = "numpy", "pandas", "scikit-learn", "imbalanced-learn", "lightgbm", "optuna"
 _OUTPUTS = files.SUMMARY, files.TRIALS, files.MODEL, files.REPORT
 
 
@@ -86,14 +83,14 @@ def run_search(
         for warning in table_warnings:
             on_warning(data.quoted_notes.get(warning, warning))
 
-        table = _table_facts(data, source)
+        table = table_facts(data, source)
         stack.enter_context(files.locked(folder, files.STUDY, _outputs(folder)))
         journal = None
         if folder is not None:
-            terms = _terms(table, task, problem.folds, refit_of)
+            terms = study_terms(table, task, problem.folds, refit_of)
             journal = Journal(folder, terms, task.space.name, table)
         study = open_study(problem, journal)
-        about = About(table, _search_facts(study, task, problem, refit_of), _versions())
+        about = About(table, search_facts(study, task, problem, refit_of), versions())
         publisher = stack.enter_context(Publisher(settings.destination, study, about))
         _plan_the_time_after_trials(budget, problem, task, publisher.closing_seconds)
         reminders = _reminders(folder, budget)
@@ -127,7 +124,7 @@ def run_search(
         if budget.is_overrun() and not reminders and not interrupted:
             fit_warnings.append(_overrun(budget))
         summary = Summary(
-            about=_completed(about, model.predictor, task, len(study.trials)),
+            about=with_final_facts(about, model.predictor, task, len(study.trials)),
             findings=gather_findings(problem, study.trials, fit.trials, draws, fit.compaction),
             assessment=model.assessment,
             notes=notes,
@@ -156,8 +153,7 @@ def _timed_problem(data: Dataset, task: Task, budget: Budget) -> Problem:
 
     # One pipeline with a fixed classifier is a search for its sampler, and gets no new columns.
     if task.picks == 1 and problem.has_fixed_classifier and not task.members:
-        words = tuple(name for name in problem.feature_groups if name == WORDS)
-        return replace(problem, feature_groups=words)
+        return problem.without_generated_features()
     return problem
 
 
@@ -206,7 +202,7 @@ def _hurry(task: Task, folder: Path | None) -> str:
 
 
 def _outputs(folder: Path | None) -> tuple[str, ...]:
-    """A search also replaces or removes a compact model, which may have been copied there."""
+    """The files that a search writes over. A compact model may have been copied there."""
     return (*_OUTPUTS, COMPACT) if folder and is_ours(folder / COMPACT) else _OUTPUTS
 
 
@@ -231,14 +227,6 @@ def _overrun(budget: Budget) -> str:
     )
 
 
-def _completed(about: About, predictor: Predictor, task: Task, trials: int) -> About:
-    """Add what is known only once the model is fitted."""
-    encodings = [member.encoder for member in predictor.members]
-    table = replace(about.table, uses=column_uses(predictor.schema, encodings))
-    search = replace(about.search, trials=trials, ensemble_size=task.ensemble_size)
-    return replace(about, table=table, search=search)
-
-
 def _reminders(folder: Path | None, budget: Budget) -> list[str]:
     found = []
     if budget.closing and budget.left_for_trials([]) <= 0:
@@ -252,56 +240,6 @@ def _reminders(folder: Path | None, budget: Budget) -> list[str]:
             if earlier.moved:
                 found.append("the threshold was moved after the last search, and is now reset")
     return found
-
-
-def _table_facts(data: Dataset, source: dict[str, Any]) -> TableFacts:
-    return TableFacts(
-        **source,
-        fingerprint=data.fingerprint(),
-        rows=len(data.y),
-        columns=data.schema.kinds,
-        dropped=data.dropped,
-        labels=data.labels,
-        counts=list(data.counts.values()),
-        positive=None if data.positive is None else data.labels[1],
-    )
-
-
-def _search_facts(study: Study, task: Task, problem: Problem, refit_of: str | None) -> SearchFacts:
-    return SearchFacts(
-        id=study.id,
-        space=task.space.name,
-        space_source=problem.space.source,
-        metric=task.goal.metric,
-        validation=problem.folds.scheme,
-        ensemble_size=task.ensemble_size,
-        optimizer=type(task.optimizer).__name__ if task.optimizer else "TPE",
-        seed=task.seed or 0,
-        rows=int(problem.portions.quotas.sum()),
-        balance=study.balance,
-        metric_sign=task.goal.metric_sign,
-        cv=int(task.cv) if isinstance(task.cv, Integral) else None,
-        may_guess=problem.data.may_guess,
-        refit_of=refit_of,
-    )
-
-
-def _versions() -> dict[str, str]:
-    ours = {"autobalance": __version__, "python": platform.python_version()}
-    return ours | {name: version(name) for name in _LIBRARIES}
-
-
-def _terms(table: TableFacts, task: Task, folds: Folds, refit_of: str | None) -> dict[str, Any]:
-    """What must stay the same for stored trials to be comparable with new ones."""
-    return {
-        "data": table.fingerprint,
-        "positive class": table.positive,
-        "seed": task.seed,
-        "folds": folds.fingerprint,
-        "scores": len(folds.truth.y),
-        **terms_of(task.goal, task.space),
-        "refit of": refit_of,
-    }
 
 
 def _show(

@@ -18,7 +18,6 @@ from autobalance.comparison.ranking import THRESHOLD_ONLY, setting_columns
 from autobalance.comparison.searched import searched_ranges
 from autobalance.decision.goal import Goal
 from autobalance.decision.threshold import choose_rule
-from autobalance.encoding.table import WORDS
 from autobalance.ensemble.members import completed
 from autobalance.ensemble.refit import Allowance, RefitError, refit
 from autobalance.errors import InputError
@@ -106,8 +105,7 @@ def run_search(shared: Shared, job: Job) -> SearchResult:
     with one_thread, quiet_optuna:
         problem = prepare(data, outer.space, goal, inner_fold_count(data.y), outer.seed)
         if problem.has_fixed_classifier:  # it is compared as the user gave it, without new columns
-            words = tuple(name for name in problem.feature_groups if name == WORDS)
-            problem = replace(problem, feature_groups=words)
+            problem = problem.without_generated_features()
         problem = replace(problem, space=_with_one_sampler(problem.space, search.sampler))
         trials = _tune(problem, job, shared.n_trials)
         rows = [_trial_row(trial, goal) for trial in trials]

@@ -44,7 +44,7 @@ def verdict(ranking: Sequence[Row], metric: str, sign: int = 1) -> str:
         sentence = f"{name} beats no resampling at ordering the rows ({gain}), "
         sentence += f"but not clearly in {metric_title(metric)}"
     elif _may_hide_a_gain(ranking, sign):
-        sentence = f"These rows cannot tell whether resampling helps. The best is {name}, "
+        sentence = f"These rows cannot tell whether resampling helps. The best sampler is {name}, "
         sentence += f"and its difference from no resampling is too uncertain ({figures})"
     else:
         standing = "tied with" if best["outcome"] == "tied" else "worse than"

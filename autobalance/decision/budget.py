@@ -22,6 +22,8 @@ from autobalance.metrics.calibration import safe_log_odds
 # Boosters and linear models stay under 0.06; deep forests reach 0.25, and KNN 0.9.
 _MEMORISED_SHARE = 0.1
 _MAX_LEVERAGE = 200.0
+# The share of its distance that a cut keeps from a row, so that rounding cannot drop that row.
+_MARGIN = 0.1
 
 
 def unless_memorised(fitted: np.ndarray, out_of_fold: np.ndarray, truth: Truth) -> np.ndarray:
@@ -76,5 +78,21 @@ def within_budget(proba: np.ndarray, final: np.ndarray, truth: Truth, goal: Goal
     unlimited, _ = choose_rule(proba, truth, replace(goal, max_flagged=1.0))
     options = cuts(final, truth, goal)
     affordable = options.rule(options.within_budget(goal.max_flagged).sum() - 1)
+    affordable = _raised_to_the_last_flagged(affordable, final, truth)
     stricter = max(unlimited, affordable, key=lambda rule: rule.cut)
     return replace(stricter, max_flagged=goal.max_flagged)
+
+
+def _raised_to_the_last_flagged(rule: Rule, proba: np.ndarray, truth: Truth) -> Rule:
+    """Move a cut from midway between two rows to just under the upper one.
+
+    Of new rows, a share of k / (n + 1) is expected above the k-th highest of n. A cut midway to the
+    next lets half a row more through, which is a sixth of a budget of three rows.
+    """
+    priority = rule.priority(proba, truth.columns)
+    flagged = priority[priority >= rule.cut]
+    if not len(flagged):
+        return rule
+    lowest = float(flagged.min())
+    cut = lowest - _MARGIN * (lowest - rule.cut)
+    return replace(rule, min_saving=cut) if rule.threshold is None else replace(rule, threshold=cut)

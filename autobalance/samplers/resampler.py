@@ -18,11 +18,9 @@ from autobalance.samplers._matrices import stored_width
 from autobalance.samplers._smote import ClassicSMOTE, whole_hundreds
 from autobalance.samplers._teacher_smote import RELEASED_DEFAULTS, TeacherSMOTE
 from autobalance.samplers.amounts import count_classes
-from autobalance.samplers.arguments import SamplerBuilder, is_from_imblearn, parameters_of
+from autobalance.samplers.arguments import SamplerBuilder, is_from_imblearn
 from autobalance.samplers.lineage import Lineage, nearby_of_class, trace
 from autobalance.samplers.plausibility import rules_of
-
-__all__ = ["NotApplicable", "Resampler", "parameters_of", "takes_sparse"]
 
 MAX_SYNTHETIC_ROWS = 200_000
 MAX_SYNTHETIC_CELLS = 20_000_000

@@ -1,12 +1,13 @@
 """What trials are run on: a table with its folds, a space and a goal."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from autobalance.data.dataset import Dataset
 from autobalance.data.folds import Folds, make_folds
 from autobalance.data.portions import Portions, plan_portions
 from autobalance.decision.goal import Goal
+from autobalance.encoding.table import WORDS
 from autobalance.spaces.space import Space
 from autobalance.spaces.subset import with_stopping_ranges
 
@@ -36,6 +37,11 @@ class Problem:
         """Whether the space has one classifier, with no parameter to search."""
         first, *others = self.space.classifiers.values()
         return not others and not first.search
+
+    def without_generated_features(self) -> "Problem":
+        """The same problem on the table's own columns. The words of free text count as its own."""
+        words = tuple(name for name in self.feature_groups if name == WORDS)
+        return replace(self, feature_groups=words)
 
 
 def prepare(data: Dataset, space: Space, goal: Goal, cv: Any = None, seed: int = 0) -> Problem:

@@ -11,7 +11,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils.metadata_routing import MetadataRequest, get_routing_for_object
 from sklearn.utils.validation import has_fit_parameter
 
-from autobalance.samplers.resampler import parameters_of
+from autobalance.samplers.arguments import parameters_of
 from autobalance.spaces.space import Entry
 
 # Classes that store training rows. They are listed by name, since their subclasses count too

@@ -52,7 +52,7 @@ def test_bda_smote_is_safe_on_a_sparse_matrix():
 
 @pytest.mark.parametrize("sampler", [SMOTE, BDASMOTE, TeacherSMOTE])
 def test_a_wide_matrix_is_never_made_dense(sampler):
-    X = sparse.random_array((500, 50_000), density=0.0004, format="csr", dtype="f4", rng=0)
+    X = sparse.random_array((500, 50_000), density=0.0004, format="csr", dtype="f4", random_state=0)
     y = np.arange(500) % 10 == 0
     tracemalloc.start()
     try:
