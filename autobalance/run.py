@@ -104,18 +104,18 @@ def run_search(
             listeners: list[Listener] = [publisher.update, show_progress]
             interrupted = _run_trials(problem, study, proposals, budget, settings, listeners)
             show(1, f"{len(study.trials)} trials done; fitting the final model")
-            draws = bootstrap_samples(problem, study.trials, budget)
+            samples = bootstrap_samples(problem, study.trials, budget)
             try:
                 fit_model = fit_compact if task.compact else fit_ensemble
                 fit = fit_model(problem, study.trials, task, budget, settings.workers.n_jobs)
-                model = finish(problem, fit, task, draws)
+                model = finish(problem, fit, task, samples)
             except KeyboardInterrupt:
                 on_warning(_hurry(task, folder))
                 interrupted = True
                 task = replace(task, ensemble_size=1, compact=False, members=())
                 no_time = Budget(Limits(time_budget=0.0), started)
                 fit = fit_ensemble(problem, study.trials, task, no_time)
-                model = finish(problem, fit, task, draws)
+                model = finish(problem, fit, task, samples)
 
         notes = list(model.fit.notes)
         if not members and schedule.is_used_up(study.trials):
@@ -125,7 +125,7 @@ def run_search(
             fit_warnings.append(_overrun(budget))
         summary = Summary(
             about=with_final_facts(about, model.predictor, task, len(study.trials)),
-            findings=gather_findings(problem, study.trials, fit.trials, draws, fit.compaction),
+            findings=gather_findings(problem, study.trials, fit.trials, samples, fit.compaction),
             assessment=model.assessment,
             notes=notes,
             warnings=table_warnings + fit_warnings,
@@ -160,7 +160,7 @@ def _timed_problem(data: Dataset, task: Task, budget: Budget) -> Problem:
 def _plan_the_time_after_trials(
     budget: Budget, problem: Problem, task: Task, closing_seconds: float
 ) -> None:
-    budget.refit_ratio = refit_ratio(problem.folds, problem.portions)
+    budget.refit_ratio = refit_ratio(problem.folds, problem.subsamples)
     budget.has_rerun = problem.folds.is_large
     budget.closing = closing_seconds
     if task.compact:

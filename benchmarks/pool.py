@@ -18,7 +18,7 @@ from threadpoolctl import threadpool_limits
 
 from autobalance.data.dataset import check_dataset
 from autobalance.data.folds import Fold, make_folds
-from autobalance.data.portions import plan_portions
+from autobalance.data.subsamples import plan_subsamples
 from autobalance.model.predictor import raw_scores
 from autobalance.process_state import collecting_warnings
 from autobalance.samplers._neighbors import reuse_neighbors
@@ -109,7 +109,7 @@ def measure(suite: str, name: str, outer: int) -> dict[str, Any]:
     table = check_dataset(X, y, pos_label=1)
     data = table.take(train)
     inner = list(StratifiedKFold(5, shuffle=True, random_state=0).split(data.y, data.y))
-    made = make_folds(data, plan_portions(data, 0), inner, 0)
+    made = make_folds(data, plan_subsamples(data, 0), inner, 0)
     folds, groups = made.folds, made.feature_groups
     whole = Fold(data, table.take(test), test, is_large=False)
     for fold in folds:  # so that no configuration is charged for the encoding

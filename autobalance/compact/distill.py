@@ -15,8 +15,8 @@ import numpy as np
 from autobalance.compact.student import DistillConfig, TeacherMember, teach
 from autobalance.data.dataset import Dataset
 from autobalance.data.folds import Folds
-from autobalance.data.portions import Portions
-from autobalance.data.truth import Truth
+from autobalance.data.subsamples import Subsamples
+from autobalance.data.validation_labels import ValidationLabels
 from autobalance.decision.budget import unless_memorised
 from autobalance.decision.goal import Goal
 from autobalance.decision.scoring import Scored, score_out_of_fold
@@ -25,10 +25,10 @@ from autobalance.encoding.table import Blocks
 from autobalance.ensemble.finish import FinalFit, bootstrap_samples
 from autobalance.ensemble.growth import measure_slopes
 from autobalance.ensemble.members import choose, completed, shortlist_of
-from autobalance.ensemble.refit import Allowance, RefitError, portion_ratio, refit
-from autobalance.ensemble.selection import select_in_each_draw
+from autobalance.ensemble.refit import Allowance, RefitError, refit, subsample_ratio
+from autobalance.ensemble.selection import select_in_each_sample
 from autobalance.errors import InputError
-from autobalance.metrics.bootstrap import Draws, interval
+from autobalance.metrics.bootstrap import BootstrapSamples, interval
 from autobalance.metrics.calibration import calibrated, fit_calibration
 from autobalance.metrics.metrics import measure
 from autobalance.model.predictor import Member, raw_scores
@@ -64,7 +64,7 @@ class _Model:
     sources: list[tuple[Trial, float]]
     counts: np.ndarray
     notes: list[str]
-    fitted_proba: Callable[[Truth], np.ndarray]
+    fitted_proba: Callable[[ValidationLabels], np.ndarray]
     synthetic_rows: int | None = None
 
 
@@ -76,7 +76,7 @@ def seconds_to_keep(folds: Folds, budget: Budget, trials: Sequence[Trial]) -> fl
     teachers = (1 + budget.refit_ratio) * sum(t.seconds for t in ranked[:_LIKELY_MEMBERS])
     students = _STUDENT_SECONDS * (1 + _FOLD_EFFORT * len(folds.folds))
     most = _MAX_SHARE * (budget.seconds or 0)
-    return min(teachers + students * len(folds.truth.targets), most) if ranked else 0.0
+    return min(teachers + students * len(folds.observed.targets), most) if ranked else 0.0
 
 
 def _boosters(ranked: Sequence[Trial], folds: Folds) -> list[Trial]:
@@ -94,34 +94,34 @@ def fit_compact(
     problem: Problem, trials: Sequence[Trial], task: Task, budget: Budget, threads: int = 1
 ) -> FinalFit:
     """Fit one LightGBM in the place of the ensemble, and measure what it loses by that."""
-    data, portions, folds = problem.data, problem.portions, problem.folds
-    truth = folds.truth
+    data, subsamples, folds = problem.data, problem.subsamples, problem.folds
+    observed = folds.observed
     ranked = completed(trials)
-    shortlist = shortlist_of(ranked, truth, task)
+    shortlist = shortlist_of(ranked, observed, task)
     chosen = _chosen_without_each_fold(shortlist, folds, task)
     boosters = _boosters(ranked, folds)
     slopes = measure_slopes(problem, boosters[:1] or ranked[:1], budget, trials)
     if boosters:
-        ratio = portion_ratio(folds, portions)
+        ratio = subsample_ratio(folds, subsamples)
         encoding = budget.encoding_seconds(trials)
         allowed = Allowance(budget.left_for_refit(ranked), ratio, encoding, threads)
-        model = _best_booster(boosters[:_LIKELY_MEMBERS], data, portions, task, allowed)
+        model = _best_booster(boosters[:_LIKELY_MEMBERS], data, subsamples, task, allowed)
     else:
         usual = usual_groups(folds.feature_groups)
         feature_groups = tuple(name for name, is_on in usual.items() if is_on)
-        teacher = _teacher_members(shortlist, truth, task)
+        teacher = _teacher_members(shortlist, observed, task)
         config = DistillConfig(teacher, feature_groups, problem.seed)
         scored = _cross_validated(config, chosen.members, folds, task.goal, budget, ranked)
         config = replace(config, seconds=budget.left_for_refit(ranked))
-        model = _distilled(config, scored, data, portions.rows(0))
+        model = _distilled(config, scored, data, subsamples.rows(0))
 
     own = model.scored[0]
     proba = calibrated(own.scores, own.calibration)
-    draws = bootstrap_samples(problem, trials, budget)
+    samples = bootstrap_samples(problem, trials, budget)
     compaction = Compaction(
         trees=len(model.member.estimator.trees),
         synthetic_rows=model.synthetic_rows,
-        against_ensemble=_differences(proba, chosen.proba, truth, draws),
+        against_ensemble=_differences(proba, chosen.proba, observed, samples),
     )
     return FinalFit(
         members=[model.member],
@@ -137,12 +137,12 @@ def fit_compact(
 
 
 def _best_booster(
-    boosters: list[Trial], data: Dataset, portions: Portions, task: Task, allowed: Allowance
+    boosters: list[Trial], data: Dataset, subsamples: Subsamples, task: Task, allowed: Allowance
 ) -> _Model:
     """Refit the best of the LightGBM trials, and keep its trees as plain data."""
     sources = [(boosters[0], 1.0)]
     try:
-        fitted = refit(sources, data, portions, task.seed or 0, allowed)
+        fitted = refit(sources, data, subsamples, task.seed or 0, allowed)
     except RefitError as error:
         raise InputError(f"no compact model could be fitted: {error}") from error
     member = replace(fitted.members[0], estimator=Trees.of(fitted.members[0].estimator.booster_))
@@ -150,9 +150,11 @@ def _best_booster(
     return _Model(member, scored, sources, fitted.counts, fitted.notes, fitted.fitted_proba)
 
 
-def _teacher_members(shortlist: list[Trial], truth: Truth, task: Task) -> list[TeacherMember]:
+def _teacher_members(
+    shortlist: list[Trial], observed: ValidationLabels, task: Task
+) -> list[TeacherMember]:
     """Choose the ensemble that would ship, heaviest member first."""
-    chosen = choose(shortlist, truth, task)
+    chosen = choose(shortlist, observed, task)
     return [TeacherMember(trial, share, trial.scored.calibration) for trial, share in chosen]
 
 
@@ -166,12 +168,12 @@ class _Chosen:
 
 def _chosen_without_each_fold(shortlist: list[Trial], folds: Folds, task: Task) -> _Chosen:
     """Choose each fold's members, weights and calibrations on the rows of the other folds."""
-    truth = folds.truth
-    weights = np.array([_weights_without(fold.slots, truth) for fold in folds.folds])
-    # Each fold takes the place of a bootstrap draw: the other folds inside, and itself outside.
-    splits = Draws(inside=weights, outside=truth.weight - weights)
+    observed = folds.observed
+    weights = np.array([_weights_without(fold.slots, observed) for fold in folds.folds])
+    # Each fold takes the place of a bootstrap sample: the other folds inside, and itself outside.
+    splits = BootstrapSamples(inside=weights, outside=observed.weight - weights)
     scored = [trial.scored for trial in shortlist]
-    picks, probas = select_in_each_draw(scored, truth, splits, task.goal, task.ensemble_size)
+    picks, probas = select_in_each_sample(scored, observed, splits, task.goal, task.ensemble_size)
 
     proba = np.empty_like(probas[0])
     members = []
@@ -182,20 +184,20 @@ def _chosen_without_each_fold(shortlist: list[Trial], folds: Folds, task: Task) 
         if not task.goal.is_plain:
             rows = np.flatnonzero(weight)
             scores = np.array([scored[index].scores for index in used])
-            lines = fit_calibration(scores[..., rows], truth.targets[:, rows], weight[rows])
+            lines = fit_calibration(scores[..., rows], observed.targets[:, rows], weight[rows])
         pairs = zip(used, lines, strict=True)
         members.append([TeacherMember(shortlist[i], picked[i], line) for i, line in pairs])
     return _Chosen(members, proba)
 
 
-def _weights_without(slots: np.ndarray, truth: Truth) -> np.ndarray:
+def _weights_without(slots: np.ndarray, observed: ValidationLabels) -> np.ndarray:
     """Return the rows' weights, with 0 for one fold's rows and their groups.
 
     Where that would leave a class without rows, as a single holdout does, all rows stay.
     """
-    others = truth.weight * ~np.isin(truth.unit, truth.unit[slots])
-    has_every_class = np.bincount(truth.y, others, truth.n_classes).all()
-    return others if has_every_class else truth.weight
+    others = observed.weight * ~np.isin(observed.unit, observed.unit[slots])
+    has_every_class = np.bincount(observed.y, others, observed.n_classes).all()
+    return others if has_every_class else observed.weight
 
 
 def _cross_validated(
@@ -207,16 +209,16 @@ def _cross_validated(
     ranked: Sequence[Trial],
 ) -> Scored:
     """Teach a student on each fold, and score them as one trial. Time is left for the final one."""
-    truth = folds.truth
-    scores = np.empty(truth.targets.shape, dtype=np.float32)
+    observed = folds.observed
+    scores = np.empty(observed.targets.shape, dtype=np.float32)
     for done, (fold, members) in enumerate(zip(folds.folds, fold_teachers, strict=True)):
         shares_of_time = len(folds.folds) - done + 1 / _FOLD_EFFORT
         seconds = budget.left_for_refit(ranked) / shares_of_time
         own = replace(config, members=members, seconds=seconds, effort=_FOLD_EFFORT)
-        student = teach(fold.training, fold.blocks, truth.labels, own)
+        student = teach(fold.training, fold.blocks, observed.labels, own)
         _, X_valid = fold.matrices(config.feature_groups)
         scores[:, fold.slots] = raw_scores(student.trees, X_valid)
-    return score_out_of_fold(scores, truth, goal)[0]
+    return score_out_of_fold(scores, observed, goal)[0]
 
 
 def _distilled(config: DistillConfig, scored: Scored, data: Dataset, rows: np.ndarray) -> _Model:
@@ -226,10 +228,10 @@ def _distilled(config: DistillConfig, scored: Scored, data: Dataset, rows: np.nd
     student = teach(training, blocks, data.labels, config)
     member = Member(student.encoding, student.trees, scored.calibration, 1.0)
 
-    def fitted_proba(truth: Truth) -> np.ndarray:
+    def fitted_proba(observed: ValidationLabels) -> np.ndarray:
         matrix = LeftOutRates(training).put_into(blocks.encoded(config.feature_groups)[1])
-        proba = member.proba(matrix[rows.searchsorted(truth.rows)])
-        return unless_memorised(proba, calibrated(scored.scores, scored.calibration), truth)
+        proba = member.proba(matrix[rows.searchsorted(observed.rows)])
+        return unless_memorised(proba, calibrated(scored.scores, scored.calibration), observed)
 
     notes = []
     if len(student.members) < len(config.members):
@@ -244,10 +246,10 @@ def _distilled(config: DistillConfig, scored: Scored, data: Dataset, rows: np.nd
 
 
 def _differences(
-    compact: np.ndarray, ensemble: np.ndarray, truth: Truth, draws: Draws
+    compact: np.ndarray, ensemble: np.ndarray, observed: ValidationLabels, samples: BootstrapSamples
 ) -> dict[str, dict[str, float]]:
     """Compare how well two models' probabilities order the rows, with 90% intervals."""
-    no_decisions = np.zeros(len(truth.y), dtype=np.int8)
-    ours = measure(_COMPARED, compact, no_decisions, truth, draws.inside)
-    theirs = measure(_COMPARED, ensemble, no_decisions, truth, draws.inside)
+    no_decisions = np.zeros(len(observed.y), dtype=np.int8)
+    ours = measure(_COMPARED, compact, no_decisions, observed, samples.inside)
+    theirs = measure(_COMPARED, ensemble, no_decisions, observed, samples.inside)
     return {name: interval(ours[name] - theirs[name]) for name in _COMPARED}

@@ -31,7 +31,7 @@ def effects(
     names = [name for name in best_places if any(name in trial.places for trial in trials)]
     if not names:
         return [], []
-    # The first column is on all rows, and the others are on the bootstrap draws.
+    # The first column is on all rows, and the others are on the bootstrap samples.
     gains = np.array([_all_scores(trial) for trial in trials])
     gains -= _all_scores(baseline) if baseline else 0
     places = {n: np.array([t.places.get(n, best_places[n]) for t in trials]) for n in names}

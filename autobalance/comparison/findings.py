@@ -11,7 +11,7 @@ from autobalance.comparison.scores import TrialScores, bootstrap_scores
 from autobalance.comparison.verdict import verdict, what_ships
 from autobalance.decision.goal import Goal
 from autobalance.decision.scoring import score_out_of_fold
-from autobalance.metrics.bootstrap import Draws
+from autobalance.metrics.bootstrap import BootstrapSamples
 from autobalance.search.problem import Problem
 from autobalance.search.ranking_trials import RankingTrials, latest_base
 from autobalance.search.trial import FAIL, SKIPPED, Trial, best_first
@@ -26,7 +26,7 @@ def gather_findings(
     problem: Problem,
     trials: Sequence[Trial],
     members: Sequence[tuple[Trial, float]],
-    draws: Draws,
+    samples: BootstrapSamples,
     compact: Compaction | None = None,
 ) -> Findings:
     """Rank the samplers, and say what ships. `members` are the final model's trials and weights."""
@@ -35,8 +35,8 @@ def gather_findings(
     planned = RankingTrials(problem, latest_base(trials))
     compared = planned.equal_trials(trials) or [best]
     if goal.is_own:
-        draws = draws.first(_OWN_METRIC_SAMPLES)
-    scores = _bootstrapped(problem, compared, draws)
+        samples = samples.first(_OWN_METRIC_SAMPLES)
+    scores = _bootstrapped(problem, compared, samples)
     baseline = next((each for each in scores if each.sampler == NONE), None)
 
     ranking = rank_samplers(scores, goal.sign)
@@ -74,17 +74,19 @@ def gather_findings(
     )
 
 
-def _bootstrapped(problem: Problem, compared: Sequence[Trial], draws: Draws) -> list[TrialScores]:
+def _bootstrapped(
+    problem: Problem, compared: Sequence[Trial], samples: BootstrapSamples
+) -> list[TrialScores]:
     """Each trial's scores. For a metric at 0.5, no resampling is also scored at its best cut."""
-    truth, goal = problem.folds.truth, problem.goal
+    observed, goal = problem.folds.observed, problem.goal
     scores = []
     for trial in compared:
         choice = trial.candidate.sampler
-        own = bootstrap_scores(choice.name, trial.scored, truth, draws, goal)
+        own = bootstrap_scores(choice.name, trial.scored, observed, samples, goal)
         scores.append(replace(own, settings=choice.values, places=choice.places))
         if goal.is_plain and choice.name == NONE:
-            moved, _ = score_out_of_fold(trial.scored.scores, truth, Goal("f1"))
-            scores.append(bootstrap_scores(THRESHOLD_ONLY, moved, truth, draws, goal))
+            moved, _ = score_out_of_fold(trial.scored.scores, observed, Goal("f1"))
+            scores.append(bootstrap_scores(THRESHOLD_ONLY, moved, observed, samples, goal))
     return scores
 
 

@@ -22,11 +22,11 @@ from autobalance.comparison.scores import TrialScores, bootstrap_scores
 from autobalance.comparison.searches import Results
 from autobalance.comparison.tuning import SearchResult
 from autobalance.data.dataset import Dataset
-from autobalance.data.truth import Truth, truth_of
+from autobalance.data.validation_labels import ValidationLabels, validation_labels
 from autobalance.decision.goal import Goal
 from autobalance.decision.scoring import Scored, reported_metrics
 from autobalance.errors import InputError
-from autobalance.metrics.bootstrap import LEVEL, Draws, draw
+from autobalance.metrics.bootstrap import LEVEL, BootstrapSamples, bootstrap
 from autobalance.metrics.metrics import measure, row_losses
 from autobalance.store.summary import Rows
 
@@ -56,7 +56,7 @@ def score_table(
     fold_labels = [_labels(data, rows) for rows in held_out]
     all_labels = _labels(data, np.concatenate(held_out))
     evenly_weighted = _with_equal_folds(all_labels, held_out)
-    samples = draw(evenly_weighted, _sample_count(all_labels, goal), repeats[0].seed)
+    samples = bootstrap(evenly_weighted, _sample_count(all_labels, goal), repeats[0].seed)
 
     bootstrapped = {}
     columns = {}
@@ -100,11 +100,11 @@ def _failure(table: str, sampler: str, reason: str) -> dict[str, Any]:
     return row | {"sampler": sampler, "outcome": "could not run", "reason": reason}
 
 
-def _labels(data: Dataset, rows: np.ndarray) -> Truth:
-    return truth_of(data, rows, class_weights=np.ones(len(data.classes)))
+def _labels(data: Dataset, rows: np.ndarray) -> ValidationLabels:
+    return validation_labels(data, rows, class_weights=np.ones(len(data.classes)))
 
 
-def _with_equal_folds(labels: Truth, held_out: Sequence[np.ndarray]) -> Truth:
+def _with_equal_folds(labels: ValidationLabels, held_out: Sequence[np.ndarray]) -> ValidationLabels:
     """Weigh the rows so that every fold counts equally, as it does in the mean over the folds.
 
     Without this, the intervals would be too narrow when some of the user's folds are small.
@@ -114,12 +114,12 @@ def _with_equal_folds(labels: Truth, held_out: Sequence[np.ndarray]) -> Truth:
     return replace(labels, weight=(labels.weight * factors).astype(np.float32))
 
 
-def _sample_count(labels: Truth, goal: Goal) -> int:
+def _sample_count(labels: ValidationLabels, goal: Goal) -> int:
     most = _MOST_SAMPLES_OF_OWN_METRIC if goal.is_own else _MOST_SAMPLES
     return int(np.clip(_MOST_WEIGHTS // len(labels.y), _FEWEST_SAMPLES, most))
 
 
-def _scored(results: Sequence[SearchResult], labels: Truth) -> Scored:
+def _scored(results: Sequence[SearchResult], labels: ValidationLabels) -> Scored:
     """Join the predictions of some outer folds. They need no further calibration."""
     proba = np.hstack([result.proba for result in results])
     decisions = np.hstack([result.decisions for result in results])
@@ -128,7 +128,7 @@ def _scored(results: Sequence[SearchResult], labels: Truth) -> Scored:
     return Scored(log_odds, unchanged, decisions, row_losses("log_loss", proba, labels))
 
 
-def _measure(scored: Scored, labels: Truth, goal: Goal) -> dict[str, float]:
+def _measure(scored: Scored, labels: ValidationLabels, goal: Goal) -> dict[str, float]:
     proba = expit(scored.scores)
     names = reported_metrics(goal)
     found = measure(names, proba, scored.decisions, labels, labels.weight, goal.costs)
@@ -136,7 +136,12 @@ def _measure(scored: Scored, labels: Truth, goal: Goal) -> dict[str, float]:
 
 
 def _bootstrap(
-    sampler: str, pooled: Scored, labels: Truth, samples: Draws, goal: Goal, means: Mapping
+    sampler: str,
+    pooled: Scored,
+    labels: ValidationLabels,
+    samples: BootstrapSamples,
+    goal: Goal,
+    means: Mapping,
 ) -> TrialScores:
     """Score the bootstrap samples, which give the spread around the `means` over the folds."""
     found = bootstrap_scores(sampler, pooled, labels, samples, goal)

@@ -31,7 +31,7 @@ def setting_columns(searched: Mapping[str, Any], fixed: Mapping[str, Any] = {}) 
 def rank_samplers(trials: Sequence[TrialScores], sign: int) -> Rows:
     """One row a sampler, best first. `sign` is -1 for a metric that should be low.
 
-    Each bootstrap draw picks a sampler's best trial anew, and scores it on the rows left out, so
+    Each bootstrap sample picks a sampler's best trial anew, and scores it on the rows left out, so
     more trials do not flatter it. ROC AUC is compared too, since a tuned threshold can hide that a
     sampler orders the rows far better. All intervals of differences hold together (Bonferroni), so
     trying many samplers does not manufacture a winner.
@@ -66,7 +66,7 @@ def rank_samplers(trials: Sequence[TrialScores], sign: int) -> Rows:
 
 
 def _left_out(samplers: Mapping[str, list[TrialScores]], metric: str) -> dict[str, np.ndarray]:
-    """For each sampler and draw, the score of the draw's pick on the rows that it left out."""
+    """For each sampler and sample, the score of the sample's pick on the rows that it left out."""
     values, offsets = {}, {}
     for sampler, own in samplers.items():
         picks = np.argmax([trial.objective for trial in own], axis=0)

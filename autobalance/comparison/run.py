@@ -19,7 +19,7 @@ from autobalance.comparison.tables import Comparison
 from autobalance.comparison.tuning import compared_samplers
 from autobalance.data.audit import audit
 from autobalance.data.dataset import Dataset
-from autobalance.data.portions import plan_portions
+from autobalance.data.subsamples import plan_subsamples
 from autobalance.decision.goal import Goal, check_goal
 from autobalance.errors import InputError
 from autobalance.process_state import without_autolog
@@ -114,7 +114,7 @@ def _cautions(tables: Mapping[str, Dataset], seed: int) -> list[str]:
     """Collect what was assumed about each table, and what looks wrong with it."""
     cautions = []
     for name, data in tables.items():
-        sample = data.take(plan_portions(data, seed).rows(0))
+        sample = data.take(plan_subsamples(data, seed).rows(0))
         cautions += [f"{name}: {text}" for text in (*data.notes, *audit(sample))]
     return cautions
 

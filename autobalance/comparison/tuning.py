@@ -163,9 +163,9 @@ def _tune(problem: Problem, job: Job, n_trials: int) -> list[Trial]:
 def _fit(problem: Problem, best: Trial) -> Predictor:
     """Fit a trial on all training rows, with the threshold that its inner folds suggest."""
     data = problem.data
-    members = refit([(best, 1.0)], data, problem.portions, problem.seed, Allowance()).members
+    members = refit([(best, 1.0)], data, problem.subsamples, problem.seed, Allowance()).members
     out_of_fold = calibrated(best.scored.scores, best.scored.calibration)
-    rule, _ = choose_rule(out_of_fold, problem.folds.truth, problem.goal)
+    rule, _ = choose_rule(out_of_fold, problem.folds.observed, problem.goal)
     return Predictor(data.schema, data.classes, data.positive, members, rule)
 
 

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from autobalance.data.dataset import Dataset
-from autobalance.data.portions import Portions
 from autobalance.data.splits import Split, digest_of, resolve_cv, split_sample
-from autobalance.data.truth import Truth, truth_of
+from autobalance.data.subsamples import Subsamples
+from autobalance.data.validation_labels import ValidationLabels, validation_labels
 from autobalance.encoding.table import BASIC, Blocks
 
 # From here on a fold can spare rows for early stopping, and gets the portfolio of large tables.
@@ -27,7 +27,7 @@ class Fold:
     X, y, X_valid, y_valid : ndarray
         Their basic columns and their labels.
     slots : ndarray
-        The validation rows' positions in the `Truth`.
+        The validation rows' positions in the `ValidationLabels`.
     neighbours : dict
         What samplers have learned about these rows, for later trials to reuse.
     own_matrices : dict
@@ -83,7 +83,7 @@ class Folds:
     Attributes
     ----------
     folds : list of Fold
-    truth : Truth
+    observed : ValidationLabels
         The labels of all the validated rows.
     scheme : str
         How the rows were split, in words.
@@ -94,7 +94,7 @@ class Folds:
     """
 
     folds: list[Fold]
-    truth: Truth
+    observed: ValidationLabels
     scheme: str
     fingerprint: str
     sample: Dataset
@@ -118,35 +118,37 @@ def _is_large(y: np.ndarray) -> bool:
     return len(y) >= _LARGE_ROWS and rare_rows >= _LARGE_RARE_ROWS
 
 
-def make_folds(data: Dataset, portions: Portions, cv: Any, seed: int) -> Folds:
+def make_folds(data: Dataset, subsamples: Subsamples, cv: Any, seed: int) -> Folds:
     """Split the rows that a search sees, and encode each fold's basic columns.
 
     A row that several folds validate gets a score from each. Their mean would be the score of an
     ensemble that is never built.
     """
-    rows = portions.rows(0)
+    rows = subsamples.rows(0)
     sample = data.take(rows)
     splits, scheme = split_sample(sample, resolve_cv(data, rows, cv), seed)
     validated = np.sort(np.concatenate([valid for _, valid in splits]))
-    truth = truth_of(data, rows[validated], portions.class_weights)
-    truth = _with_copies_as_units(truth, sample, validated)
+    observed = validation_labels(data, rows[validated], subsamples.class_weights)
+    observed = _with_copies_as_units(observed, sample, validated)
     fingerprint = digest_of([(rows[train], rows[valid]) for train, valid in splits])
-    return Folds(_folds_of(sample, splits), truth, scheme, fingerprint, sample)
+    return Folds(_folds_of(sample, splits), observed, scheme, fingerprint, sample)
 
 
-def _with_copies_as_units(truth: Truth, sample: Dataset, validated: np.ndarray) -> Truth:
+def _with_copies_as_units(
+    observed: ValidationLabels, sample: Dataset, validated: np.ndarray
+) -> ValidationLabels:
     """Let bootstrap samples keep the copies of a row together, unless groups or times decide.
 
-    `validated` has the position in `sample` of each entry of `truth`.
+    `validated` has the position in `sample` of each entry of `observed`.
     """
     if sample.groups is not None or sample.times is not None or sample.copies is None:
-        return truth
-    return replace(truth, unit=np.unique(sample.copies[validated], return_inverse=True)[1])
+        return observed
+    return replace(observed, unit=np.unique(sample.copies[validated], return_inverse=True)[1])
 
 
 def _folds_of(sample: Dataset, splits: list[Split]) -> list[Fold]:
     validated = [valid for _, valid in splits]
-    # The truth is in the order of the rows, whichever fold validates them.
+    # The labels are in the order of the rows, whichever fold validates them.
     slots = np.argsort(np.argsort(np.concatenate(validated), kind="stable"))
     ends = np.cumsum([len(valid) for valid in validated])
     slots_by_fold = np.split(slots, ends[:-1])

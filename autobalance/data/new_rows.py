@@ -8,7 +8,7 @@ import pandas as pd
 
 from autobalance.columns.tables import as_frame
 from autobalance.data.labels import per_row
-from autobalance.data.truth import Truth, in_rare_rows
+from autobalance.data.validation_labels import ValidationLabels, in_rare_rows
 from autobalance.data.weights import as_weights
 from autobalance.errors import InputError
 
@@ -21,7 +21,7 @@ def check_new_rows(
     labels: Sequence[Any],
     cost_columns: Sequence[str | None] = (),
     sample_weight: Any = None,
-) -> Truth:
+) -> ValidationLabels:
     """Check the labels and weights of new rows, and give them in the form that metrics take.
 
     `frame` is conformed, and `labels` are the model's, with the positive one second.
@@ -35,7 +35,7 @@ def check_new_rows(
     weight = np.ones(size)
     if sample_weight is not None:
         weight = in_rare_rows(as_weights(sample_weight, size), codes)
-    return Truth(
+    return ValidationLabels(
         y=codes,
         weight=weight,
         unit=np.arange(size),

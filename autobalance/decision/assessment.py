@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from scipy.special import expit, logit
 
-from autobalance.data.truth import Truth
+from autobalance.data.validation_labels import ValidationLabels
 from autobalance.decision.budget import within_budget
 from autobalance.decision.constraint_warnings import unmet_floor
 from autobalance.decision.curves import class_curves, point_of, tradeoff
@@ -90,55 +90,59 @@ class Assessment:
 
 def assess(seen: Validation, goal: Goal, reported: Goal) -> tuple[Rule, Assessment]:
     """Return the rule that ships for `goal`, and the parts of the summary that follow from it."""
-    truth = seen.truth
+    observed = seen.observed
     proba = seen.proba
-    rule, floors_met = choose_rule(proba, truth, goal)
-    decisions = rule.decide(proba, truth.columns)
+    rule, floors_met = choose_rule(proba, observed, goal)
+    decisions = rule.decide(proba, observed.columns)
     # Under a budget, the shipped model needs a cut of its own to flag the same share of rows.
     shipped = replace(rule, max_flagged=goal.max_flagged)
     if goal.max_flagged is not None and seen.final is not None:
-        shipped = within_budget(proba, seen.final, truth, goal)
+        shipped = within_budget(proba, seen.final, observed, goal)
 
     expected = _expected(seen, decisions, goal, reported)
-    classes = zip(proba, truth.targets, strict=True)
+    classes = zip(proba, observed.targets, strict=True)
     assessment = Assessment(
         goal=asdict(goal),
         threshold=shipped.threshold,
         estimate=expected,
-        unmet_floor=unmet_floor(rule, floors_met, proba, truth, goal, expected),
-        confusion=_confusion_matrix(decisions, truth),
-        curves=[class_curves(own, target, truth.weight) for own, target in classes],
+        unmet_floor=unmet_floor(rule, floors_met, proba, observed, goal, expected),
+        confusion=_confusion_matrix(decisions, observed),
+        curves=[class_curves(own, target, observed.weight) for own, target in classes],
         yardstick={name: getattr(reported, name) for name in _REPORTED_FIELDS},
     )
     if goal.floors:
-        counts = confusion(decisions, truth, truth.weight)
-        chance = floor_chance(counts, one_row_weights(proba, truth), goal)
+        counts = confusion(decisions, observed, observed.weight)
+        chance = floor_chance(counts, one_row_weights(proba, observed), goal)
         assessment = replace(assessment, floor_chance=chance)
-    if truth.n_classes == 2:
-        costs = reported.costs_of(truth)
-        point = point_of(rule, proba, truth, costs) | {shipped.cut_name: shipped.cut}
-        assessment = replace(assessment, point=point, tradeoff=tradeoff(proba, truth, goal, costs))
+    if observed.n_classes == 2:
+        costs = reported.costs_of(observed)
+        point = point_of(rule, proba, observed, costs) | {shipped.cut_name: shipped.cut}
+        assessment = replace(
+            assessment, point=point, tradeoff=tradeoff(proba, observed, goal, costs)
+        )
         if costs is not None:
-            unflagged = np.average(truth.y * costs[1], weights=truth.weight)
+            unflagged = np.average(observed.y * costs[1], weights=observed.weight)
             assessment = replace(assessment, cost_unflagged=float(unflagged))
     return shipped, assessment
 
 
 def _expected(seen: Validation, decisions: np.ndarray, goal: Goal, reported: Goal) -> Estimate:
     """Estimate the metrics on new rows. `decisions` are those of the rule from all the rows."""
-    truth = seen.truth
-    expected = estimate(seen.probas, truth, seen.draws, goal, reported)
+    observed = seen.observed
+    expected = estimate(seen.probas, observed, seen.samples, goal, reported)
     if not reported.is_plain:
-        apparent = measure_model(seen.proba, decisions, truth, truth.weight, reported)
-        expected = with_all_rows(expected, apparent, truth.rare_rows)
-    if truth.n_classes == 2:
-        expected = with_pooled_precision(expected, float(np.average(truth.y, weights=truth.weight)))
+        apparent = measure_model(seen.proba, decisions, observed, observed.weight, reported)
+        expected = with_all_rows(expected, apparent, observed.rare_rows)
+    if observed.n_classes == 2:
+        expected = with_pooled_precision(
+            expected, float(np.average(observed.y, weights=observed.weight))
+        )
     return expected
 
 
-def _confusion_matrix(decisions: np.ndarray, truth: Truth) -> list[list[int]]:
-    size = truth.n_classes
-    cells = np.bincount(truth.y * size + decisions, truth.weight, size**2)
+def _confusion_matrix(decisions: np.ndarray, observed: ValidationLabels) -> list[list[int]]:
+    size = observed.n_classes
+    cells = np.bincount(observed.y * size + decisions, observed.weight, size**2)
     return cells.reshape(size, size).round().astype(int).tolist()
 
 

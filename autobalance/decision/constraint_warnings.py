@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from autobalance.data.truth import Truth
+from autobalance.data.validation_labels import ValidationLabels
 from autobalance.decision.goal import Goal
 from autobalance.decision.guarantee import (
     DEFAULT_CONFIDENCE,
@@ -26,7 +26,7 @@ def unmet_floor(
     rule: Rule,
     met: bool,
     proba: np.ndarray,
-    truth: Truth,
+    observed: ValidationLabels,
     goal: Goal,
     estimate: dict[str, dict[str, float]],
 ) -> str | None:
@@ -36,19 +36,19 @@ def unmet_floor(
     """
     if met:
         return _contradiction(goal, estimate)
-    counts = confusion(rule.decide(proba, truth.columns), truth, truth.weight)
+    counts = confusion(rule.decide(proba, observed.columns), observed, observed.weight)
     margins = [counts.by_class(name) - floor for name, floor in goal.floors.items()]
     weakest = int(np.min(margins, axis=0).argmin())
     precision = float(counts.precision[weakest])
     recall = float(counts.recall[weakest])
-    code = truth.scored_classes[weakest]
-    obstacle = _obstacle(proba, truth, goal, precision, recall, int(truth.class_rows[code]))
+    code = observed.scored_classes[weakest]
+    obstacle = _obstacle(proba, observed, goal, precision, recall, int(observed.class_rows[code]))
     point = "its own decisions, with" if goal.is_plain else "the nearest operating point, which has"
-    whose = f" for class {truth.labels[code]!r}" if truth.n_classes > 2 else ""
+    whose = f" for class {observed.labels[code]!r}" if observed.n_classes > 2 else ""
     return (
         f"{obstacle}. The model uses {point} precision {precision:.2f} and recall {recall:.2f}"
         f"{whose} on the validation rows. The chance of meeting that on new rows is "
-        f"{floor_chance(counts, one_row_weights(proba, truth), goal):.0%}"
+        f"{floor_chance(counts, one_row_weights(proba, observed), goal):.0%}"
     )
 
 
@@ -66,19 +66,24 @@ def _contradiction(goal: Goal, estimate: dict[str, dict[str, float]]) -> str | N
 
 
 def _obstacle(
-    proba: np.ndarray, truth: Truth, goal: Goal, precision: float, recall: float, rows: int
+    proba: np.ndarray,
+    observed: ValidationLabels,
+    goal: Goal,
+    precision: float,
+    recall: float,
+    rows: int,
 ) -> str:
     """Say what stands in the way of the floors: the budget, too few rare rows, or the model."""
     asked = " with ".join(f"min_{name}={floor:g}" for name, floor in goal.floors.items())
     if goal.max_flagged is not None:
-        unlimited, met = choose_rule(proba, truth, replace(goal, max_flagged=None))
+        unlimited, met = choose_rule(proba, observed, replace(goal, max_flagged=None))
         if met:
-            decisions = unlimited.decide(proba, truth.columns)
+            decisions = unlimited.decide(proba, observed.columns)
             return (
                 f"{asked} cannot be met within max_flagged={goal.max_flagged:g}: without that "
-                f"budget it is met by flagging {np.average(decisions, weights=truth.weight):.1%}"
+                f"budget it is met by flagging {np.average(decisions, weights=observed.weight):.1%}"
             )
-    if truth.n_classes > 2:
+    if observed.n_classes > 2:
         return f"{asked} cannot be met reliably for every class"
     if goal.is_plain:
         return f"{asked} cannot be met reliably"

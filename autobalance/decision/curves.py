@@ -3,7 +3,7 @@
 import numpy as np
 from sklearn.metrics import precision_recall_curve
 
-from autobalance.data.truth import Truth
+from autobalance.data.validation_labels import ValidationLabels
 from autobalance.decision.goal import Goal
 from autobalance.decision.rule import RowCosts, Rule
 from autobalance.decision.threshold import cuts
@@ -15,24 +15,24 @@ _RELIABILITY_EDGES = np.array([0, 0.02, 0.05, 0.1, 0.2, 0.35, 0.5, 0.7, 0.9])
 
 
 def tradeoff(
-    proba: np.ndarray, truth: Truth, goal: Goal, costs: RowCosts | None
+    proba: np.ndarray, observed: ValidationLabels, goal: Goal, costs: RowCosts | None
 ) -> dict[str, list[float]]:
     """Measure a range of cuts as `point_of` does, from few rows flagged to all of them."""
-    options = cuts(proba, truth, goal).thinned(_TRADEOFF_POINTS)
+    options = cuts(proba, observed, goal).thinned(_TRADEOFF_POINTS)
     rules = map(options.rule, range(1, len(options.settings)))
-    points = [point_of(rule, proba, truth, costs) for rule in rules]
+    points = [point_of(rule, proba, observed, costs) for rule in rules]
     return {name: [point[name] for point in points] for name in points[0]}
 
 
 def point_of(
-    rule: Rule, proba: np.ndarray, truth: Truth, costs: RowCosts | None
+    rule: Rule, proba: np.ndarray, observed: ValidationLabels, costs: RowCosts | None
 ) -> dict[str, float]:
     """Return the rule's `threshold` or `min_saving`, and what it gives on the validation rows."""
     names = ["flagged", "recall", "precision", "f1"]
     if costs:
         names.append("cost")
-    decisions = rule.decide(proba, truth.columns)
-    found = measure(names, proba, decisions, truth, truth.weight, costs)
+    decisions = rule.decide(proba, observed.columns)
+    found = measure(names, proba, decisions, observed, observed.weight, costs)
     # The cut keeps all its digits: near 1, the fifth can decide many rows.
     return {rule.cut_name: rule.cut} | {name: float(f"{found[name]:.5g}") for name in names}
 

@@ -1,7 +1,7 @@
 """What is kept of a search so that its operating point can move without a refit.
 
-It is the out-of-fold scores of the trials that any draw picked, those picks, and the seed of the
-bootstrap draws. All are plain arrays, so that a stored copy does not depend on any class.
+It is the out-of-fold scores of the trials that any sample picked, those picks, and the seed of the
+bootstrap samples. All are plain arrays, so that a stored copy does not depend on any class.
 """
 
 from collections.abc import Sequence
@@ -10,11 +10,11 @@ from typing import Any
 
 import numpy as np
 
-from autobalance.data.truth import Truth
+from autobalance.data.validation_labels import ValidationLabels
 from autobalance.decision.estimate import replay_probas, with_own_curves
 from autobalance.decision.goal import Goal
 from autobalance.decision.scoring import Scored
-from autobalance.metrics.bootstrap import Draws, draw
+from autobalance.metrics.bootstrap import BootstrapSamples, bootstrap
 
 Evidence = dict[str, Any]
 
@@ -23,55 +23,55 @@ Evidence = dict[str, Any]
 class Validation:
     """What a decision rule is chosen and judged on.
 
-    `proba` is the final model's out-of-fold probability, and `probas` that of each draw's model.
+    `proba` is the final model's out-of-fold probability, and `probas` that of each sample's model.
     `final` shows how the refitted model's probabilities are spread on new rows, if that is known.
     """
 
-    truth: Truth
+    observed: ValidationLabels
     proba: np.ndarray
-    draws: Draws
+    samples: BootstrapSamples
     probas: np.ndarray
     final: np.ndarray | None = None
 
 
 def gather_evidence(
-    truth: Truth,
+    observed: ValidationLabels,
     proba: np.ndarray,
-    draws: Draws,
+    samples: BootstrapSamples,
     trials: Sequence[Scored],
     picks: np.ndarray,
     goal: Goal,
 ) -> Evidence:
-    """Pack what `replay` needs. `picks` counts how often each draw picked each of the trials."""
+    """Pack what `replay` needs. `picks` counts how often each sample picked each of the trials."""
     used = np.flatnonzero(picks.any(axis=0)).tolist()
     evidence = {
-        "y": _narrow(truth.y),
+        "y": _narrow(observed.y),
         "risk": proba.astype(np.float32),
         "scores": np.array([trials[index].scores for index in used]),
         "calibration": np.array([trials[index].calibration for index in used]),
         "picks": _narrow(picks[:, used]),
-        "draws": np.array([draws.asked, draws.seed]),
+        "draws": np.array([samples.asked, samples.seed]),
         "recalibrate": np.array(not goal.is_plain),
     }
     # What is left out here gets its usual value when it is read.
-    if (truth.weight != 1).any():
-        evidence["weight"] = truth.weight
-    for name, positions in (("unit", truth.unit), ("rows", truth.rows)):
+    if (observed.weight != 1).any():
+        evidence["weight"] = observed.weight
+    for name, positions in (("unit", observed.unit), ("rows", observed.rows)):
         if not np.array_equal(positions, np.arange(len(positions))):
             evidence[name] = _narrow(positions)
-    if truth.columns:
-        evidence["column_names"] = np.array(list(truth.columns))
-        evidence["columns"] = np.array(list(truth.columns.values()))
+    if observed.columns:
+        evidence["column_names"] = np.array(list(observed.columns))
+        evidence["columns"] = np.array(list(observed.columns.values()))
         typical = dict(zip(goal.cost_columns or (), goal.costs or (), strict=True))
-        evidence["typical"] = np.array([typical[name] for name in truth.columns])
+        evidence["typical"] = np.array([typical[name] for name in observed.columns])
     return evidence
 
 
-def stored_truth(evidence: Evidence, labels: Sequence[Any] = ()) -> Truth:
+def stored_labels(evidence: Evidence, labels: Sequence[Any] = ()) -> ValidationLabels:
     """Rebuild the validated rows' labels, weights and cost columns from the stored evidence."""
     size = len(evidence["y"])
     names = map(str, evidence.get("column_names", ()))
-    return Truth(
+    return ValidationLabels(
         y=evidence["y"].astype(int),
         weight=evidence.get("weight", np.ones(size, dtype=np.float32)),
         unit=evidence.get("unit", np.arange(size)).astype(int),
@@ -83,23 +83,25 @@ def stored_truth(evidence: Evidence, labels: Sequence[Any] = ()) -> Truth:
 
 
 def replay(evidence: Evidence, labels: Sequence[Any] = ()) -> Validation:
-    """Rebuild the draws and each draw's probabilities from the stored evidence."""
-    truth = stored_truth(evidence, labels)
-    if "risks" in evidence:  # the first release stored every draw whole
-        draws = Draws(evidence["inside"] * truth.weight, evidence["outside"] * truth.weight)
-        return Validation(truth, evidence["risk"], draws, evidence["risks"])
-    draws = draw(truth, *evidence["draws"].tolist()).first(len(evidence["picks"]))
+    """Rebuild the samples and each sample's probabilities from the stored evidence."""
+    observed = stored_labels(evidence, labels)
+    if "risks" in evidence:  # the first release stored every sample whole
+        samples = BootstrapSamples(
+            evidence["inside"] * observed.weight, evidence["outside"] * observed.weight
+        )
+        return Validation(observed, evidence["risk"], samples, evidence["risks"])
+    samples = bootstrap(observed, *evidence["draws"].tolist()).first(len(evidence["picks"]))
     probas = replay_probas(
         evidence["scores"],
         evidence["calibration"],
         evidence["picks"],
-        truth,
-        draws,
+        observed,
+        samples,
         bool(evidence["recalibrate"]),
     )
     if "calibration_curve" in evidence:
-        probas = with_own_curves(probas, truth, draws)
-    return Validation(truth, evidence["risk"], draws, probas, evidence.get("final"))
+        probas = with_own_curves(probas, observed, samples)
+    return Validation(observed, evidence["risk"], samples, probas, evidence.get("final"))
 
 
 def out_of_fold(evidence: Evidence, n_rows: int) -> np.ndarray | None:
@@ -110,7 +112,7 @@ def out_of_fold(evidence: Evidence, n_rows: int) -> np.ndarray | None:
     """
     if "risks" in evidence and len(evidence["y"]) != n_rows:
         return None
-    rows, first = np.unique(stored_truth(evidence).rows, return_index=True)
+    rows, first = np.unique(stored_labels(evidence).rows, return_index=True)
     proba = np.full((len(evidence["risk"]), n_rows), np.nan)
     proba[:, rows] = evidence["risk"][:, first]
     return proba

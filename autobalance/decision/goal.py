@@ -10,7 +10,7 @@ from typing import Any, Self
 import numpy as np
 
 from autobalance.data.dataset import Dataset
-from autobalance.data.truth import Truth
+from autobalance.data.validation_labels import ValidationLabels
 from autobalance.decision.rule import (
     CostColumns,
     Costs,
@@ -113,9 +113,9 @@ class Goal:
         is_loss = own.usage(labels).sign < 0
         return replace(self, metric_probe=own.probe(labels), metric_sign=-1 if is_loss else None)
 
-    def costs_of(self, truth: Truth) -> RowCosts | None:
+    def costs_of(self, observed: ValidationLabels) -> RowCosts | None:
         """Return the two costs, each as a number or as an array with a value for each row."""
-        return self.costs and row_costs(self.costs, self.cost_columns, truth.columns)
+        return self.costs and row_costs(self.costs, self.cost_columns, observed.columns)
 
 
 def costs_as_given(stored: Mapping[str, Any]) -> tuple[float | str, ...] | None:

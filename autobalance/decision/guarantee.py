@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from scipy.special import betaincc, betaincinv
 
-from autobalance.data.truth import Truth
+from autobalance.data.validation_labels import ValidationLabels
 from autobalance.decision.goal import Goal
 from autobalance.metrics.definitions import Confusion
 from autobalance.metrics.own_metric import every_class
@@ -21,21 +21,21 @@ from autobalance.metrics.own_metric import every_class
 DEFAULT_CONFIDENCE = 0.85
 
 
-def one_row_weights(proba: np.ndarray, truth: Truth) -> np.ndarray:
+def one_row_weights(proba: np.ndarray, observed: ValidationLabels) -> np.ndarray:
     """Compute what one independent row of each class weighs.
 
     That is the class's total weight over its effective number of rows. Rows of one group count as
     fewer, as far as their probabilities vary together.
     """
-    whole_row = truth.weight / np.where(truth.count > 0, truth.count, 1)
-    weights = np.ones(truth.n_classes)
-    for code in np.unique(truth.y[truth.weight > 0]):
-        own = truth.y == code
-        weight = truth.weight[own]
+    whole_row = observed.weight / np.where(observed.count > 0, observed.count, 1)
+    weights = np.ones(observed.n_classes)
+    for code in np.unique(observed.y[observed.weight > 0]):
+        own = observed.y == code
+        weight = observed.weight[own]
         given = every_class(proba)[code, own]
         deviation = weight * (given - np.average(given, weights=weight))
-        by_unit = np.bincount(truth.unit[own], deviation)
-        by_row = np.bincount(truth.rows[own], deviation)
+        by_unit = np.bincount(observed.unit[own], deviation)
+        by_row = np.bincount(observed.rows[own], deviation)
         design_effect = max(by_unit @ by_unit / (by_row @ by_row + 1e-12), 1)
         weights[code] = design_effect * np.average(whole_row[own], weights=weight)
     return weights

@@ -12,19 +12,19 @@ from autobalance.decision.evidence import Evidence, replay
 from autobalance.metrics.definitions import DEFINITIONS
 from autobalance.metrics.own_metric import Function
 
-_DRAWS = 40
+_SAMPLES = 40
 
 
 def selection_optimism(
     evidence: Evidence, assessment: Assessment, function: Function | None, labels: Sequence[Any]
 ) -> dict[str, float]:
-    """Subtract the estimate in which each draw selects its members from that with fixed ones."""
+    """Subtract the estimate in which each sample selects its members from that with fixed ones."""
     goal = reported_goal(assessment, function)
     seen = replay(evidence, labels)
-    draws = seen.draws.first(_DRAWS)
-    selected = seen.probas[:_DRAWS]
-    fixed = estimate(np.broadcast_to(seen.proba, selected.shape), seen.truth, draws, goal)
-    honest = estimate(selected, seen.truth, draws, goal)
+    samples = seen.samples.first(_SAMPLES)
+    selected = seen.probas[:_SAMPLES]
+    fixed = estimate(np.broadcast_to(seen.proba, selected.shape), seen.observed, samples, goal)
+    honest = estimate(selected, seen.observed, samples, goal)
     optimism = {}
     for name in sorted(fixed.keys() - {"flagged"}):
         gain = fixed[name]["value"] - honest[name]["value"]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import entr
 
-from autobalance.data.truth import Truth
+from autobalance.data.validation_labels import ValidationLabels
 from autobalance.decision.goal import PLAIN_METRICS, Goal
 from autobalance.decision.threshold import choose_rule, floor_shortfall
 from autobalance.metrics.calibration import calibrated, fit_calibration
@@ -29,48 +29,52 @@ class Scored:
     decisions: np.ndarray
     losses: np.ndarray
 
-    def metric(self, truth: Truth, weight: np.ndarray, goal: Goal) -> np.ndarray:
+    def metric(self, observed: ValidationLabels, weight: np.ndarray, goal: Goal) -> np.ndarray:
         """Compute the goal's metric under `weight`, of shape (..., rows)."""
         proba = self.scores
         if goal.metric not in RANKING_METRICS:
             proba = calibrated(self.scores, self.calibration)
-        costs = goal.costs_of(truth)
-        return measure([goal.measured], proba, self.decisions, truth, weight, costs)[goal.metric]
+        costs = goal.costs_of(observed)
+        return measure([goal.measured], proba, self.decisions, observed, weight, costs)[goal.metric]
 
-    def objective(self, truth: Truth, weight: np.ndarray, goal: Goal) -> np.ndarray:
+    def objective(self, observed: ValidationLabels, weight: np.ndarray, goal: Goal) -> np.ndarray:
         """Compute what the search maximises: the mean of the metric and the log loss removed.
 
         The metric alone is so noisy with few positives that the luckiest trial would win. ROC AUC
         is steady enough alone, and a plain goal asks for just the metric. A trial that misses a
         floor scores below -1, and one that meets the floors does not.
         """
-        value = self.metric(truth, weight, goal)
+        value = self.metric(observed, weight, goal)
         if not goal.is_plain and goal.metric != "roc_auc":
-            value = (_on_unit_scale(value, truth, goal) + self._loss_removed(truth, weight)) / 2
+            value = (
+                _on_unit_scale(value, observed, goal) + self._loss_removed(observed, weight)
+            ) / 2
         if not goal.floors:
             return value
-        shortfall = floor_shortfall(self.decisions, truth, weight, goal)
+        shortfall = floor_shortfall(self.decisions, observed, weight, goal)
         if_missed = -2 - 2 * shortfall + np.clip(value, -1, 1) / 2
         return np.where(shortfall > 0, if_missed, np.maximum(value, -1))
 
-    def _loss_removed(self, truth: Truth, weight: np.ndarray) -> np.ndarray:
+    def _loss_removed(self, observed: ValidationLabels, weight: np.ndarray) -> np.ndarray:
         """Compute the share of log loss saved against always predicting the class rates."""
         loss = weight @ self.losses / weight.sum(axis=-1, dtype=float)
-        class_rates = np.bincount(truth.y, truth.weight, truth.n_classes) / truth.weight.sum()
+        class_rates = (
+            np.bincount(observed.y, observed.weight, observed.n_classes) / observed.weight.sum()
+        )
         return 1 - loss / entr(class_rates).sum()
 
 
-def _on_unit_scale(value: np.ndarray, truth: Truth, goal: Goal) -> np.ndarray:
+def _on_unit_scale(value: np.ndarray, observed: ValidationLabels, goal: Goal) -> np.ndarray:
     """Rescale the metric so that 1 is perfect and 0 is poor, as most are already."""
     if isinstance(own := goal.measured, OwnMetric):
-        worst, best = own.extremes(truth)
+        worst, best = own.extremes(observed)
         return (value - worst) / (best - worst or goal.sign)
-    if goal.metric == "cost" and (costs := goal.costs_of(truth)):
-        at_stake = truth.weight * np.where(truth.y, costs[1], costs[0])
+    if goal.metric == "cost" and (costs := goal.costs_of(observed)):
+        at_stake = observed.weight * np.where(observed.y, costs[1], costs[0])
         # These are the costs of flagging every row, and of flagging none.
-        without_a_model = np.bincount(truth.y, at_stake, 2)
+        without_a_model = np.bincount(observed.y, at_stake, 2)
         poor = without_a_model.min() or without_a_model.max() or 1
-        return 1 - value * truth.weight.sum() / poor
+        return 1 - value * observed.weight.sum() / poor
     return value if goal.sign > 0 else 1 - value
 
 
@@ -90,7 +94,7 @@ def decisions_at_half(scores: np.ndarray) -> np.ndarray:
 
 
 def score_out_of_fold(
-    scores: np.ndarray, truth: Truth, goal: Goal
+    scores: np.ndarray, observed: ValidationLabels, goal: Goal
 ) -> tuple[Scored, dict[str, float]]:
     """Calibrate a trial's out-of-fold scores, decide each row, and compute the trial's metrics."""
     own_decisions = decisions_at_half(scores)
@@ -99,38 +103,40 @@ def score_out_of_fold(
         proba = calibrated(scores, calibration)
         decisions = own_decisions
     else:
-        calibration = fit_calibration(scores, truth.targets, truth.weight)
-        proba, decisions = _cross_fitted(scores, calibration, truth, goal)
-    scored = Scored(scores, calibration, decisions, row_losses("log_loss", proba, truth))
+        calibration = fit_calibration(scores, observed.targets, observed.weight)
+        proba, decisions = _cross_fitted(scores, calibration, observed, goal)
+    scored = Scored(scores, calibration, decisions, row_losses("log_loss", proba, observed))
 
     names = [*reported_metrics(goal), "log_loss"]
-    values = measure(names, proba, decisions, truth, truth.weight, goal.costs_of(truth), scores)
-    values |= measure(PLAIN_METRICS, proba, own_decisions, truth, truth.weight)
+    values = measure(
+        names, proba, decisions, observed, observed.weight, goal.costs_of(observed), scores
+    )
+    values |= measure(PLAIN_METRICS, proba, own_decisions, observed, observed.weight)
     if goal.floors:
-        values["floor_shortfall"] = floor_shortfall(decisions, truth, truth.weight, goal)
-    values["objective"] = scored.objective(truth, truth.weight, goal)
+        values["floor_shortfall"] = floor_shortfall(decisions, observed, observed.weight, goal)
+    values["objective"] = scored.objective(observed, observed.weight, goal)
     return scored, {name: float(value) for name, value in values.items()}
 
 
 def _cross_fitted(
-    scores: np.ndarray, calibration: np.ndarray, truth: Truth, goal: Goal
+    scores: np.ndarray, calibration: np.ndarray, observed: ValidationLabels, goal: Goal
 ) -> tuple[np.ndarray, np.ndarray]:
     """Judge each block of rows with the calibration and the rule learned from the other blocks."""
     proba = np.empty_like(scores)
-    decisions = np.empty(len(truth.y), dtype=np.int8)
-    block = truth.unit % _BLOCKS
+    decisions = np.empty(len(observed.y), dtype=np.int8)
+    block = observed.unit % _BLOCKS
     for number in np.unique(block):
         held = block == number
-        rest = truth.take(~held)
+        rest = observed.take(~held)
         line = fit_calibration(scores[:, ~held], rest.targets, rest.weight, calibration)
         of_all_rows = calibrated(scores, line)
         rule, _ = choose_rule(of_all_rows[:, ~held], rest, goal)
         proba[:, held] = of_all_rows[:, held]
-        decisions[held] = rule.decide(of_all_rows, truth.columns)[held]
+        decisions[held] = rule.decide(of_all_rows, observed.columns)[held]
     return proba, decisions
 
 
-def calibrated_loss(scores: np.ndarray, truth: Truth) -> float:
+def calibrated_loss(scores: np.ndarray, observed: ValidationLabels) -> float:
     """Compute the log loss after calibration on the same rows, to judge an unfinished trial."""
-    proba = calibrated(scores, fit_calibration(scores, truth.targets, truth.weight))
-    return float(np.average(row_losses("log_loss", proba, truth), weights=truth.weight))
+    proba = calibrated(scores, fit_calibration(scores, observed.targets, observed.weight))
+    return float(np.average(row_losses("log_loss", proba, observed), weights=observed.weight))

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from autobalance.data.truth import Truth
+from autobalance.data.validation_labels import ValidationLabels
 from autobalance.decision.goal import Goal
 from autobalance.decision.guarantee import one_row_weights, shortfalls, unproven
 from autobalance.decision.rule import Rule, plain_rule
@@ -63,36 +63,42 @@ class RuleOptions:
         return flagged <= max_flagged * flagged[-1] * (1 + 1e-6)
 
 
-def choose_rule(proba: np.ndarray, truth: Truth, goal: Goal) -> tuple[Rule, bool]:
+def choose_rule(proba: np.ndarray, observed: ValidationLabels, goal: Goal) -> tuple[Rule, bool]:
     """Return the best rule, and whether it meets the floors. If none does, it is the nearest."""
     if goal.threshold is not None:
         return Rule(goal.threshold), True
     if goal.is_plain:
-        rule = plain_rule(truth.n_classes)
-        return rule, not floor_shortfall(rule.decide(proba), truth, truth.weight, goal)
+        rule = plain_rule(observed.n_classes)
+        return rule, not floor_shortfall(rule.decide(proba), observed, observed.weight, goal)
 
-    options = _candidate_rules(proba, truth, goal)
+    options = _candidate_rules(proba, observed, goal)
     shortfall = np.zeros(len(options.settings))
     if goal.floors:
-        total = np.array(truth.weight.sum(dtype=float))
-        counts = Confusion(options.found, options.flagged, truth.targets @ truth.weight, total)
-        shortfall = shortfalls(counts, options.expected, one_row_weights(proba, truth), goal)
+        total = np.array(observed.weight.sum(dtype=float))
+        counts = Confusion(
+            options.found, options.flagged, observed.targets @ observed.weight, total
+        )
+        shortfall = shortfalls(counts, options.expected, one_row_weights(proba, observed), goal)
     if goal.max_flagged is not None:
         shortfall[~options.within_budget(goal.max_flagged)] = np.inf
     allowed = np.flatnonzero(shortfall <= shortfall.min() + 1e-9)
-    best = _best_allowed(options, allowed, proba, truth, goal)
+    best = _best_allowed(options, allowed, proba, observed, goal)
     return options.rule(best), bool(shortfall[best] < 1e-6)
 
 
-def _candidate_rules(proba: np.ndarray, truth: Truth, goal: Goal) -> RuleOptions:
-    if truth.n_classes > 2:
-        return _class_factors(proba, truth, goal)
-    options = cuts(proba, truth, goal)
+def _candidate_rules(proba: np.ndarray, observed: ValidationLabels, goal: Goal) -> RuleOptions:
+    if observed.n_classes > 2:
+        return _class_factors(proba, observed, goal)
+    options = cuts(proba, observed, goal)
     return options.thinned(_TESTED_CUTS) if goal.floors else options
 
 
 def _best_allowed(
-    options: RuleOptions, allowed: np.ndarray, proba: np.ndarray, truth: Truth, goal: Goal
+    options: RuleOptions,
+    allowed: np.ndarray,
+    proba: np.ndarray,
+    observed: ValidationLabels,
+    goal: Goal,
 ) -> int:
     """Find which of the `allowed` options is best for the goal's metric."""
     if goal.cost_columns is not None:
@@ -101,14 +107,14 @@ def _best_allowed(
         return allowed[np.abs(options.settings[allowed]).argmin()]
     metric = goal.decision_metric
     if isinstance(metric, OwnMetric):
-        if not metric.usage(truth.labels).takes_proba:
-            return _best_for_own(metric, options, allowed, proba, truth)
+        if not metric.usage(observed.labels).takes_proba:
+            return _best_for_own(metric, options, allowed, proba, observed)
         metric = "f1"  # no cut changes the probabilities
     smoothed = Confusion(
         tp=_mix(options.found, options.expected)[allowed],
         flagged=options.flagged[allowed],
-        positives=_mix(truth.targets @ truth.weight, proba @ truth.weight),
-        total=np.array(truth.weight.sum(dtype=float)),
+        positives=_mix(observed.targets @ observed.weight, proba @ observed.weight),
+        total=np.array(observed.weight.sum(dtype=float)),
     )
     if goal.costs is not None:
         false_positive, false_negative = goal.costs
@@ -117,15 +123,15 @@ def _best_allowed(
     return allowed[values.argmin() if DEFINITIONS[metric].is_loss else values.argmax()]
 
 
-def cuts(proba: np.ndarray, truth: Truth, goal: Goal) -> RuleOptions:
+def cuts(proba: np.ndarray, observed: ValidationLabels, goal: Goal) -> RuleOptions:
     """List every cut between two distinct priorities, from flagging no row to flagging all."""
     by_saving = goal.cost_columns is not None and goal.threshold is None
     template = Rule(costs=goal.costs, cost_columns=goal.cost_columns) if by_saving else Rule(0.5)
-    priority = template.priority(proba, truth.columns)
+    priority = template.priority(proba, observed.columns)
     order, run_ends = descending(priority)
     levels = priority[order[run_ends]].astype(float)
     settings = _saving_cuts(levels) if by_saving else _midpoints(1, levels, 0)
-    weight = truth.weight[order].astype(float)
+    weight = observed.weight[order].astype(float)
 
     def above_each_cut(values: np.ndarray) -> np.ndarray:
         return np.append(0, values.cumsum()[run_ends])[:, None]
@@ -134,7 +140,7 @@ def cuts(proba: np.ndarray, truth: Truth, goal: Goal) -> RuleOptions:
         template,
         settings,
         flagged=above_each_cut(weight),
-        found=above_each_cut(weight * truth.targets[0, order]),
+        found=above_each_cut(weight * observed.targets[0, order]),
         expected=above_each_cut(weight * proba[0, order]),
     )
 
@@ -151,29 +157,31 @@ def _saving_cuts(savings: np.ndarray) -> np.ndarray:
     return settings
 
 
-def _class_factors(proba: np.ndarray, truth: Truth, goal: Goal) -> RuleOptions:
+def _class_factors(proba: np.ndarray, observed: ValidationLabels, goal: Goal) -> RuleOptions:
     """List factors from "the likeliest class" to "the likeliest relative to its frequency"."""
-    prior = (truth.targets @ truth.weight + 1) / truth.weight.sum()
+    prior = (observed.targets @ observed.weight + 1) / observed.weight.sum()
     factors = prior ** -_PRIOR_POWERS[:, None]
     if goal.floors:
-        factors = np.vstack([factors, *_towards_floors(proba, truth, goal)])
+        factors = np.vstack([factors, *_towards_floors(proba, observed, goal)])
     n_classes, n_rows = proba.shape
     flagged, found, expected = np.empty((3, len(factors), n_classes))
     for index, candidate in enumerate(factors):
         chosen = Rule(factors=candidate).decide(proba)
         its_proba = proba[chosen, np.arange(n_rows)]
-        flagged[index] = np.bincount(chosen, truth.weight, n_classes)
-        found[index] = np.bincount(chosen, truth.weight * (chosen == truth.y), n_classes)
-        expected[index] = np.bincount(chosen, truth.weight * its_proba, n_classes)
+        flagged[index] = np.bincount(chosen, observed.weight, n_classes)
+        found[index] = np.bincount(chosen, observed.weight * (chosen == observed.y), n_classes)
+        expected[index] = np.bincount(chosen, observed.weight * its_proba, n_classes)
     return RuleOptions(plain_rule(n_classes), factors, flagged, found, expected)
 
 
-def _towards_floors(proba: np.ndarray, truth: Truth, goal: Goal) -> Iterator[np.ndarray]:
+def _towards_floors(
+    proba: np.ndarray, observed: ValidationLabels, goal: Goal
+) -> Iterator[np.ndarray]:
     """Step by step, raise the factors of classes that lack recall, and lower those of precision."""
     factors = np.ones(len(proba))
-    one_row = one_row_weights(proba, truth)
+    one_row = one_row_weights(proba, observed)
     for _ in range(_FACTOR_STEPS):
-        counts = confusion(Rule(factors=factors).decide(proba), truth, truth.weight)
+        counts = confusion(Rule(factors=factors).decide(proba), observed, observed.weight)
         gaps = unproven(counts, one_row, goal)
         push = np.subtract(gaps.get("recall", 0), gaps.get("precision", 0))
         if not push.any():
@@ -197,19 +205,23 @@ def _spread(positions: np.ndarray, count: int) -> np.ndarray:
 
 
 def _best_for_own(
-    metric: OwnMetric, options: RuleOptions, allowed: np.ndarray, proba: np.ndarray, truth: Truth
+    metric: OwnMetric,
+    options: RuleOptions,
+    allowed: np.ndarray,
+    proba: np.ndarray,
+    observed: ValidationLabels,
 ) -> int:
     """Find the best option for the user's own metric with few calls: a coarse pass, then a fine."""
-    classes = np.arange(truth.n_classes)[:, None]
-    soft_labels = _mix(truth.y == classes, every_class(proba)) * truth.weight
-    sign = metric.usage(truth.labels).sign
+    classes = np.arange(observed.n_classes)[:, None]
+    soft_labels = _mix(observed.y == classes, every_class(proba)) * observed.weight
+    sign = metric.usage(observed.labels).sign
     values: dict[int, float] = {}
     for _ in range(2):
         tried = _spread(allowed, _OWN_CUTS)
         for index in set(tried.tolist()) - values.keys():
             decisions = options.rule(index).decide(proba)
             matrix = soft_labels @ (decisions == classes).T
-            value = sign * metric.of_matrix(matrix, truth.labels)
+            value = sign * metric.of_matrix(matrix, observed.labels)
             values[index] = value if np.isfinite(value) else -np.inf
         peak = int(np.argmax([values[index] for index in tried]))
         low = tried[max(peak - 1, 0)]
@@ -219,10 +231,10 @@ def _best_for_own(
 
 
 def floor_shortfall(
-    decisions: np.ndarray, truth: Truth, weight: np.ndarray, goal: Goal
+    decisions: np.ndarray, observed: ValidationLabels, weight: np.ndarray, goal: Goal
 ) -> np.ndarray:
     """Sum how far the decisions fall below the goal's floors. It is 0 where they meet them."""
-    counts = confusion(decisions, truth, weight)
+    counts = confusion(decisions, observed, weight)
     total = np.zeros(weight.shape[:-1])
     for name, floor in goal.floors.items():
         gap = floor - counts.by_class(name)

@@ -5,14 +5,14 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from autobalance.data.truth import Truth
+from autobalance.data.validation_labels import ValidationLabels
 from autobalance.decision.assessment import Assessment
 from autobalance.decision.evidence import Evidence
 from autobalance.decision.scoring import Scored
 from autobalance.ensemble.assemble import assemble
 from autobalance.ensemble.growth import allow_for_growth
 from autobalance.ensemble.members import Weighted
-from autobalance.metrics.bootstrap import Draws, draw
+from autobalance.metrics.bootstrap import BootstrapSamples, bootstrap
 from autobalance.model.predictor import Member, Predictor
 from autobalance.search.budget import Budget
 from autobalance.search.problem import Problem
@@ -47,7 +47,7 @@ class FinalFit:
     trials: Weighted
     chosen_from: list[Scored]
     proba: np.ndarray
-    fitted_proba: Callable[[Truth], np.ndarray]
+    fitted_proba: Callable[[ValidationLabels], np.ndarray]
     counts: np.ndarray
     slopes: dict[str, float]
     notes: list[str] = field(default_factory=list)
@@ -66,17 +66,17 @@ class FinalModel:
     fit: FinalFit
 
 
-def finish(problem: Problem, fit: FinalFit, task: Task, draws: Draws) -> FinalModel:
+def finish(problem: Problem, fit: FinalFit, task: Task, samples: BootstrapSamples) -> FinalModel:
     """Calibrate a final fit, choose its threshold, and estimate what it will do on new rows."""
     if fit.compaction is not None:
         task = replace(task, ensemble_size=1)
     predictor, assessment, evidence = assemble(
         problem.data,
         fit.members,
-        problem.folds.truth,
+        problem.folds.observed,
         fit.chosen_from,
         fit.proba,
-        draws,
+        samples,
         task,
         fit.fitted_proba,
     )
@@ -84,8 +84,10 @@ def finish(problem: Problem, fit: FinalFit, task: Task, draws: Draws) -> FinalMo
     return FinalModel(predictor, assessment, evidence, replace(fit, notes=fit.notes + notes))
 
 
-def bootstrap_samples(problem: Problem, trials: Sequence[Trial], budget: Budget) -> Draws:
+def bootstrap_samples(
+    problem: Problem, trials: Sequence[Trial], budget: Budget
+) -> BootstrapSamples:
     """As many bootstrap samples of the validated rows as there is time for."""
-    truth = problem.folds.truth
-    count, _ = budget.draws(len(best_first(trials)), truth.targets.size)
-    return draw(truth, count, problem.seed)
+    observed = problem.folds.observed
+    count, _ = budget.samples(len(best_first(trials)), observed.targets.size)
+    return bootstrap(observed, count, problem.seed)

@@ -7,7 +7,7 @@ import numpy as np
 from autobalance.ensemble.finish import FinalFit
 from autobalance.ensemble.growth import measure_slopes
 from autobalance.ensemble.members import Weighted, choose, completed, shortlist_of
-from autobalance.ensemble.refit import Allowance, RefitError, portion_ratio, refit
+from autobalance.ensemble.refit import Allowance, RefitError, refit, subsample_ratio
 from autobalance.errors import InputError
 from autobalance.metrics.calibration import calibrated
 from autobalance.metrics.names import title
@@ -31,17 +31,17 @@ def fit_ensemble(
     ranked = completed(trials)
     warnings = []
     while True:
-        shortlist = shortlist_of(ranked, folds.truth, task)
-        chosen = choose(shortlist, folds.truth, task)
+        shortlist = shortlist_of(ranked, folds.observed, task)
+        chosen = choose(shortlist, folds.observed, task)
         slopes = measure_slopes(problem, [trial for trial, _ in chosen], budget, trials)
         allowance = Allowance(
             seconds=budget.left_for_refit(ranked) + _GRACE_SECONDS,
-            ratio=portion_ratio(folds, problem.portions),
+            ratio=subsample_ratio(folds, problem.subsamples),
             encoding_seconds=budget.encoding_seconds(trials),
             threads=threads,
         )
         try:
-            fitted = refit(chosen, problem.data, problem.portions, problem.seed, allowance)
+            fitted = refit(chosen, problem.data, problem.subsamples, problem.seed, allowance)
             break
         except RefitError as error:
             warnings.append(f"{error}; it is left out")

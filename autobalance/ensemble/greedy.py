@@ -7,7 +7,7 @@ the charge fades as the rare rows grow many.
 
 import numpy as np
 
-from autobalance.data.truth import Truth
+from autobalance.data.validation_labels import ValidationLabels
 
 # The charge, in rare rows' worth of error, for tables of these many rare rows.
 _RARE_ROWS = (200, 800)
@@ -16,18 +16,20 @@ _NEAR_COPY = 0.5
 _LEAST_RISK = 0.01
 
 
-def greedy_shares(proba: np.ndarray, truth: Truth, size: int, metric: str = "") -> np.ndarray:
+def greedy_shares(
+    proba: np.ndarray, observed: ValidationLabels, size: int, metric: str = ""
+) -> np.ndarray:
     """Return each trial's share of `size` picks. `proba` has shape (trials, classes, rows).
 
     The Brier score hardly sees the order of the low risks, which is most of ROC AUC. For that
     `metric`, each row's error is set against its variance, much as in the log loss.
     """
-    weight = truth.weight
+    weight = observed.weight
     if metric == "roc_auc":
         risk = proba.mean(axis=0).clip(_LEAST_RISK, 1 - _LEAST_RISK)
         weight = weight / (risk * (1 - risk))
-    errors = ((proba - truth.targets) * np.sqrt(weight)).reshape(len(proba), -1)
-    rare_rows = truth.class_rows.sum() - truth.class_rows.max()
+    errors = ((proba - observed.targets) * np.sqrt(weight)).reshape(len(proba), -1)
+    rare_rows = observed.class_rows.sum() - observed.class_rows.max()
     return pick_members((errors @ errors.T).astype(float), rare_rows, size)
 
 

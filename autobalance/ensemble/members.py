@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from autobalance.data.truth import Truth
+from autobalance.data.validation_labels import ValidationLabels
 from autobalance.ensemble.greedy import greedy_shares
 from autobalance.errors import InputError
 from autobalance.metrics.calibration import calibrated
@@ -29,11 +29,11 @@ def completed(trials: Sequence[Trial]) -> list[Trial]:
     raise InputError(f"no trial completed: {found}. Change the space or budget")
 
 
-def shortlist_of(ranked: Sequence[Trial], truth: Truth, task: Task) -> list[Trial]:
+def shortlist_of(ranked: Sequence[Trial], observed: ValidationLabels, task: Task) -> list[Trial]:
     """The trials to choose the members from, out of those `ranked` best first."""
     if task.members:
         return list(ranked)
-    size = shortlist_size(truth.targets.size)
+    size = shortlist_size(observed.targets.size)
     if task.picks == 1:
         return list(ranked[:size])
     return leaders(_few_of_each_base(ranked), size)
@@ -51,7 +51,7 @@ def _few_of_each_base(ranked: Sequence[Trial]) -> list[Trial]:
     return kept
 
 
-def choose(shortlist: Sequence[Trial], truth: Truth, task: Task) -> Weighted:
+def choose(shortlist: Sequence[Trial], observed: ValidationLabels, task: Task) -> Weighted:
     """The members and their shares, heaviest first."""
     if task.members:
         shares = np.array([_given_weight(trial, task) for trial in shortlist])
@@ -59,7 +59,7 @@ def choose(shortlist: Sequence[Trial], truth: Truth, task: Task) -> Weighted:
         return [(shortlist[0], 1.0)]
     else:
         probas = np.array([calibrated(t.scored.scores, t.scored.calibration) for t in shortlist])
-        shares = greedy_shares(probas, truth, task.picks, task.goal.metric)
+        shares = greedy_shares(probas, observed, task.picks, task.goal.metric)
     order = np.argsort(-shares, kind="stable")
     return [(shortlist[i], float(shares[i] / shares.sum())) for i in order if shares[i]]
 

@@ -13,8 +13,8 @@ import numpy as np
 
 from autobalance.data.dataset import Dataset
 from autobalance.data.folds import Folds
-from autobalance.data.portions import Portions
-from autobalance.data.truth import Truth
+from autobalance.data.subsamples import Subsamples
+from autobalance.data.validation_labels import ValidationLabels
 from autobalance.decision.budget import unless_memorised
 from autobalance.encoding.layout import layout_of, origins_of
 from autobalance.encoding.left_out import LeftOutRates
@@ -27,7 +27,7 @@ from autobalance.search.trial import Trial
 from autobalance.spaces.boosting import is_booster
 from autobalance.spaces.own_pipeline import OwnEncoder
 
-_PORTIONS_TO_PLAN_FOR = 4
+_SUBSAMPLES_TO_PLAN_FOR = 4
 _MAX_CELLS = 60_000_000
 _MAX_ENCODINGS = 6
 # What a fit takes beyond its share of a trial's time.
@@ -38,7 +38,7 @@ _DERIVED_COLUMNS = 25
 
 @dataclass(frozen=True)
 class Allowance:
-    """What a refit may use. `ratio` is a fit's time on one portion over its trial's time."""
+    """What a refit may use. `ratio` is a fit's time on one subsample over its trial's time."""
 
     seconds: float = math.inf
     ratio: float = 1.0
@@ -59,7 +59,7 @@ class Refit:
     counts: np.ndarray
     notes: list[str]
     interrupted: bool
-    fitted_proba: Callable[[Truth], np.ndarray]
+    fitted_proba: Callable[[ValidationLabels], np.ndarray]
 
 
 class RefitError(Exception):
@@ -70,29 +70,29 @@ class RefitError(Exception):
         self.number = trial.number
 
 
-def portion_ratio(folds: Folds, portions: Portions) -> float:
-    """Estimate how long a fit on one portion takes, as a multiple of its trial's time."""
-    return _OVERHEAD * portions.quotas.sum() / sum(len(fold.y) for fold in folds.folds)
+def subsample_ratio(folds: Folds, subsamples: Subsamples) -> float:
+    """Estimate how long a fit on one subsample takes, as a multiple of its trial's time."""
+    return _OVERHEAD * subsamples.rows_per_class.sum() / sum(len(fold.y) for fold in folds.folds)
 
 
-def refit_ratio(folds: Folds, portions: Portions) -> float:
+def refit_ratio(folds: Folds, subsamples: Subsamples) -> float:
     """Estimate how long a member's refit takes, as a multiple of its trial's time."""
-    return portion_ratio(folds, portions) * min(len(portions), _PORTIONS_TO_PLAN_FOR)
+    return subsample_ratio(folds, subsamples) * min(len(subsamples), _SUBSAMPLES_TO_PLAN_FOR)
 
 
 def _takes_more_rows(trial: Trial) -> bool:
-    """Say whether a trial may be fitted on several portions: a booster without a sampler may.
+    """Say whether a trial may be fitted on several subsamples: a booster without a sampler may.
 
-    Its time grows only in step with the rows, and weights can stand for a portion's class sizes.
+    Its time grows only in step with the rows, and weights can stand for a subsample's class sizes.
     """
     candidate = trial.candidate
     return is_booster(candidate.classifier.entry) and candidate.sampler.entry.path is None
 
 
 def _span_and_encodings(
-    trials: Sequence[Trial], data: Dataset, portions: Portions, allowed: Allowance
+    trials: Sequence[Trial], data: Dataset, subsamples: Subsamples, allowed: Allowance
 ) -> tuple[int, int]:
-    """Choose how many portions the boosters get, and then how many encodings of the rows there are.
+    """Choose how many subsamples the boosters get, and then how often the rows are encoded.
 
     Both are as many as the time and the memory allow.
     """
@@ -101,9 +101,9 @@ def _span_and_encodings(
     derived = max(len(trial.candidate.active_groups) for trial in trials)
     width = data.width + _DERIVED_COLUMNS * derived
     most = min(len(trials), _MAX_ENCODINGS) if derived else 1
-    for span, encodings in product(range(len(portions), 0, -1), range(most, 0, -1)):
-        rows = np.minimum(span * portions.quotas, np.bincount(data.y)).sum()
-        growth = rows / portions.quotas.sum()
+    for span, encodings in product(range(len(subsamples), 0, -1), range(most, 0, -1)):
+        rows = np.minimum(span * subsamples.rows_per_class, np.bincount(data.y)).sum()
+        growth = rows / subsamples.rows_per_class.sum()
         fitting = (others + growth * boosting) / allowed.threads
         seconds = allowed.ratio * (fitting + growth * encodings * allowed.encoding_seconds)
         if encodings * rows * width <= _MAX_CELLS and seconds <= allowed.seconds:
@@ -112,15 +112,15 @@ def _span_and_encodings(
 
 
 class _Training:
-    """Some portions of the table, weighted so that the classes stand as they do in one.
+    """Some subsamples of the table, weighted so that the classes stand as they do in one.
 
     Inner folds and the choice of generated features are partly chance. So the rows are encoded
     several times with other seeds, and the members take turns among these `encodings`. Their
     errors then cancel in their mean.
     """
 
-    def __init__(self, data: Dataset, portions: Portions, span: int, encodings: int) -> None:
-        self._rows = portions.rows(0, span)
+    def __init__(self, data: Dataset, subsamples: Subsamples, span: int, encodings: int) -> None:
+        self._rows = subsamples.rows(0, span)
         self._data = data.take(self._rows)
         training = self._data.training()
         self._blocks = [Blocks(replace(training, draw=n), data.schema) for n in range(encodings)]
@@ -130,7 +130,7 @@ class _Training:
         self.counts = np.bincount(training.y)
         self._weights = None if data.weights is None else training.weight
         if span > 1:
-            self._weights = training.weight * (portions.quotas / self.counts)[training.y]
+            self._weights = training.weight * (subsamples.rows_per_class / self.counts)[training.y]
 
     def _blocks_for(self, turn: int) -> Blocks:
         return self._blocks[turn % len(self._blocks)]
@@ -150,22 +150,24 @@ class _Training:
             estimator = fit_classifier(candidate, rows, seed, rounds=rounds, threads=threads)
         return Member(encoder, estimator, trial.scored.calibration, share)
 
-    def proba(self, trial: Trial, member: Member, turn: int, truth: Truth) -> np.ndarray:
+    def proba(
+        self, trial: Trial, member: Member, turn: int, observed: ValidationLabels
+    ) -> np.ndarray:
         """Return a member's probabilities for the validated rows, encoded as new rows would be."""
-        rows = self._rows.searchsorted(truth.rows)
+        rows = self._rows.searchsorted(observed.rows)
         if isinstance(member.encoder, OwnEncoder):
             matrix = member.encoder.encode(self._data.frame.iloc[rows])
         else:
             in_training = self._blocks_for(turn).encoded(trial.candidate.active_groups)[1]
             matrix = self._left_out.put_into(in_training)[rows]
         out_of_fold = calibrated(trial.scored.scores, trial.scored.calibration)
-        return unless_memorised(member.proba(matrix), out_of_fold, truth)
+        return unless_memorised(member.proba(matrix), out_of_fold, observed)
 
 
 def refit(
     chosen: Sequence[tuple[Trial, float]],
     data: Dataset,
-    portions: Portions,
+    subsamples: Subsamples,
     seed: int,
     allowed: Allowance,
 ) -> Refit:
@@ -175,15 +177,15 @@ def refit(
     """
     deadline = time.monotonic() + allowed.seconds
     trials = [trial for trial, _ in chosen]
-    span, encodings = _span_and_encodings(trials, data, portions, allowed)
+    span, encodings = _span_and_encodings(trials, data, subsamples, allowed)
     spans = [span if _takes_more_rows(trial) else 1 for trial in trials]
-    by_span = {each: _Training(data, portions, each, encodings) for each in set(spans)}
+    by_span = {each: _Training(data, subsamples, each, encodings) for each in set(spans)}
     trainings = [by_span[each] for each in spans]
     threads_each = max(allowed.threads // len(chosen), 1)
 
     def fit(index: int) -> Member | None:
         trial, share = chosen[index]
-        growth = trainings[index].counts.sum() / portions.quotas.sum()
+        growth = trainings[index].counts.sum() / subsamples.rows_per_class.sum()
         seconds = allowed.ratio * trial.seconds * growth / threads_each
         if index and time.monotonic() + seconds > deadline:
             return None
@@ -198,10 +200,10 @@ def refit(
     total = sum(member.weight for member in fitted.values())
     fitted = {index: replace(each, weight=each.weight / total) for index, each in fitted.items()}
 
-    def fitted_proba(truth: Truth) -> np.ndarray:
-        mean = np.zeros(truth.targets.shape)
+    def fitted_proba(observed: ValidationLabels) -> np.ndarray:
+        mean = np.zeros(observed.targets.shape)
         for index, member in fitted.items():
-            mean += member.weight * trainings[index].proba(trials[index], member, index, truth)
+            mean += member.weight * trainings[index].proba(trials[index], member, index, observed)
         return mean
 
     counts = by_span[max(spans[index] for index in fitted)].counts

@@ -8,20 +8,20 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from autobalance.data.truth import Truth
+from autobalance.data.validation_labels import ValidationLabels
 from autobalance.metrics.definitions import DEFINITIONS, TINY, Confusion, Ranking
 from autobalance.metrics.own_metric import OwnMetric
 
 RANKING_METRICS = tuple(name for name, metric in DEFINITIONS.items() if metric.of_ranking)
 
 
-def confusion(decisions: np.ndarray, truth: Truth, weight: np.ndarray) -> Confusion:
+def confusion(decisions: np.ndarray, observed: ValidationLabels, weight: np.ndarray) -> Confusion:
     """Count the decisions under `weight`, of shape (..., rows)."""
-    flagged = decisions == truth.scored_classes[:, None]
+    flagged = decisions == observed.scored_classes[:, None]
     return Confusion(
-        tp=(weight @ (flagged & truth.targets).T).astype(float),
+        tp=(weight @ (flagged & observed.targets).T).astype(float),
         flagged=(weight @ flagged.T).astype(float),
-        positives=(weight @ truth.targets.T).astype(float),
+        positives=(weight @ observed.targets.T).astype(float),
         total=weight.sum(axis=-1, keepdims=True, dtype=float),
     )
 
@@ -64,18 +64,18 @@ def _ranking(scores: np.ndarray, target: np.ndarray, weight: np.ndarray) -> Rank
     )
 
 
-def row_losses(name: str, proba: np.ndarray, truth: Truth) -> np.ndarray:
+def row_losses(name: str, proba: np.ndarray, observed: ValidationLabels) -> np.ndarray:
     """Return each row's value of a metric of probabilities, such as "log_loss"."""
     formula = DEFINITIONS[name].of_probabilities
     assert formula is not None
-    return formula(proba, truth.targets)
+    return formula(proba, observed.targets)
 
 
 def measure(
     names: Iterable[str],
     proba: np.ndarray,
     decisions: np.ndarray,
-    truth: Truth,
+    observed: ValidationLabels,
     weight: np.ndarray,
     costs: tuple[float | np.ndarray, float | np.ndarray] | None = None,
     scores: np.ndarray | None = None,
@@ -84,26 +84,26 @@ def measure(
 
     Rows are ranked by `scores` if these are given, and otherwise by `proba`.
     """
-    counts = confusion(decisions, truth, weight)
+    counts = confusion(decisions, observed, weight)
     total = counts.total[..., 0]
     ranked_by = proba if scores is None else scores
     rankings: list[Ranking] = []
     values: dict[str, np.ndarray] = {}
     for name in names:
         if isinstance(name, OwnMetric):
-            values[str(name)] = name.of_rows(proba, decisions, truth, weight)
+            values[str(name)] = name.of_rows(proba, decisions, observed, weight)
         elif name == "cost":
             assert costs is not None
-            at_stake = np.where(truth.y, costs[1], costs[0])
-            values[name] = weight @ (at_stake * (decisions != truth.y)) / total
+            at_stake = np.where(observed.y, costs[1], costs[0])
+            values[name] = weight @ (at_stake * (decisions != observed.y)) / total
         elif formula := DEFINITIONS[name].of_ranking:
             if not rankings:
-                classes = zip(ranked_by, truth.targets, strict=True)
+                classes = zip(ranked_by, observed.targets, strict=True)
                 rankings = [_ranking(own, target, weight) for own, target in classes]
             by_class = np.stack([formula(ranking) for ranking in rankings], axis=-1)
             values[name] = counts.mean_over_classes(by_class)
         elif DEFINITIONS[name].of_probabilities:
-            values[name] = weight @ row_losses(name, proba, truth) / total
+            values[name] = weight @ row_losses(name, proba, observed) / total
         else:
             values[name] = counts.metric(name)
     return values

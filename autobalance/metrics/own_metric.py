@@ -14,7 +14,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from autobalance.data.truth import Truth
+from autobalance.data.validation_labels import ValidationLabels
 from autobalance.errors import InputError
 
 Function = Callable[..., float]
@@ -58,12 +58,12 @@ class Usage:
 
     def value(self, y: np.ndarray, answers: np.ndarray) -> float:
         """`answers` are class codes, or probabilities of shape (rows, classes)."""
-        truth = self.labels[y]
+        observed = self.labels[y]
         if self.is_scorer:
-            return float(self.function(_Replay(self.labels, self.takes_proba), answers, truth))
+            return float(self.function(_Replay(self.labels, self.takes_proba), answers, observed))
         if not self.takes_proba:
-            return float(self.function(truth, self.labels[answers]))
-        return float(self.function(truth, answers[:, 1] if len(self.labels) == 2 else answers))
+            return float(self.function(observed, self.labels[answers]))
+        return float(self.function(observed, answers[:, 1] if len(self.labels) == 2 else answers))
 
 
 class OwnMetric(str):
@@ -109,33 +109,41 @@ class OwnMetric(str):
         return self._value(y, decisions, matrix.ravel(), labels)
 
     def of_rows(
-        self, proba: np.ndarray, decisions: np.ndarray, truth: Truth, weight: np.ndarray
+        self,
+        proba: np.ndarray,
+        decisions: np.ndarray,
+        observed: ValidationLabels,
+        weight: np.ndarray,
     ) -> np.ndarray:
         """The metric for each weighting in `weight`, of shape (..., rows).
 
         Where it is undefined, as precision is when nothing is flagged, it counts as poor.
         """
-        labels, size = truth.labels, truth.n_classes
-        weightings = weight.reshape(-1, len(truth.y))
+        labels, size = observed.labels, observed.n_classes
+        weightings = weight.reshape(-1, len(observed.y))
         if self.usage(labels).takes_proba:
             answers = every_class(proba).T.astype(float)
             answers /= answers.sum(axis=1, keepdims=True)
-            values = np.array([self._value(truth.y, answers, each, labels) for each in weightings])
+            values = np.array(
+                [self._value(observed.y, answers, each, labels) for each in weightings]
+            )
         else:
-            cells = (np.bincount(truth.y * size + decisions, each, size**2) for each in weightings)
+            cells = (
+                np.bincount(observed.y * size + decisions, each, size**2) for each in weightings
+            )
             values = np.array([self.of_matrix(each.reshape(size, size), labels) for each in cells])
         if not np.isfinite(values).all():
-            values[~np.isfinite(values)] = self.extremes(truth)[0]
+            values[~np.isfinite(values)] = self.extremes(observed)[0]
         return values.reshape(weight.shape[:-1])
 
-    def extremes(self, truth: Truth) -> tuple[float, float]:
+    def extremes(self, observed: ValidationLabels) -> tuple[float, float]:
         """The metric of poor answers (all wrong, or the classes' shares), and of perfect ones."""
-        usage, y = self.usage(truth.labels), np.arange(truth.n_classes)
-        sizes = np.bincount(truth.y, truth.weight, truth.n_classes)
+        usage, y = self.usage(observed.labels), np.arange(observed.n_classes)
+        sizes = np.bincount(observed.y, observed.weight, observed.n_classes)
         answers: tuple[np.ndarray, np.ndarray] = np.roll(y, -1), y
         if usage.takes_proba:
             answers = np.tile(sizes / sizes.sum(), (len(y), 1)), np.eye(len(y))
-        poor, perfect = (self._value(y, each, sizes, truth.labels) for each in answers)
+        poor, perfect = (self._value(y, each, sizes, observed.labels) for each in answers)
         poor = poor if math.isfinite(poor) else float(usage.sign < 0)
         return poor, perfect if math.isfinite(perfect) else poor + usage.sign
 

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from autobalance.data.new_rows import check_new_rows, subgroup_masks
-from autobalance.data.truth import Truth
+from autobalance.data.validation_labels import ValidationLabels
 from autobalance.decision.assessment import Assessment, reported_goal
 from autobalance.decision.estimate import measure_model
 from autobalance.decision.goal import Goal
@@ -22,7 +22,7 @@ from autobalance.metrics.own_metric import Function
 from autobalance.model.predictor import Predictor
 from autobalance.model.rival import Answers, conclusion, rule_title
 
-_DRAWS = (100, 500)
+_SAMPLES = (100, 500)
 _DRAWN_CELLS = 10_000_000
 _BATCH_CELLS = 1_000_000
 
@@ -84,18 +84,18 @@ def _without_trained(counted: np.ndarray, trained: np.ndarray, has_rival: bool) 
 
 
 def _evaluate_part(
-    truth: Truth, ours: Answers, rival: Answers | None, goal: Goal
+    observed: ValidationLabels, ours: Answers, rival: Answers | None, goal: Goal
 ) -> dict[str, dict[str, float]]:
-    values = _point_values(ours, truth, goal)
-    drawn = _drawn_values(ours, truth, goal)
-    spread = drawn | _drawn_from_counts(ours.decisions[truth.rows], truth)
+    values = _point_values(ours, observed, goal)
+    drawn = _drawn_values(ours, observed, goal)
+    spread = drawn | _drawn_from_counts(ours.decisions[observed.rows], observed)
     found = {}
     for name, value in values.items():
         low, high = _bounds(value, spread[name])
         found[name] = {"value": value, "low": low, "high": high}
     if rival is not None:
-        theirs = _drawn_values(rival, truth, goal)
-        for name, value in _point_values(rival, truth, goal).items():
+        theirs = _drawn_values(rival, observed, goal)
+        for name, value in _point_values(rival, observed, goal).items():
             difference = values[name] - value
             low, high = _bounds(difference, drawn[name] - theirs[name])
             found[name] |= {
@@ -107,18 +107,22 @@ def _evaluate_part(
     return found
 
 
-def _measured(answers: Answers, truth: Truth, weight: np.ndarray, goal: Goal) -> Metrics:
-    rows = truth.rows
-    return measure_model(answers.proba[:, rows], answers.decisions[rows], truth, weight, goal)
+def _measured(
+    answers: Answers, observed: ValidationLabels, weight: np.ndarray, goal: Goal
+) -> Metrics:
+    rows = observed.rows
+    return measure_model(answers.proba[:, rows], answers.decisions[rows], observed, weight, goal)
 
 
-def _point_values(answers: Answers, truth: Truth, goal: Goal) -> dict[str, float]:
+def _point_values(answers: Answers, observed: ValidationLabels, goal: Goal) -> dict[str, float]:
     """Compute the metrics, with NaN for those that these rows cannot show."""
-    values = {name: float(v) for name, v in _measured(answers, truth, truth.weight, goal).items()}
-    is_binary = truth.n_classes == 2
+    values = {
+        name: float(v) for name, v in _measured(answers, observed, observed.weight, goal).items()
+    }
+    is_binary = observed.n_classes == 2
     is_lacking = {
-        "both classes": np.count_nonzero(truth.class_rows) < 2,
-        "positive": is_binary and not truth.class_rows[1],
+        "both classes": np.count_nonzero(observed.class_rows) < 2,
+        "positive": is_binary and not observed.class_rows[1],
         "flagged": is_binary and not values["flagged"],
         None: False,
     }
@@ -126,30 +130,30 @@ def _point_values(answers: Answers, truth: Truth, goal: Goal) -> dict[str, float
     return {name: np.nan if name in undefined else value for name, value in values.items()}
 
 
-def _drawn_values(answers: Answers, truth: Truth, goal: Goal) -> Metrics:
-    """Compute the metrics in each bootstrap draw. Two models get the same draws."""
+def _drawn_values(answers: Answers, observed: ValidationLabels, goal: Goal) -> Metrics:
+    """Compute the metrics in each bootstrap sample. Two models get the same samples."""
     rng = np.random.default_rng(0)
-    size = len(truth.y)
-    count = int(np.clip(_DRAWN_CELLS // size, *_DRAWS))
+    size = len(observed.y)
+    count = int(np.clip(_DRAWN_CELLS // size, *_SAMPLES))
     batch = max(_BATCH_CELLS // size, 1)
     parts = []
     for first in range(0, count, batch):
         times = rng.exponential(size=(min(batch, count - first), size))
-        weight = truth.weight * times / times.mean(axis=1, keepdims=True)
-        parts.append(_measured(answers, truth, weight, goal))
+        weight = observed.weight * times / times.mean(axis=1, keepdims=True)
+        parts.append(_measured(answers, observed, weight, goal))
     return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 
 
-def _drawn_from_counts(decisions: np.ndarray, truth: Truth) -> Metrics:
+def _drawn_from_counts(decisions: np.ndarray, observed: ValidationLabels) -> Metrics:
     """For two classes, bootstrap the confusion matrix with Jeffreys' half a row in each cell.
 
     Without it, finding three rare rows of three would give a recall of 1 with no doubt at all.
     """
-    if truth.n_classes != 2:
+    if observed.n_classes != 2:
         return {}
-    cells = 2 * truth.y + decisions
-    weight = truth.weight.astype(float)
-    by_class = np.bincount(truth.y, weight, 2) / truth.class_rows.clip(1)
+    cells = 2 * observed.y + decisions
+    weight = observed.weight.astype(float)
+    by_class = np.bincount(observed.y, weight, 2) / observed.class_rows.clip(1)
     prior = np.repeat(np.where(by_class > 0, by_class, weight.mean()), 2)
     totals = np.bincount(cells, weight, 4) + prior / 2
     one_row = (np.bincount(cells, weight**2, 4) + prior**2 / 2) / totals

@@ -9,10 +9,10 @@ import numpy as np
 from sklearn.utils.parallel import Parallel, delayed
 
 from autobalance.comparison.scores import Bootstrapped
-from autobalance.data.truth import Truth
+from autobalance.data.validation_labels import ValidationLabels
 from autobalance.decision.goal import PLAIN_METRICS
 from autobalance.decision.scoring import score_out_of_fold
-from autobalance.metrics.bootstrap import Draws
+from autobalance.metrics.bootstrap import BootstrapSamples
 from autobalance.metrics.metrics import measure
 from autobalance.plugin import uncertainty
 from autobalance.plugin.fold_fit import FoldCache, FoldResult, fit_fold
@@ -82,13 +82,15 @@ class Evaluator:
         if self.metric.scorer is not None:
             return float(np.mean([result.scores[self.metric.name] for result in results]))
         numbers = self.folds.fold_numbers - first_fold
-        truth = self.folds.truth.take(np.flatnonzero((numbers >= 0) & (numbers < len(results))))
-        return self._pooled(results, truth)[1][self.metric.name]
+        observed = self.folds.observed.take(
+            np.flatnonzero((numbers >= 0) & (numbers < len(results)))
+        )
+        return self._pooled(results, observed)[1][self.metric.name]
 
     def evaluate(self, results: Sequence[FoldResult]) -> Evaluation:
         """Combine the results of all folds."""
         if self.metric.scorer is None:
-            predictions, attributes = self._pooled(results, self.folds.truth)
+            predictions, attributes = self._pooled(results, self.folds.observed)
             value = attributes[self.metric.name]
         else:
             predictions = Predictions.joined([result.predictions for result in results])
@@ -120,61 +122,63 @@ class Evaluator:
         return self._blocks[self.folds.fold_numbers == number], cache
 
     def _pooled(
-        self, results: Sequence[FoldResult], truth: Truth
+        self, results: Sequence[FoldResult], observed: ValidationLabels
     ) -> tuple[Predictions, dict[str, float]]:
         """Return the folds' predictions together, and our metrics of them."""
         predictions = Predictions.joined([result.predictions for result in results])
-        found = _measured(_reported(predictions), predictions, truth, truth.weight)
+        found = _measured(_reported(predictions), predictions, observed, observed.weight)
         values = {name: float(value) for name, value in found.items()}
         if not self.metric.tunes_threshold:
             return predictions, values
         log_odds = predictions.log_odds.astype(np.float32)
-        scored, at_tuned_threshold = score_out_of_fold(log_odds, truth, self.metric.goal)
+        scored, at_tuned_threshold = score_out_of_fold(log_odds, observed, self.metric.goal)
         at_half = {name: values[name] for name in PLAIN_METRICS}
         return replace(predictions, decisions=scored.decisions), at_tuned_threshold | at_half
 
     def _mean_over_folds(self, predictions: Predictions) -> dict[str, float]:
         """Return our metrics as scikit-learn would report them: the mean of each fold's."""
-        truth, weights = self.folds.truth, self.folds.table.weights
+        observed, weights = self.folds.observed, self.folds.table.weights
         by_fold = []
         for number in range(len(self.folds.splits)):
             entries = np.flatnonzero(self.folds.fold_numbers == number)
-            if np.ptp(truth.y[entries]) > 0:
-                weight = np.ones(len(entries)) if weights is None else weights[truth.rows[entries]]
+            if np.ptp(observed.y[entries]) > 0:
+                weight = (
+                    np.ones(len(entries)) if weights is None else weights[observed.rows[entries]]
+                )
                 part = predictions.take(entries)
-                by_fold.append(_measured(_reported(part), part, truth.take(entries), weight))
+                by_fold.append(_measured(_reported(part), part, observed.take(entries), weight))
         if not by_fold:  # as with leave-one-out
-            by_fold = [_measured(_reported(predictions), predictions, truth, truth.weight)]
+            by_fold = [_measured(_reported(predictions), predictions, observed, observed.weight)]
         return {name: float(np.mean([fold[name] for fold in by_fold])) for name in by_fold[0]}
 
     @cached_property
-    def _samples(self) -> Draws:
-        return uncertainty.bootstrap_samples(self.folds.truth)
+    def _samples(self) -> BootstrapSamples:
+        return uncertainty.bootstrap_samples(self.folds.observed)
 
     def _with_uncertainty(
         self, value: float, auc: float, predictions: Predictions, results: Sequence[FoldResult]
     ) -> tuple[Bootstrapped, Bootstrapped]:
         """Return the metric and ROC AUC, each on the same resamples of the rows."""
-        truth = self.folds.truth
+        observed = self.folds.observed
 
         def weighted(name: str) -> uncertainty.Weighted:
-            return lambda weight: _measured([name], predictions, truth, weight)[name]
+            return lambda weight: _measured([name], predictions, observed, weight)[name]
 
         if self._blocks is None:
             assert self.metric.own_name is not None
             return (
                 uncertainty.bootstrapped(
-                    value, weighted(self.metric.own_name), truth, self._samples
+                    value, weighted(self.metric.own_name), observed, self._samples
                 ),
-                uncertainty.bootstrapped(auc, weighted("roc_auc"), truth, self._samples),
+                uncertainty.bootstrapped(auc, weighted("roc_auc"), observed, self._samples),
             )
         scores = [result.scores[self.metric.name] for result in results]
         by_fold = [result.without_block for result in results]
         values = uncertainty.scorer_without_blocks(scores, by_fold, self._blocks.max() + 1)
-        aucs = uncertainty.metric_without_blocks(auc, weighted("roc_auc"), truth, self._blocks)
+        aucs = uncertainty.metric_without_blocks(auc, weighted("roc_auc"), observed, self._blocks)
         return (
             uncertainty.jackknifed(value, values),
-            uncertainty.jackknifed(auc, aucs, resolution=1 / truth.rare_rows),
+            uncertainty.jackknifed(auc, aucs, resolution=1 / observed.rare_rows),
         )
 
 
@@ -183,7 +187,7 @@ def _reported(predictions: Predictions) -> tuple[str, ...]:
 
 
 def _measured(
-    names: Sequence[str], predictions: Predictions, truth: Truth, weight: np.ndarray
+    names: Sequence[str], predictions: Predictions, observed: ValidationLabels, weight: np.ndarray
 ) -> dict[str, np.ndarray]:
     proba = predictions.scores if predictions.proba is None else predictions.proba
-    return measure(names, proba, predictions.decisions, truth, weight, scores=predictions.scores)
+    return measure(names, proba, predictions.decisions, observed, weight, scores=predictions.scores)

@@ -15,7 +15,7 @@ from sklearn.utils.validation import column_or_1d
 
 from autobalance.data.alignment import check_aligned
 from autobalance.data.labels import per_row
-from autobalance.data.truth import Truth
+from autobalance.data.validation_labels import ValidationLabels
 from autobalance.data.weights import as_weights
 from autobalance.errors import InputError
 from autobalance.plugin.steps import TrainingSet
@@ -51,19 +51,19 @@ class Folds:
 
     @cached_property
     def fold_numbers(self) -> np.ndarray:
-        """The fold of each entry of `truth`."""
+        """The fold of each entry of `observed`."""
         sizes = [len(valid) for _, valid in self.splits]
         return np.repeat(np.arange(len(sizes)), sizes)
 
     @cached_property
-    def truth(self) -> Truth:
+    def observed(self) -> ValidationLabels:
         """The labels of the validated rows, fold after fold."""
         rows = np.concatenate([valid for _, valid in self.splits])
         weight = 1 / np.bincount(rows)[rows]
         if self.table.weights is not None:
             weight = weight * self.table.weights[rows] / self.table.weights.mean()
         units = np.unique(self.units[rows], return_inverse=True)[1]
-        return Truth(
+        return ValidationLabels(
             y=self.codes[rows],
             weight=weight.astype(np.float32),
             unit=units if units.any() else np.unique(rows, return_inverse=True)[1],

@@ -159,12 +159,12 @@ class Objective:
         if outcome.scored is None:
             attributes["reason"] = outcome.reason
         else:
-            truth = self._folds.truth
-            record_scores(trial, outcome.scored, truth, self._deciding, self._folds.fingerprint)
+            observed = self._folds.observed
+            record_scores(trial, outcome.scored, observed, self._deciding, self._folds.fingerprint)
             for goal in self._goals:
                 if goal.metric not in attributes:
                     attributes[goal.metric] = float(
-                        outcome.scored.metric(truth, truth.weight, goal)
+                        outcome.scored.metric(observed, observed.weight, goal)
                     )
         for name, value in attributes.items():
             trial.set_user_attr(name, value)
@@ -233,11 +233,11 @@ class Objective:
         shortfall = metrics.get("floor_shortfall")
         if not shortfall:
             return float(metrics[goal.metric])
-        truth, worst = self._folds.truth, -1.0
+        observed, worst = self._folds.observed, -1.0
         if goal.metric == "cost":
-            worst = max(float(np.max(cost)) for cost in goal.costs_of(truth) or ())
+            worst = max(float(np.max(cost)) for cost in goal.costs_of(observed) or ())
         elif isinstance(own := goal.measured, OwnMetric):
-            poor, perfect = own.extremes(truth)
+            poor, perfect = own.extremes(observed)
             worst = poor - (perfect - poor)
         return float(worst - goal.sign * shortfall * max(abs(worst), 1))
 

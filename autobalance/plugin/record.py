@@ -7,7 +7,7 @@ import optuna
 from optuna.trial import FrozenTrial
 
 from autobalance.comparison.scores import Bootstrapped, TrialScores, bootstrap_scores
-from autobalance.data.truth import Truth
+from autobalance.data.validation_labels import ValidationLabels
 from autobalance.decision.goal import Goal
 from autobalance.decision.scoring import Scored
 from autobalance.plugin.evaluation import Evaluation, Evaluator
@@ -47,10 +47,12 @@ def record_evaluation(
     trial.set_user_attr(SCORES, record)
 
 
-def record_scores(trial: Any, scored: Scored, truth: Truth, goal: Goal, folds: str) -> None:
+def record_scores(
+    trial: Any, scored: Scored, observed: ValidationLabels, goal: Goal, folds: str
+) -> None:
     """Store the bootstrapped scores of a trial of `Objective`. `folds` identifies its folds."""
-    samples = bootstrap_samples(truth, is_slow=goal.is_own)
-    scores = bootstrap_scores("", scored, truth, samples, goal)
+    samples = bootstrap_samples(observed, is_slow=goal.is_own)
+    scores = bootstrap_scores("", scored, observed, samples, goal)
     record = _record(scores.metric, scores.auc, goal.metric, goal.sign)
     trial.set_user_attr(SCORES, record | {"folds": folds})
 

@@ -13,8 +13,8 @@ import numpy as np
 import pandas as pd
 
 from autobalance.comparison.scores import Bootstrapped
-from autobalance.data.truth import Truth
-from autobalance.metrics.bootstrap import Draws, draw
+from autobalance.data.validation_labels import ValidationLabels
+from autobalance.metrics.bootstrap import BootstrapSamples, bootstrap
 from autobalance.plugin.folds import Folds
 
 # A metric as a function of row weights, of shape (..., rows).
@@ -26,20 +26,22 @@ _MOST_SAMPLED_ROWS = 1_000_000
 _BLOCKS = 20
 
 
-def bootstrap_samples(truth: Truth, is_slow: bool = False) -> Draws:
+def bootstrap_samples(observed: ValidationLabels, is_slow: bool = False) -> BootstrapSamples:
     """Draw the bootstrap samples. A large table, or a metric that `is_slow`, gets fewer."""
-    count = np.clip(_MOST_SAMPLED_ROWS // len(truth.y), _FEWEST_SAMPLES, _MOST_SAMPLES)
-    return draw(truth, _FEWEST_SAMPLES if is_slow else int(count), seed=0)
+    count = np.clip(_MOST_SAMPLED_ROWS // len(observed.y), _FEWEST_SAMPLES, _MOST_SAMPLES)
+    return bootstrap(observed, _FEWEST_SAMPLES if is_slow else int(count), seed=0)
 
 
-def bootstrapped(value: float, metric: Weighted, truth: Truth, samples: Draws) -> Bootstrapped:
+def bootstrapped(
+    value: float, metric: Weighted, observed: ValidationLabels, samples: BootstrapSamples
+) -> Bootstrapped:
     """Compute a metric on each sample, moved so that on all rows it would be `value`.
 
     The move is needed as `value` may be a mean over folds, while a sample pools the folds.
     """
-    shift = value - float(metric(truth.weight))
+    shift = value - float(metric(observed.weight))
     inside, outside = metric(samples.inside) + shift, metric(samples.outside) + shift
-    return Bootstrapped(value, inside, outside, resolution=1 / truth.rare_rows)
+    return Bootstrapped(value, inside, outside, resolution=1 / observed.rare_rows)
 
 
 def jackknife_blocks(folds: Folds) -> np.ndarray:
@@ -48,13 +50,13 @@ def jackknife_blocks(folds: Folds) -> np.ndarray:
     A block lies within one fold, so that few scores change without it, and takes an even share of
     that fold's rare rows.
     """
-    truth = folds.truth
-    class_size = np.bincount(truth.y)[truth.y]
+    observed = folds.observed
+    class_size = np.bincount(observed.y)[observed.y]
     entries = pd.DataFrame({"fold": folds.fold_numbers, "class_size": class_size})
-    units = entries.groupby(truth.unit).min().sort_values("class_size", kind="stable")
+    units = entries.groupby(observed.unit).min().sort_values("class_size", kind="stable")
     blocks_in_fold = math.ceil(_BLOCKS / units["fold"].nunique())
     blocks = units["fold"] * blocks_in_fold + units.groupby("fold").cumcount() % blocks_in_fold
-    return pd.factorize(blocks.sort_index())[0][truth.unit]
+    return pd.factorize(blocks.sort_index())[0][observed.unit]
 
 
 def scorer_without_blocks(
@@ -68,11 +70,11 @@ def scorer_without_blocks(
 
 
 def metric_without_blocks(
-    value: float, metric: Weighted, truth: Truth, blocks: np.ndarray
+    value: float, metric: Weighted, observed: ValidationLabels, blocks: np.ndarray
 ) -> np.ndarray:
     """Return one of our metrics without each block, moved as in `bootstrapped`."""
-    shift = value - float(metric(truth.weight))
-    weights = (truth.weight * (blocks != block) for block in range(blocks.max() + 1))
+    shift = value - float(metric(observed.weight))
+    weights = (observed.weight * (blocks != block) for block in range(blocks.max() + 1))
     return np.array([metric(weight) for weight in weights]) + shift
 
 

@@ -98,7 +98,7 @@ class Budget:
         """Whether the fit has taken more than its budget, a tenth of it and a second."""
         return self.seconds is not None and self.elapsed() > 1.1 * self.seconds + 1
 
-    def draws(self, n_trials: int, scores: int) -> tuple[int, float]:
+    def samples(self, n_trials: int, scores: int) -> tuple[int, float]:
         """How many bootstrap samples the estimate gets, and about how long they take."""
         shortlisted = min(n_trials, shortlist_size(scores))
         each = _SAMPLE_SECONDS + _SCORE_SECONDS * (shortlisted + _SCORES_A_ROW) * scores
@@ -112,7 +112,7 @@ class Budget:
             return math.inf
         left = self.seconds - self.elapsed() - self.closing
         if ranked:
-            _, estimate = self.draws(len(ranked), ranked[0].scored.scores.size)
+            _, estimate = self.samples(len(ranked), ranked[0].scored.scores.size)
             left -= estimate
         return left
 

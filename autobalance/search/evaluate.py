@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from autobalance.data.folds import Folds
-from autobalance.data.truth import Truth
+from autobalance.data.validation_labels import ValidationLabels
 from autobalance.decision.goal import Goal
 from autobalance.decision.scoring import score_out_of_fold
 from autobalance.process_state import collecting_warnings
@@ -45,7 +45,7 @@ class Evaluation:
     def __init__(self, folds: Folds, job: Job) -> None:
         self._folds = folds
         self._job = job
-        self._scores = np.zeros(folds.truth.targets.shape, dtype=np.float32)
+        self._scores = np.zeros(folds.observed.targets.shape, dtype=np.float32)
         self._state = COMPLETE
         self._reason = ""
         self.results: list[FoldResult] = []
@@ -93,10 +93,10 @@ class Evaluation:
     def prune(self) -> None:
         self.stop(PRUNED, f"behind the others after {len(self.results)} fold(s)")
 
-    def so_far(self) -> tuple[np.ndarray, Truth]:
-        """The scores and the truth of the rows that have been validated."""
+    def so_far(self) -> tuple[np.ndarray, ValidationLabels]:
+        """The scores and the labels of the rows that have been validated."""
         slots = np.sort(np.concatenate([result.slots for result in self.results]))
-        return self._scores[:, slots], self._folds.truth.take(slots)
+        return self._scores[:, slots], self._folds.observed.take(slots)
 
     def outcome(self) -> Outcome:
         results = self.results
@@ -119,7 +119,7 @@ class Evaluation:
 
     def _scored(self, outcome: Outcome) -> Outcome:
         try:
-            scored, metrics = score_out_of_fold(self._scores, self._folds.truth, self._job.goal)
+            scored, metrics = score_out_of_fold(self._scores, self._folds.observed, self._job.goal)
         except Exception as error:  # the user's own metric may raise anything
             return replace(outcome, state=FAIL, reason=f"{type(error).__name__}: {error}")
         if rounds := [result.rounds for result in self.results if result.rounds]:

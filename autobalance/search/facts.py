@@ -45,7 +45,7 @@ def search_facts(study: Study, task: Task, problem: Problem, refit_of: str | Non
         ensemble_size=task.ensemble_size,
         optimizer=type(task.optimizer).__name__ if task.optimizer else "TPE",
         seed=task.seed or 0,
-        rows=int(problem.portions.quotas.sum()),
+        rows=int(problem.subsamples.rows_per_class.sum()),
         balance=study.balance,
         metric_sign=task.goal.metric_sign,
         cv=int(task.cv) if isinstance(task.cv, Integral) else None,
@@ -69,7 +69,7 @@ def study_terms(
         "positive class": table.positive,
         "seed": task.seed,
         "folds": folds.fingerprint,
-        "scores": len(folds.truth.y),
+        "scores": len(folds.observed.y),
         **terms_of(task.goal, task.space),
         "refit of": refit_of,
     }

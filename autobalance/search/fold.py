@@ -99,7 +99,7 @@ def _fit_and_score(folds: Folds, job: FoldJob, result: FoldResult) -> None:
     started = time.perf_counter()
     result.encoding_seconds = started - before_encoding
 
-    real, watched = _training_rows(fold, X, candidate, folds.truth.labels)
+    real, watched = _training_rows(fold, X, candidate, folds.observed.labels)
     check_size(candidate.sampler.entry, fold.X)
     with reuse_neighbors(fold.neighbours):
         rows = resample(candidate.sampler, real, job.seed)

@@ -212,12 +212,14 @@ class _Loop:
 
     def _interim_score(self, evaluation: Evaluation) -> float:
         """A quick score of the folds so far, which needs no threshold. Higher is better."""
-        scores, truth = evaluation.so_far()
+        scores, observed = evaluation.so_far()
         goal = self._problem.goal
         if not goal.is_plain and goal.metric != "roc_auc":
-            return -calibrated_loss(scores, truth)
+            return -calibrated_loss(scores, observed)
         decisions = decisions_at_half(scores)
-        return float(measure([goal.metric], scores, decisions, truth, truth.weight)[goal.metric])
+        return float(
+            measure([goal.metric], scores, decisions, observed, observed.weight)[goal.metric]
+        )
 
     def _submit_or_finish(self, running: _Running, pool: Pool) -> None:
         if running.evaluation.is_over:

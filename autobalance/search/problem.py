@@ -5,7 +5,7 @@ from typing import Any
 
 from autobalance.data.dataset import Dataset
 from autobalance.data.folds import Folds, make_folds
-from autobalance.data.portions import Portions, plan_portions
+from autobalance.data.subsamples import Subsamples, plan_subsamples
 from autobalance.decision.goal import Goal
 from autobalance.encoding.table import WORDS
 from autobalance.spaces.space import Space
@@ -20,7 +20,7 @@ class Problem:
     """
 
     data: Dataset
-    portions: Portions
+    subsamples: Subsamples
     folds: Folds
     space: Space
     goal: Goal
@@ -30,7 +30,7 @@ class Problem:
     @property
     def balance(self) -> int:
         """The N that evens the classes of the rows that the trials see."""
-        return self.portions.balance
+        return self.subsamples.balance
 
     @property
     def has_fixed_classifier(self) -> bool:
@@ -49,8 +49,8 @@ def prepare(data: Dataset, space: Space, goal: Goal, cv: Any = None, seed: int =
 
     A search, `compare`, `refit` and `Objective` are all set up here.
     """
-    portions = plan_portions(data, seed)
-    folds = make_folds(data, portions, cv, seed)
+    subsamples = plan_subsamples(data, seed)
+    folds = make_folds(data, subsamples, cv, seed)
     if folds.is_large:
         space = with_stopping_ranges(space)
-    return Problem(data, portions, folds, space, goal, seed, tuple(folds.feature_groups))
+    return Problem(data, subsamples, folds, space, goal, seed, tuple(folds.feature_groups))

@@ -146,15 +146,15 @@ def open_study(problem: Problem, journal: Journal | None = None) -> Study:
     Its pruner compares trials after the same folds, and lets the best third go on: after the first
     fold, and again each time that the number of folds has tripled.
     """
-    truth = problem.folds.truth
-    rare_rows_a_fold = truth.rare_rows / len(problem.folds.folds)
+    observed = problem.folds.observed
+    rare_rows_a_fold = observed.rare_rows / len(problem.folds.folds)
     first_step = 1 if rare_rows_a_fold >= _RARE_ROWS_TO_PRUNE else 2
     return Study(
         problem.space,
         problem.balance,
         journal,
         pruner=optuna.pruners.SuccessiveHalvingPruner(first_step, reduction_factor=3),
-        objective=lambda scored: float(scored.objective(truth, truth.weight, problem.goal)),
+        objective=lambda scored: float(scored.objective(observed, observed.weight, problem.goal)),
     )
 
 

@@ -15,7 +15,7 @@ from imblearn.pipeline import Pipeline
 
 from autobalance.decision.assessment import reassess, reported_goal
 from autobalance.decision.curves import on_final_scale, point_of, tradeoff
-from autobalance.decision.evidence import Evidence, stored_truth
+from autobalance.decision.evidence import Evidence, stored_labels
 from autobalance.decision.goal import Goal, costs_as_given
 from autobalance.decision.optimism import less_optimism
 from autobalance.errors import REBUILD, InputError
@@ -80,17 +80,19 @@ class Result:
 
     def operating_points(self) -> pd.DataFrame:
         """Tabulate what a range of thresholds gives, with the rule in use among them."""
-        truth = stored_truth(self.evidence)
+        observed = stored_labels(self.evidence)
         proba = self.evidence["risk"]
         rule = self.predictor.rule
-        if truth.n_classes != 2:
-            raise InputError(f"thresholds need two classes, and this model has {truth.n_classes}")
+        if observed.n_classes != 2:
+            raise InputError(
+                f"thresholds need two classes, and this model has {observed.n_classes}"
+            )
         if "final" in self.evidence:
-            proba = on_final_scale(proba, self.evidence["final"], truth.weight)
-        costs = reported_goal(self.summary.assessment).costs_of(truth)
+            proba = on_final_scale(proba, self.evidence["final"], observed.weight)
+        costs = reported_goal(self.summary.assessment).costs_of(observed)
         goal = Goal(costs=rule.costs, cost_columns=rule.cost_columns)
-        along = tradeoff(proba, truth, goal, costs)
-        in_use = point_of(rule, proba, truth, costs)
+        along = tradeoff(proba, observed, goal, costs)
+        in_use = point_of(rule, proba, observed, costs)
         points = pd.concat([pd.DataFrame([in_use]), pd.DataFrame(along)]).drop_duplicates("flagged")
         columns = list(dict.fromkeys(["threshold", *in_use]))
         return points.sort_values("flagged", ignore_index=True).reindex(columns=columns)

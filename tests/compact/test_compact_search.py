@@ -66,15 +66,15 @@ def test_a_compact_search_ships_model_json_everywhere(cli, tmp_path):
 
 
 def test_the_student_follows_its_teacher_and_keeps_the_decision_rules():
-    (X, y), (new, truth) = churn(400), churn(1000, seed=1)
+    (X, y), (new, observed) = churn(400), churn(1000, seed=1)
     model = fitted(X, y, weights=np.arange(400) % 3, metric="cost", costs=("calls", 20))
     teacher = AutoBalanceClassifier(QUICK, n_trials=3, cv=3).fit(X, y)
     proba = model.predict_proba(new)[:, 0]
     assert np.corrcoef(proba, teacher.predict_proba(new)[:, 0])[0, 1] > 0.9
-    assert proba.mean() == pytest.approx((truth == "left").mean(), abs=0.04)
+    assert proba.mean() == pytest.approx((observed == "left").mean(), abs=0.04)
     assert np.allclose(model.explain(new[:3]).sum(axis=1), proba[:3])
     model.set_threshold(min_recall=0.9)
-    assert model.evaluate(new, truth).set_index("metric")["value"]["recall"] > 0.8
+    assert model.evaluate(new, observed).set_index("metric")["value"]["recall"] > 0.8
 
 
 def test_several_classes_and_the_same_model_from_the_same_seed():
@@ -104,8 +104,8 @@ def test_a_folds_teacher_is_chosen_without_that_folds_labels(monkeypatch):
     fitted(*churn())
     shortlist, folds, task = seen[0]
     before = choose(shortlist, folds, task).members
-    folds.truth.y[folds.folds[0].slots] ^= 1
-    del folds.truth.__dict__["targets"]
+    folds.observed.y[folds.folds[0].slots] ^= 1
+    del folds.observed.__dict__["targets"]
     after = choose(shortlist, folds, task).members
 
     def facts(members):

@@ -5,8 +5,8 @@ from sklearn.model_selection import KFold, ShuffleSplit
 from autobalance import InputError
 from autobalance.data.dataset import check_dataset
 from autobalance.data.folds import make_folds
-from autobalance.data.portions import plan_portions
 from autobalance.data.splits import make_splits
+from autobalance.data.subsamples import plan_subsamples
 
 RNG = np.random.default_rng(0)
 X, Y = RNG.normal(size=(600, 2)), RNG.random(600) < 0.3
@@ -56,20 +56,20 @@ def test_validation_rows_do_not_touch_the_encoding():
     changed = X.copy()
     changed[next(cv.split(X))[1]] *= 1000
     datasets = [check_dataset(table, Y) for table in (X, changed)]
-    first, second = (make_folds(d, plan_portions(d, 0), cv, 0).folds[0] for d in datasets)
+    first, second = (make_folds(d, plan_subsamples(d, 0), cv, 0).folds[0] for d in datasets)
     assert np.array_equal(first.X, second.X)
     assert not np.array_equal(first.X_valid, second.X_valid)
 
 
-def test_portions_keep_the_rare_rows_and_cover_the_table():
+def test_subsamples_keep_the_rare_rows_and_cover_the_table():
     y = np.arange(300_000) < 3000
     data = check_dataset(RNG.normal(size=(len(y), 1)), y)
-    portions = plan_portions(data, 0)
-    parts = [portions.rows(index) for index in range(len(portions))]
+    subsamples = plan_subsamples(data, 0)
+    parts = [subsamples.rows(index) for index in range(len(subsamples))]
     assert all(y[part].sum() == 3000 and len(part) <= 100_000 for part in parts)
     assert len(np.unique(np.concatenate(parts))) == len(y)
-    truth = make_folds(data, portions, None, 0).truth
-    assert np.average(truth.y, weights=truth.weight) == pytest.approx(0.01)
+    observed = make_folds(data, subsamples, None, 0).observed
+    assert np.average(observed.y, weights=observed.weight) == pytest.approx(0.01)
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -81,9 +81,9 @@ def test_a_few_scattered_positives_can_be_split_in_time(seed):
 @pytest.mark.parametrize(("y", "groups"), [(Y, None), (Y, GROUPS), (np.arange(600) < 20, None)])
 def test_each_fold_knows_its_rows_in_the_truth(y, groups):
     data = check_dataset(X, y, groups=groups)
-    made = make_folds(data, plan_portions(data, 0), None, 0)
+    made = make_folds(data, plan_subsamples(data, 0), None, 0)
     slots = np.concatenate([fold.slots for fold in made.folds])
-    assert sorted(slots) == list(range(len(made.truth.y)))
+    assert sorted(slots) == list(range(len(made.observed.y)))
     for fold in made.folds:
-        rows = made.truth.rows[fold.slots]
+        rows = made.observed.rows[fold.slots]
         assert np.corrcoef(fold.X_valid[:, 0], X[rows, 0])[0, 1] > 0.99

@@ -10,8 +10,8 @@ from sklearn.model_selection import GroupKFold, KFold
 from autobalance import AutoBalanceClassifier
 from autobalance.data.dataset import check_dataset
 from autobalance.data.folds import make_folds
-from autobalance.data.portions import plan_portions
 from autobalance.data.splits import make_splits
+from autobalance.data.subsamples import plan_subsamples
 
 START = pd.Timestamp("2021-01-01")
 
@@ -119,7 +119,7 @@ SHUFFLED = KFold(3, shuffle=True, random_state=0)
 
 def first_fold(X, y, cv, **arguments):
     data = check_dataset(X, y, cv=cv, **arguments)
-    return data, make_folds(data, plan_portions(data, 0), cv, 0).folds[0]
+    return data, make_folds(data, plan_subsamples(data, 0), cv, 0).folds[0]
 
 
 @pytest.mark.parametrize("table", [patients, bursts])

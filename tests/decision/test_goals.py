@@ -9,14 +9,14 @@ from sklearn.neighbors import KNeighborsClassifier
 
 from autobalance import AutoBalanceClassifier, InputError
 from autobalance.data.dataset import check_dataset
-from autobalance.data.truth import Truth, truth_of
+from autobalance.data.validation_labels import ValidationLabels, validation_labels
 from autobalance.decision.constraint_warnings import unmet_floor
 from autobalance.decision.goal import Goal, check_goal, goal_for
 from autobalance.decision.rule import Rule
 from autobalance.decision.scoring import score_out_of_fold
 from autobalance.decision.threshold import choose_rule
 from autobalance.ensemble.greedy import greedy_shares
-from autobalance.metrics.bootstrap import draw
+from autobalance.metrics.bootstrap import bootstrap
 from autobalance.model.predictor import raw_scores
 from tests.support import QUICK, churn
 
@@ -26,8 +26,8 @@ LEFT = (Y == "left").to_numpy()
 SCORES = (np.random.default_rng(0).normal(size=(1, len(Y))) + 2.5 * LEFT - 2).astype("f4")
 
 
-def truth(weights=None, rows=ROWS):
-    return truth_of(check_dataset(X, Y, sample_weight=weights), rows, np.ones(2))
+def observed(weights=None, rows=ROWS):
+    return validation_labels(check_dataset(X, Y, sample_weight=weights), rows, np.ones(2))
 
 
 def fit(**arguments):
@@ -53,12 +53,12 @@ def test_bad_weights_are_refused(weights, message):
 def test_only_the_ratios_of_weights_matter():
     weights, goal = ROWS % 4, Goal("recall", min_precision=0.7)
     plain, small, large = (
-        score_out_of_fold(SCORES, truth(each), goal)[1]
+        score_out_of_fold(SCORES, observed(each), goal)[1]
         for each in (None, weights / 1e6, weights * 1e6)
     )
     assert small == pytest.approx(large) and small != pytest.approx(plain)
-    assert score_out_of_fold(SCORES, truth(np.full(len(Y), 7)), goal)[1] == pytest.approx(plain)
-    assert truth(weights).rare_rows == (LEFT & (weights > 0)).sum()
+    assert score_out_of_fold(SCORES, observed(np.full(len(Y), 7)), goal)[1] == pytest.approx(plain)
+    assert observed(weights).rare_rows == (LEFT & (weights > 0)).sum()
     assert (
         check_dataset(X, Y, sample_weight=weights).fingerprint()
         != check_dataset(X, Y).fingerprint()
@@ -66,7 +66,7 @@ def test_only_the_ratios_of_weights_matter():
 
 
 def test_repeats_of_a_row_count_as_one_row():
-    once, thrice = truth(), truth(rows=np.tile(ROWS, 3))
+    once, thrice = observed(), observed(rows=np.tile(ROWS, 3))
     assert thrice.rare_rows == once.rare_rows == LEFT.sum()
     expected = score_out_of_fold(SCORES, once, Goal())[1]
     assert score_out_of_fold(np.tile(SCORES, 3), thrice, Goal())[1] == pytest.approx(
@@ -75,13 +75,13 @@ def test_repeats_of_a_row_count_as_one_row():
     probas = np.random.default_rng(0).random((8, 1, len(Y))) * (0.3 + 0.7 * LEFT)
     shares = greedy_shares(np.tile(probas, 3), thrice, 12)
     assert np.array_equal(shares, greedy_shares(probas, once, 12))
-    assert np.allclose(draw(thrice, 5, 0).inside * 3, np.tile(draw(once, 5, 0).inside, 3))
+    assert np.allclose(bootstrap(thrice, 5, 0).inside * 3, np.tile(bootstrap(once, 5, 0).inside, 3))
 
 
 def test_a_plain_goal_judges_the_classifiers_own_decisions():
     rows = np.random.default_rng(0).normal(size=(len(Y), 2)) + LEFT[:, None]
     near = KNeighborsClassifier(2).fit(rows, LEFT)  # two neighbours often tie
-    scored, metrics = score_out_of_fold(raw_scores(near, rows), truth(), Goal("f1_at_half"))
+    scored, metrics = score_out_of_fold(raw_scores(near, rows), observed(), Goal("f1_at_half"))
     assert np.array_equal(scored.decisions, near.predict(rows))
     assert scored.calibration.tolist() == [[1, 0]]
     assert metrics["objective"] == pytest.approx(f1_score(LEFT, near.predict(rows)))
@@ -99,17 +99,17 @@ def test_a_plain_model_is_its_pipeline_at_one_half():
 def test_a_trial_that_misses_a_floor_ranks_below_one_that_meets_it():
     goal = Goal("recall", min_precision=0.6)
     constant, good = (
-        score_out_of_fold(s, truth(), goal)[1] for s in (0 * SCORES, SCORES + 3 * LEFT)
+        score_out_of_fold(s, observed(), goal)[1] for s in (0 * SCORES, SCORES + 3 * LEFT)
     )
     assert constant["floor_shortfall"] > 0.4 and good["floor_shortfall"] == 0
     assert constant["objective"] < -1 < good["objective"]
-    assert "floor_shortfall" not in score_out_of_fold(SCORES, truth(), Goal())[1]
+    assert "floor_shortfall" not in score_out_of_fold(SCORES, observed(), Goal())[1]
 
 
 @pytest.mark.parametrize(("value", "high", "warns"), [(0.58, 1.0, True), (0.88, 0.96, False)])
 def test_a_floor_that_the_estimate_contradicts_is_reported(value, high, warns):
     estimate = {"precision": {"value": value, "low": 0.0, "high": high}}
-    said = unmet_floor(Rule(0.5), True, SCORES, truth(), Goal(min_precision=0.9), estimate)
+    said = unmet_floor(Rule(0.5), True, SCORES, observed(), Goal(min_precision=0.9), estimate)
     assert ("the estimated precision is 0.58" in said) if warns else said is None
 
 
@@ -122,7 +122,9 @@ def test_a_promised_floor_holds_nine_times_in_ten(name):
     for proba in rng.random((200, 1, 300)):
         y = (rng.random(300) < proba[0]).astype(int)
         cuts.append(
-            choose_rule(proba, Truth(y, np.ones(300), np.arange(300), 2), goal)[0].threshold
+            choose_rule(proba, ValidationLabels(y, np.ones(300), np.arange(300), 2), goal)[
+                0
+            ].threshold
         )
     true = (1 + np.array(cuts)) / 2 if name == "precision" else 1 - np.square(cuts)
     assert (true >= 0.7).mean() >= 0.87 and np.median(true) < 0.78
@@ -143,10 +145,10 @@ def test_an_own_metric_equals_its_built_in_twin_and_leaves_plain_terms():
         return f1_score(y, said, pos_label="left")
 
     data, goal = goal_for(check_dataset(X, Y), f1)
-    metrics = score_out_of_fold(SCORES, truth(), replace(goal, threshold=0.3))[1]
+    metrics = score_out_of_fold(SCORES, observed(), replace(goal, threshold=0.3))[1]
     assert metrics["own_f1"] == pytest.approx(metrics["f1"])
     assert metrics["objective"] == pytest.approx(
-        score_out_of_fold(SCORES, truth(), Goal(threshold=0.3))[1]["objective"]
+        score_out_of_fold(SCORES, observed(), Goal(threshold=0.3))[1]["objective"]
     )
     assert json.loads(json.dumps(asdict(goal))) == asdict(goal)
     assert check_goal(2, partial(fbeta_score, beta=2)).metric == "fbeta_score"

@@ -7,7 +7,7 @@ from scipy.special import expit, softmax
 
 from autobalance import AutoBalanceClassifier
 from autobalance.compact import student
-from autobalance.data.truth import Truth
+from autobalance.data.validation_labels import ValidationLabels
 from autobalance.decision.budget import without_own_labels
 from autobalance.decision.estimate import with_all_rows
 from autobalance.decision.goal import Goal
@@ -15,9 +15,9 @@ from autobalance.decision.threshold import choose_rule
 from tests.support import QUICK, churn
 
 
-def truth_of(y, unit=None):
+def validation_labels(y, unit=None):
     unit = np.arange(len(y)) if unit is None else unit
-    return Truth(y.astype(int), np.ones(len(y)), unit, int(y.max()) + 1)
+    return ValidationLabels(y.astype(int), np.ones(len(y)), unit, int(y.max()) + 1)
 
 
 @pytest.mark.parametrize("rows_each", [1, 5])
@@ -27,8 +27,8 @@ def test_a_floor_holds_four_times_in_five_by_default(name, rows_each):
     goal = Goal("recall" if name == "precision" else "precision", **{f"min_{name}": 0.7})
     rng, unit, cuts = np.random.default_rng(0), np.repeat(np.arange(200), rows_each), []
     for proba in rng.random((150, 1, 200)):
-        truth = truth_of((rng.random(200) < proba[0])[unit], unit)
-        cuts.append(choose_rule(proba[:, unit], truth, goal)[0].threshold)
+        observed = validation_labels((rng.random(200) < proba[0])[unit], unit)
+        cuts.append(choose_rule(proba[:, unit], observed, goal)[0].threshold)
     true = (1 + np.array(cuts)) / 2 if name == "precision" else 1 - np.square(cuts)
     assert (true >= 0.7).mean() >= 0.8 and np.median(true) < 0.78
 
@@ -51,7 +51,7 @@ def three_classes(rows, seed):
 @pytest.mark.parametrize("name", ["precision", "recall"])
 def test_a_floor_holds_for_each_of_three_classes(name):
     (proba, y), (new, new_y) = three_classes(3000, 0), three_classes(50_000, 1)
-    rule, met = choose_rule(proba, truth_of(y), Goal(**{f"min_{name}": 0.8}))
+    rule, met = choose_rule(proba, validation_labels(y), Goal(**{f"min_{name}": 0.8}))
     said = rule.decide(new)
     among = new_y if name == "recall" else said
     assert met and min((said == new_y)[among == code].mean() for code in range(3)) >= 0.8
@@ -72,7 +72,7 @@ def test_a_rows_own_label_is_taken_out_of_the_final_models_scores(leverage):
     scores = in_folds + rng.normal(0, 0.8, len(in_folds))
     y = rng.random(len(scores)) < expit(scores)
     fitted, in_folds = expit(scores + leverage * (y - expit(scores))), expit(in_folds + 0.2)
-    final = without_own_labels(fitted[None], in_folds[None], truth_of(y))
+    final = without_own_labels(fitted[None], in_folds[None], validation_labels(y))
     flagged = [(expit(scores) > np.quantile(p, 0.99)).mean() for p in (fitted, final, in_folds)]
     assert flagged[1] == pytest.approx(0.01, rel=0.12) and flagged[2] > 0.015
     assert flagged[0] < 0.008 or not leverage

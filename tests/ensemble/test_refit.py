@@ -4,7 +4,7 @@ import pytest
 from sklearn.metrics import average_precision_score, precision_score, roc_auc_score
 
 from autobalance import AutoBalanceClassifier
-from autobalance.data import portions
+from autobalance.data import subsamples
 from autobalance.ensemble import refit
 from autobalance.search import fitting
 from tests.support import QUICK, churn
@@ -15,12 +15,14 @@ Y = RNG.random(40_000) < 1 / (1 + np.exp(4 - 1.5 * ROWS[:, 0]))
 
 
 @pytest.fixture
-def small_portions(monkeypatch):
-    monkeypatch.setattr(portions, "_MAX_ROWS", 10_000)
+def small_subsamples(monkeypatch):
+    monkeypatch.setattr(subsamples, "_MAX_ROWS", 10_000)
 
 
 @pytest.mark.parametrize(("classifier", "notes"), [("lightgbm", 0), ("logistic", 1)])
-def test_a_table_that_the_search_thins_gives_a_calibrated_model(small_portions, classifier, notes):
+def test_a_table_that_the_search_thins_gives_a_calibrated_model(
+    small_subsamples, classifier, notes
+):
     model = AutoBalanceClassifier("fast", classifiers=[classifier], n_trials=2).fit(ROWS, Y)
     assert model.predict_proba(ROWS)[:, 1].mean() == pytest.approx(Y.mean(), rel=0.05)
     precision = precision_score(Y, model.predict(ROWS))
@@ -28,7 +30,7 @@ def test_a_table_that_the_search_thins_gives_a_calibrated_model(small_portions, 
     assert sum("learned from" in note for note in model._result.summary.notes) == notes
 
 
-def test_a_large_table_out_of_time_gives_a_model_and_says_what_it_left_out(small_portions):
+def test_a_large_table_out_of_time_gives_a_model_and_says_what_it_left_out(small_subsamples):
     model = AutoBalanceClassifier("fast", time_budget=1e-3).fit(ROWS, Y)
     assert "learned from 10,000 of the 40,000 rows" in " ".join(model._result.summary.notes)
     assert roc_auc_score(Y, model.predict_proba(ROWS)[:, 1]) > 0.8

@@ -3,9 +3,9 @@ import pytest
 from scipy.special import expit, logit
 
 from autobalance import AutoBalanceClassifier
-from autobalance.data.truth import Truth
+from autobalance.data.validation_labels import ValidationLabels
 from autobalance.decision.estimate import with_own_curves
-from autobalance.metrics.bootstrap import draw
+from autobalance.metrics.bootstrap import bootstrap
 from autobalance.metrics.calibration import apply_curve
 from autobalance.metrics.calibration_curve import fit_curve
 from tests.support import QUICK
@@ -62,7 +62,7 @@ def test_a_draws_curve_does_not_see_the_rows_that_it_is_scored_on():
     rng = np.random.default_rng(0)
     proba = rng.random((1, 1, 400)).astype("f4")
     y = (rng.random(400) < 0.2).astype(int)
-    truth = Truth(y, np.ones(400), np.arange(400), 2)
-    draws = draw(truth, 1, 0)
-    flipped = Truth(y ^ (draws.outside[0] > 0), np.ones(400), np.arange(400), 2)
-    assert np.array_equal(*(with_own_curves(proba, each, draws) for each in (truth, flipped)))
+    observed = ValidationLabels(y, np.ones(400), np.arange(400), 2)
+    draws = bootstrap(observed, 1, 0)
+    flipped = ValidationLabels(y ^ (draws.outside[0] > 0), np.ones(400), np.arange(400), 2)
+    assert np.array_equal(*(with_own_curves(proba, each, draws) for each in (observed, flipped)))

@@ -6,7 +6,7 @@ from sklearn import metrics
 from sklearn.linear_model import LogisticRegression
 
 from autobalance import AutoBalanceClassifier
-from autobalance.data.truth import Truth
+from autobalance.data.validation_labels import ValidationLabels
 from autobalance.decision import goal
 from autobalance.metrics.calibration import fit_calibration
 from autobalance.metrics.definitions import DEFINITIONS, Metric, searchable_metrics
@@ -20,10 +20,10 @@ def test_metrics_equal_scikit_learns_with_ties_and_weights(seed, classes):
     rng = np.random.default_rng(seed)
     y, decisions = np.arange(60) % classes, rng.integers(classes, size=60)
     weight = rng.integers(1, 4, size=60).astype(float)
-    truth = Truth(y, weight, np.arange(60), classes)
-    proba = rng.integers(1, 8, size=truth.targets.shape) / 8
+    observed = ValidationLabels(y, weight, np.arange(60), classes)
+    proba = rng.integers(1, 8, size=observed.targets.shape) / 8
     mean = {"average": "binary" if classes == 2 else "macro", "sample_weight": weight}
-    ranked = {"y_true": truth.targets.T, "y_score": proba.T, "sample_weight": weight}
+    ranked = {"y_true": observed.targets.T, "y_score": proba.T, "sample_weight": weight}
     expected = {
         "recall": metrics.recall_score(y, decisions, **mean),
         "precision": metrics.precision_score(y, decisions, **mean),
@@ -37,7 +37,7 @@ def test_metrics_equal_scikit_learns_with_ties_and_weights(seed, classes):
         expected["mcc"] = metrics.matthews_corrcoef(y, decisions, sample_weight=weight)
         expected["brier"] = metrics.brier_score_loss(y, proba[0], sample_weight=weight)
         expected["cost"] = np.average(np.where(y, 7, 2) * (y != decisions), weights=weight)
-    found = measure(expected, proba, decisions, truth, np.array([weight, weight]), (2, 7))
+    found = measure(expected, proba, decisions, observed, np.array([weight, weight]), (2, 7))
     assert {name: value[1] for name, value in found.items()} == pytest.approx(expected)
 
 

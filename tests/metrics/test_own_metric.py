@@ -4,7 +4,7 @@ from sklearn import metrics
 
 from autobalance import AutoBalanceClassifier, InputError
 from autobalance.data.dataset import check_dataset
-from autobalance.data.truth import truth_of
+from autobalance.data.validation_labels import validation_labels
 from autobalance.decision.goal import goal_for
 from autobalance.metrics.metrics import measure
 from tests.support import QUICK, churn
@@ -23,8 +23,10 @@ def money_lost(y, said):
 
 def measured(metric, y, proba, decisions):
     data, goal = goal_for(check_dataset(RISK[:, None], y), metric)
-    truth = truth_of(data, np.arange(len(y)), np.ones(len(data.classes)))
-    return measure([goal.measured], proba, decisions, truth, truth.weight)[goal.metric], goal.sign
+    observed = validation_labels(data, np.arange(len(y)), np.ones(len(data.classes)))
+    return measure([goal.measured], proba, decisions, observed, observed.weight)[
+        goal.metric
+    ], goal.sign
 
 
 @pytest.mark.parametrize("labels", [(0, 1), ("stayed", "left")])

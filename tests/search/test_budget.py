@@ -42,5 +42,5 @@ def test_a_short_budget_leaves_room_for_a_second_model(clock, finish, trials):
 
 
 def test_a_short_budget_gets_fewer_bootstrap_draws(clock):
-    short, long = (Budget(Limits(time_budget=s), 0, clock).draws(20, 500)[0] for s in (1, 60))
+    short, long = (Budget(Limits(time_budget=s), 0, clock).samples(20, 500)[0] for s in (1, 60))
     assert (short, long) == (30, 100)

@@ -14,7 +14,7 @@ _TIME_BLOCKS = 50
 
 
 @dataclass(frozen=True)
-class Truth:
+class ValidationLabels:
     """The validated rows. Repeated folds give a row of the table one entry for each repeat.
 
     Attributes
@@ -97,7 +97,9 @@ class Truth:
         )
 
 
-def truth_of(table: Dataset, rows: np.ndarray, class_weights: np.ndarray) -> Truth:
+def validation_labels(
+    table: Dataset, rows: np.ndarray, class_weights: np.ndarray
+) -> ValidationLabels:
     """Gather the labels, weights and costs of the validated `rows` of the table.
 
     A row that repeated folds validate twice comes twice. `class_weights` says how many rows of the
@@ -117,7 +119,7 @@ def truth_of(table: Dataset, rows: np.ndarray, class_weights: np.ndarray) -> Tru
     weight = class_weights[y] / times_validated
     if table.weights is not None:
         weight = weight * in_rare_rows(table.weights, table.y)[rows]
-    return Truth(
+    return ValidationLabels(
         y=y,
         weight=weight.astype(np.float32),
         unit=np.unique(unit, return_inverse=True)[1],
