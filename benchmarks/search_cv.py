@@ -8,7 +8,7 @@ SMOTE out. The winner is scored on up to 5,000 other rows. The tables are those 
 
 `AutoBalanceSearchCV` runs first, for 20 trials. `OptunaSearchCV` then runs until it has used as
 much CPU time. `GridSearchCV` gets the smallest grid with at least as many candidates as would fit
-into that time. It needs `pip install optuna-integration`.
+into that time, and so takes somewhat longer. It needs `pip install optuna-integration`.
 """
 
 import argparse
@@ -161,7 +161,7 @@ def report(path: Path) -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--draws", type=int, default=2)
+    parser.add_argument("--draws", type=int, default=1)
     parser.add_argument("--results", type=Path, default=RESULTS)
     arguments = parser.parse_args()
     warnings.simplefilter("ignore")
