@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 import optuna
+from sklearn.model_selection import TimeSeriesSplit
 
 from autobalance.columns.schema import Schema
 from autobalance.columns.tables import Table, as_frame, view
@@ -32,9 +33,11 @@ from autobalance.store.destination import Destination
 from autobalance.store.journal import stored_identity
 from autobalance.store.overwriting import check_apart
 from autobalance.store.result import Result
+from autobalance.store.summary import IN_ROW_ORDER, OTHER_SPLITS
 from autobalance.tracking.republish import logged_to
 
 _FLAGS = {"groups": "--group", "times": "--time", "sample_weight": "--weight"}
+_FORWARD_FOLDS = 3
 _READ_BY_RULE = "number", "date"
 _THREE_FOLDS_FROM_RARE = 100
 _OF_THE_SEARCH = "verdict", "sampler_ranking", "effects", "good_ranges"
@@ -73,7 +76,8 @@ def refit(
     space = _space_of(old)
     settings = check_settings(space, goal, **arguments)
     task = replace(settings.task, members=_members(old, space))
-    settings = replace(settings, task=replace(task, cv=task.cv or _few_folds(data)))
+    cv = task.cv or _folds_for(data, about.search.own_splits, on_warning)
+    settings = replace(settings, task=replace(task, cv=cv))
     share = share_trained_on(old.evidence, frame, about.table.rows)
     adjust = partial(_with_the_searchs_findings, old, share, function, on_warning)
     source = {"name": about.table.name, "target": about.table.target} | source
@@ -188,6 +192,20 @@ def _searched_goal(old: Result, function: Callable[..., float] | None) -> dict[s
     return {"metric": metric if metric in METRICS else function, **limits}
 
 
+def _folds_for(data: Dataset, own_splits: str | None, on_warning: Callable[[str], None]) -> Any:
+    """Choose the folds of a refit that was given none. `own_splits` describes the search's."""
+    if data.times is None and data.groups is None:
+        if own_splits == IN_ROW_ORDER:
+            return TimeSeriesSplit(_FORWARD_FOLDS)
+        if own_splits == OTHER_SPLITS:
+            on_warning(
+                "the search had splits of your own, which this refit does not have, so its folds "
+                "are random. If yours kept groups or times apart, give those (--group, --time), "
+                "or a splitter with set_params(cv=...)"
+            )
+    return _few_folds(data)
+
+
 def _few_folds(data: Dataset) -> int | None:
     """Fewer folds than a search needs to tell trials apart, unless its own scheme is special."""
     rarest = min(data.counts.values())
@@ -237,7 +255,9 @@ def _with_the_searchs_findings(
             "allows for"
         )
     findings = {name: getattr(old.summary.findings, name) for name in _OF_THE_SEARCH}
-    search = replace(new.summary.about.search, cv=old.summary.about.search.cv)
+    earlier = old.summary.about.search
+    search = replace(new.summary.about.search, cv=earlier.cv)
+    search = replace(search, own_splits=search.own_splits or earlier.own_splits)
     summary = replace(
         new.summary,
         about=replace(new.summary.about, search=search),

@@ -162,7 +162,7 @@ def _plan_the_time_after_trials(
 ) -> None:
     budget.refit_ratio = refit_ratio(problem.folds, problem.subsamples)
     budget.has_rerun = problem.folds.is_large
-    budget.closing = closing_seconds
+    budget.closing_seconds = closing_seconds
     if task.compact:
         budget.finishing = partial(seconds_to_keep, problem.folds, budget)
 
@@ -229,7 +229,7 @@ def _overrun(budget: Budget) -> str:
 
 def _reminders(folder: Path | None, budget: Budget) -> list[str]:
     found = []
-    if budget.closing and budget.left_for_trials([]) <= 0:
+    if budget.closing_seconds and budget.left_for_trials([]) <= 0:
         found.append(
             "the time budget is too short for a search with an output folder or MLflow, whose "
             "set-up and outputs take several seconds; give it 20 or more"

@@ -10,6 +10,7 @@ import pytest
 from scipy import sparse
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.metrics import roc_auc_score
+from sklearn.model_selection import KFold, TimeSeriesSplit
 from sklearn.tree import DecisionTreeClassifier
 
 import autobalance
@@ -214,3 +215,15 @@ def test_a_refit_that_was_killed_finishes_when_it_is_run_again(searched, tmp_pat
         AutoBalanceClassifier("fast", output_dir=out).fit(searched.X, searched.y)
     again = searched.model.refit(searched.X, searched.y, output_dir=out)
     assert again.estimate_ == first.estimate_ and (out / "model.joblib").exists()
+
+
+def test_a_refit_keeps_the_order_of_splits_that_it_does_not_have():
+    in_order = list(TimeSeriesSplit(2).split(X))
+    old = AutoBalanceClassifier(QUICK, n_trials=1, cv=in_order).fit(X, Y)
+    twice = old.refit(X, Y).refit(X, Y)
+    assert np.isnan(twice.oof_predictions_[:100]).all()
+    assert not np.isnan(twice.oof_predictions_[-100:]).any()
+
+    old.set_params(cv=list(KFold(2).split(X))).fit(X, Y)
+    with pytest.warns(UserWarning, match="so its folds are random"):
+        old.refit(X, Y)

@@ -91,6 +91,8 @@ class Folds:
         A digest of the splits.
     sample : Dataset
         The rows that were split: the whole table, unless it is very large.
+    is_in_row_order : bool
+        Whether every fold validates only rows that come after all of its training rows.
     """
 
     folds: list[Fold]
@@ -98,6 +100,7 @@ class Folds:
     scheme: str
     fingerprint: str
     sample: Dataset
+    is_in_row_order: bool
 
     @property
     def is_large(self) -> bool:
@@ -131,7 +134,8 @@ def make_folds(data: Dataset, subsamples: Subsamples, cv: Any, seed: int) -> Fol
     observed = validation_labels(data, rows[validated], subsamples.class_weights)
     observed = _with_copies_as_units(observed, sample, validated)
     fingerprint = digest_of([(rows[train], rows[valid]) for train, valid in splits])
-    return Folds(_folds_of(sample, splits), observed, scheme, fingerprint, sample)
+    is_in_row_order = all(train.max() < valid.min() for train, valid in splits)
+    return Folds(_folds_of(sample, splits), observed, scheme, fingerprint, sample, is_in_row_order)
 
 
 def _with_copies_as_units(

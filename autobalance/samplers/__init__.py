@@ -7,9 +7,11 @@ To add a sampler:
 
 1. Write a module like `_smote.py`, with a subclass of `_base.OverSampler` whose `_draw` makes the
    new rows of one class. The base class checks the input, counts the rows and copies categories.
+   `_draw` calls `_require` with the fewest rows that it needs, and `_clamp_k`, which records `k_`.
 2. Import it below and list it in `__all__`. `tests/samplers/test_contract.py` then tests it.
-3. To have it searched, give it a table in `search_spaces/thorough.toml`. Reports call it by that
-   table's name, unless `metrics/names.py` has a title for it.
+3. To have it searched, give it a table in `search_spaces/thorough.toml`, beside the package.
+   `samplers=` finds it there by the table's name, whatever the space. Reports use that name too,
+   unless `metrics/names.py` has a title for it.
 """
 
 from ._adan_smote import AdaNSMOTE

@@ -66,7 +66,7 @@ class Budget:
         How long a member's refit takes, as a multiple of its trial's time.
     encoding : float
         The seconds that the folds' basic columns took.
-    closing : float
+    closing_seconds : float
         The seconds to keep for writing the outputs.
     finishing : callable or None
         Gives the seconds that a model other than the ensemble needs, in the place of the refit.
@@ -84,7 +84,7 @@ class Budget:
         self._clock = clock
         self.refit_ratio = 0.0
         self.encoding = 0.0
-        self.closing = 0.0
+        self.closing_seconds = 0.0
         self.finishing: Callable[[Sequence[Trial]], float] | None = None
         self.has_rerun = False
 
@@ -110,7 +110,7 @@ class Budget:
         """The seconds that are left, without those for the estimate and the outputs."""
         if self.seconds is None:
             return math.inf
-        left = self.seconds - self.elapsed() - self.closing
+        left = self.seconds - self.elapsed() - self.closing_seconds
         if ranked:
             _, estimate = self.samples(len(ranked), ranked[0].scored.scores.size)
             left -= estimate

@@ -13,7 +13,7 @@ from autobalance.model.predictor import Predictor
 from autobalance.search.problem import Problem
 from autobalance.search.settings import Task
 from autobalance.search.study import Study
-from autobalance.store.summary import About, SearchFacts, TableFacts
+from autobalance.store.summary import IN_ROW_ORDER, OTHER_SPLITS, About, SearchFacts, TableFacts
 from autobalance.store.terms import terms_of
 from autobalance.version import __version__
 
@@ -50,8 +50,16 @@ def search_facts(study: Study, task: Task, problem: Problem, refit_of: str | Non
         metric_sign=task.goal.metric_sign,
         cv=int(task.cv) if isinstance(task.cv, Integral) else None,
         may_guess=problem.data.may_guess,
+        own_splits=_own_splits(task.cv, problem.folds),
         refit_of=refit_of,
     )
+
+
+def _own_splits(cv: Any, folds: Folds) -> str | None:
+    """What a refit must know of the user's splits, which a folder cannot store."""
+    if cv is None or isinstance(cv, Integral):
+        return None
+    return IN_ROW_ORDER if folds.is_in_row_order else OTHER_SPLITS
 
 
 def versions() -> dict[str, str]:

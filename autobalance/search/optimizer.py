@@ -4,7 +4,7 @@ Optuna calls the optimizer a sampler. Here "sampler" always means a way to resam
 """
 
 import copy
-from collections.abc import Container, Iterator, Mapping, Sequence
+from collections.abc import Collection, Container, Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -64,10 +64,12 @@ class Optimizer:
         study.sampler = optimizer = self._own or self._tpe(seed)
         asked = study.ask()
 
-        for draft in self._drafts(study, proposal.params, seed):
-            candidate = self._suggest(draft)
-            if proposal.origin != OPTIMIZER or _is_worth_a_trial(candidate, proposal, tried):
-                break
+        drafts = self._drafts(study, proposal.params, seed)
+        candidates = map(self._suggest, drafts)
+        if proposal.origin == OPTIMIZER:
+            candidate = _first_worth_a_trial(candidates, proposal.paused_samplers, tried)
+        else:
+            candidate = next(candidates)
 
         study.sampler = PartialFixedSampler(candidate.keyed, RandomSampler(seed))
         self._suggest(asked)  # this records the chosen parameters on the trial
@@ -102,11 +104,22 @@ class Optimizer:
             yield _Draft(chance, study, fixed, by_entry=False)
 
 
-def _is_worth_a_trial(candidate: Candidate, proposal: Proposal, tried: Container[Any]) -> bool:
-    sampler = candidate.sampler.name
-    if sampler == CLASS_WEIGHT and not takes_class_weight(candidate.classifier.entry):
-        return False
-    return candidate.identity not in tried and sampler not in proposal.paused_samplers
+def _first_worth_a_trial(
+    candidates: Iterator[Candidate], paused_samplers: Collection[str], tried: Container[Any]
+) -> Candidate:
+    """Pick the first new candidate that can run. A paused sampler will do if no other is new."""
+    paused = None
+    for candidate in candidates:
+        if candidate.identity in tried or not _can_run(candidate):
+            continue
+        if candidate.sampler.name not in paused_samplers:
+            return candidate
+        paused = paused or candidate
+    return paused or candidate
+
+
+def _can_run(candidate: Candidate) -> bool:
+    return candidate.sampler.name != CLASS_WEIGHT or takes_class_weight(candidate.classifier.entry)
 
 
 class _Draft:

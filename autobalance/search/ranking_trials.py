@@ -16,6 +16,7 @@ from autobalance.search.problem import Problem
 from autobalance.search.trial import (
     COMPARISON,
     COMPLETE,
+    NOTHING_NEW,
     OPTIMIZER,
     PRUNED,
     RUNNING,
@@ -63,11 +64,11 @@ def _trees(trial: Trial) -> float:
 
 
 def latest_base(trials: Sequence[Trial]) -> Candidate:
-    """A candidate with the base classifier of the latest ranking, or else of the best trial."""
+    """A candidate with the base classifier of the latest ranking, or that one would choose."""
     for trial in reversed(trials):
         if trial.origin == COMPARISON:
             return trial.candidate
-    return best_first(trials)[0].candidate
+    return choose_base(trials).candidate
 
 
 class RankingTrials:
@@ -88,11 +89,11 @@ class RankingTrials:
 
     def by_sampler(self, trials: Sequence[Trial]) -> dict[str, list[Trial]]:
         """Each sampler's trials so far, in the planned order."""
-        ran = {
-            _key(trial.candidate): trial
-            for trial in not_cut_short(trials)
-            if not (trial.origin == OPTIMIZER and trial.outcome.state == PRUNED)
-        }
+        ran: dict[object, Trial] = {}
+        for trial in not_cut_short(trials):
+            was_pruned = trial.origin == OPTIMIZER and trial.outcome.state == PRUNED
+            if not was_pruned and trial.outcome.reason != NOTHING_NEW:
+                ran.setdefault(_key(trial.candidate), trial)
         return {
             name: [ran[_key(candidate)] for candidate in planned if _key(candidate) in ran]
             for name, planned in self._planned.items()

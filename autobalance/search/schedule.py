@@ -49,7 +49,7 @@ class Schedule:
         self._has_samplers = list(problem.space.samplers) != [NONE]
         self._starts = self._planned_starts(first)
         self._ranking: RankingTrials | None = None
-        self._is_out_of_time = False
+        self._is_in_final_ranking = False
 
     def next(self, trials: Sequence[Trial]) -> Proposal | None:
         number = len(trials)
@@ -61,7 +61,7 @@ class Schedule:
             base = self._base(trials)
             missing = self._ranking_with(base).missing(trials)
             if self._is_time_to_rank(trials, len(missing), has_starts_left=start is not None):
-                self._is_out_of_time = True
+                self._is_in_final_ranking = True
                 return self._rank_in_the_time_left(trials, missing)
             is_due = is_used_up or self._are_last_trials(trials, number, missing)
             if missing and is_due and start is None:
@@ -100,17 +100,17 @@ class Schedule:
         return costly if costly_rows > _COSTLY_SHARE * all_rows and not is_only_choice else set()
 
     def _planned_starts(self, first: Sequence[Mapping[str, Any]]) -> list[dict[str, Any]]:
-        """The starts, but no more than leave half of the trials to the optimizer."""
+        """Choose the starts: at least five, and more if the optimizer still gets half of all."""
         problem = self._problem
         allowed = (within(problem.space, params, problem.balance) for params in first)
         given = [params for params in allowed if params]
         starts = given + portfolio(problem)
         if self._budget.n_trials is None:
             return starts
-        room = self._budget.n_trials // 2 - self._first_turn()
+        room = self._budget.n_trials // 2 - self._trials_kept_for_ranking()
         return starts[: max(room, len(given), _FEWEST_STARTS)]
 
-    def _first_turn(self) -> int:
+    def _trials_kept_for_ranking(self) -> int:
         """The trials to keep, so that each sampler has one with whichever classifier wins."""
         problem = self._problem
         if not self._has_samplers or (problem.has_fixed_classifier and not problem.feature_groups):
@@ -145,7 +145,7 @@ class Schedule:
         if total is None:
             return False
         left = total - number
-        if left <= self._first_turn():
+        if left <= self._trials_kept_for_ranking():
             return True
         drawn = sum(trial.origin == OPTIMIZER for trial in trials)
         return 2 * drawn >= total and left <= len(missing)
@@ -155,8 +155,8 @@ class Schedule:
     ) -> bool:
         """Whether a time budget has only the ranking's share left."""
         seconds = self._budget.seconds
-        if seconds is None or self._is_out_of_time:
-            return self._is_out_of_time
+        if seconds is None or self._is_in_final_ranking:
+            return self._is_in_final_ranking
         if has_starts_left and len(best_first(trials)) < 2:
             return False  # the first start is linear, and may be far behind the second
         each = _SAMPLER_SLOWDOWN * self._base_seconds(trials)

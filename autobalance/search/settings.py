@@ -73,6 +73,7 @@ def check_settings(space: Space, goal: Goal, **given: Any) -> Settings:
     for name in given.keys() & {"time_budget", "trial_timeout"}:
         if not isinstance(given[name], Real) or not 0 < given[name] < math.inf:
             raise InputError(f"{name} must be a number of seconds above 0, got {given[name]!r}")
+    _check_parameter_names(space)
     if "optimizer" in given:
         _check_optimizer(given["optimizer"])
     if not isinstance(given.get("compact", False), bool | np.bool_):
@@ -96,6 +97,16 @@ def check_settings(space: Space, goal: Goal, **given: Any) -> Settings:
     if in_script and not workers.is_serial:
         raise InputError(f"workers cannot import {in_script[0]}. Move the class to a module")
     return Settings(_part(Task, given), _part(Limits, given), workers, _part(Destination, given))
+
+
+def _check_parameter_names(space: Space) -> None:
+    """A sampler's arguments become columns of the results, beside a member's number and weight."""
+    for entry in space.samplers.values():
+        for name in {"number", "weight"} & {*entry.search, *entry.fixed}:
+            raise InputError(
+                f"samplers.{entry.name}: the results have a column {name!r} of their own. "
+                "Give the sampler's argument another name"
+            )
 
 
 def _check_optimizer(optimizer: Any) -> None:

@@ -49,7 +49,7 @@ quiet_optuna = Shared(_quietly)
 
 
 def _optuna_state(state: str) -> TrialState:
-    """The state that Optuna is told. It avoids a pruned trial, but would repeat a failed one."""
+    """Report a failure as pruned, so that Optuna does not propose that trial again."""
     return TrialState.COMPLETE if state == COMPLETE else TrialState.PRUNED
 
 
@@ -77,7 +77,7 @@ class Study:
         self.reruns = journal.to_rerun if journal else []
         self.frozen: list[FrozenTrial] = journal.found[:] if journal else []
         self.trials = [self._restore(frozen, objective) for frozen in self.frozen]
-        self._early: dict[int, tuple[Trial, FrozenTrial]] = {}
+        self._out_of_order: dict[int, tuple[Trial, FrozenTrial]] = {}
         self.optuna = optuna.create_study(direction="maximize", pruner=pruner, study_name=_NAME)
         for frozen, trial in zip(map(copy.copy, self.frozen), self.trials, strict=True):
             frozen.state = _optuna_state(trial.outcome.state)
@@ -87,7 +87,7 @@ class Study:
     @property
     def finished(self) -> list[Trial]:
         """`trials`, and those that have finished while an earlier one is still running."""
-        return self.trials + [trial for trial, _ in self._early.values()]
+        return self.trials + [trial for trial, _ in self._out_of_order.values()]
 
     def tell(self, asked: optuna.Trial, trial: Trial) -> list[Trial]:
         """Tell the result, and give the trials that can now be stored in the order of numbers."""
@@ -103,12 +103,12 @@ class Study:
         record: Any = {"origin": trial.origin, "outcome": stored}
         # The pruner and the optimizer keep their own notes there, which a resumed search needs.
         frozen.system_attrs = frozen.system_attrs | {_NAME: record}
-        self._early[trial.number] = trial, frozen
+        self._out_of_order[trial.number] = trial, frozen
         return list(self._store_in_order())
 
     def _store_in_order(self) -> Iterator[Trial]:
-        while len(self.trials) in self._early:
-            trial, frozen = self._early.pop(len(self.trials))
+        while len(self.trials) in self._out_of_order:
+            trial, frozen = self._out_of_order.pop(len(self.trials))
             if self._journal:
                 self._journal.append(trial.number, frozen, trial.outcome.scored)
             self.frozen.append(frozen)

@@ -202,13 +202,14 @@ class Candidate:
 
     @cached_property
     def base_classifier(self) -> tuple[Any, ...]:
-        """All but the sampler. Trials that share it show what their samplers do."""
+        """A key for all but the sampler. Trials that share it show what their samplers do."""
         search = self.classifier.entry.search
-        own = [
-            (name, repr(value))
-            for name, value in self.classifier.values.items()
-            if "sampler" not in search[name].when
-        ]
+        follow_the_sampler = {"sampler"}
+        for name, span in search.items():  # a condition names only earlier parameters
+            if follow_the_sampler & span.when.keys():
+                follow_the_sampler.add(name)
+        values = self.classifier.values.items()
+        own = [(name, repr(value)) for name, value in values if name not in follow_the_sampler]
         return self.classifier.name, *own, *sorted(self.active_groups)
 
     @cached_property

@@ -12,6 +12,7 @@ from autobalance.metrics.names import metric_title
 from autobalance.store.records import from_plain
 
 FORMAT = 4
+IN_ROW_ORDER, OTHER_SPLITS = "in row order", "other"
 Rows = list[dict[str, Any]]
 
 
@@ -59,6 +60,7 @@ class SearchFacts:
     trials: int = 0
     cv: int | None = None
     may_guess: bool = True  # False if the user ruled out the guess of groups and times
+    own_splits: str | None = None  # IN_ROW_ORDER or OTHER_SPLITS, if the user gave splits
     refit_of: str | None = None
     metric_sign: int | None = None  # -1 if the user's own metric is a loss
 

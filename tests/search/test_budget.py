@@ -17,7 +17,7 @@ def test_time_is_kept_for_the_refit_and_the_outputs(clock, finish, trials):
     finish({}, seconds=10)
     free = budget.left_for_trials(trials)
     assert 88 < free < 90
-    budget.refit_ratio, budget.closing = 0.5, 2
+    budget.refit_ratio, budget.closing_seconds = 0.5, 2
     assert budget.left_for_trials(trials) == pytest.approx(free - 5 - 2)
     budget.refit_ratio = 100
     assert budget.left_for_trials(trials) == pytest.approx(free - 45 - 2)

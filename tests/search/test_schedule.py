@@ -5,7 +5,7 @@ import optuna
 import pytest
 from sklearn.datasets import make_circles
 
-from autobalance import AutoBalanceClassifier, Objective
+from autobalance import AutoBalanceClassifier, InputError, Objective
 from autobalance.data.dataset import check_dataset
 from autobalance.decision.goal import Goal
 from autobalance.search.budget import Budget, Limits
@@ -90,3 +90,32 @@ def test_an_objective_on_a_large_table_has_the_ranges_of_a_search():
     trial = optuna.create_study().ask()
     objective.pipeline(trial)
     assert trial.distributions["lightgbm.n_estimators"].high == 3000
+
+
+def test_a_paused_sampler_is_drawn_when_nothing_else_is_new():
+    many = {"N": {"int": [1000, 1400]}, "k": {"int": [1, 9]}}
+    space = {
+        "samplers": {"none": {}, "smote": {"class": "autobalance.samplers.SMOTE", "search": many}},
+        "classifiers": {
+            "bayes": {"class": "sklearn.naive_bayes.GaussianNB"},
+            "line": {"class": "sklearn.discriminant_analysis.LinearDiscriminantAnalysis"},
+        },
+    }
+    X, y = churn()
+    model = AutoBalanceClassifier(space, n_trials=20, cv=2).fit(X[["calls"]], y)
+    assert model.leaderboard_["origin"].value_counts()["optimizer"] >= 10
+    assert model.sampler_ranking_["score"].notna().all()
+
+
+def test_a_sampler_argument_with_the_name_of_a_result_is_refused():
+    weighted = {"class": "tests.search.test_schedule.Weighted", "fixed": {"weight": 21}}
+    with pytest.raises(InputError, match="column 'weight'"):
+        AutoBalanceClassifier({**QUICK, "samplers": {"mine": weighted}}).fit(*churn())
+
+
+class Weighted:
+    def __init__(self, weight):
+        self.weight = weight
+
+    def fit_resample(self, X, y):
+        return X, y
