@@ -150,6 +150,16 @@ class AutoBalanceSampler(SearchMixin, BaseSampler):
         Returns
         -------
         self
+
+        Examples
+        --------
+        >>> from sklearn.datasets import make_classification
+        >>> from sklearn.svm import SVC
+        >>> from autobalance import AutoBalanceSampler
+        >>> X, y = make_classification(300, weights=[0.9], random_state=0)
+        >>> sampler = AutoBalanceSampler(SVC(C=0.3), samplers=["smote"], n_trials=2)
+        >>> sampler.fit(X, y).best_params_["sampler"]
+        'smote'
         """
         budget = Budget(self.n_trials, self.time_budget)
         check_classification_targets(y)
@@ -182,6 +192,17 @@ class AutoBalanceSampler(SearchMixin, BaseSampler):
         -------
         X_resampled, y_resampled
             In the containers, columns and types of `X` and `y`.
+
+        Examples
+        --------
+        >>> from sklearn.datasets import make_classification
+        >>> from sklearn.svm import SVC
+        >>> from autobalance import AutoBalanceSampler
+        >>> X, y = make_classification(300, weights=[0.9], random_state=0)
+        >>> sampler = AutoBalanceSampler(SVC(C=0.3), samplers=["smote"], n_trials=2)
+        >>> X_new, y_new = sampler.fit_resample(X, y)
+        >>> bool(y_new.sum() > y.sum())
+        True
         """
         return self.fit(X, y, groups)._fit_resample(X, y)
 

@@ -120,7 +120,7 @@ class AutoBalanceSearchCV(SearchMixin, MetaEstimatorMixin, ClassifierMixin, Base
         The labels, sorted.
     n_features_in_ : int
         The number of columns of `X`.
-    feature_names_in_ : ndarray of shape (n_features_in_,)
+    feature_names_in_ : ndarray of shape (n_columns,)
         Their names, if they all are text.
 
     See Also
@@ -198,6 +198,17 @@ class AutoBalanceSearchCV(SearchMixin, MetaEstimatorMixin, ClassifierMixin, Base
         Returns
         -------
         self
+
+        Examples
+        --------
+        >>> from sklearn.datasets import make_classification
+        >>> from sklearn.linear_model import LogisticRegression
+        >>> from autobalance import AutoBalanceSearchCV
+        >>> X, y = make_classification(200, 5, weights=[0.85], random_state=0)
+        >>> patients = [row // 4 for row in range(200)]
+        >>> search = AutoBalanceSearchCV(LogisticRegression(), samplers=["smote"], n_trials=2)
+        >>> search.fit(X, y, groups=patients).n_splits_
+        5
         """
         budget = Budget(self.n_trials, self.time_budget)
         folds = make_folds(X, y, self.cv, groups, sample_weight)
@@ -251,6 +262,16 @@ class AutoBalanceSearchCV(SearchMixin, MetaEstimatorMixin, ClassifierMixin, Base
         -------
         ndarray of shape (n_rows,)
             The labels.
+
+        Examples
+        --------
+        >>> from sklearn.datasets import make_classification
+        >>> from sklearn.linear_model import LogisticRegression
+        >>> from autobalance import AutoBalanceSearchCV
+        >>> X, y = make_classification(200, 5, weights=[0.85], random_state=0)
+        >>> search = AutoBalanceSearchCV(LogisticRegression(), samplers=["smote"], n_trials=2)
+        >>> search.fit(X, y).predict(X[:3]).shape
+        (3,)
         """
         return self._fitted_pipeline().predict(X)
 
@@ -270,6 +291,16 @@ class AutoBalanceSearchCV(SearchMixin, MetaEstimatorMixin, ClassifierMixin, Base
         -------
         ndarray of shape (n_rows, n_classes)
             The probabilities, in the order of `classes_`.
+
+        Examples
+        --------
+        >>> from sklearn.datasets import make_classification
+        >>> from sklearn.linear_model import LogisticRegression
+        >>> from autobalance import AutoBalanceSearchCV
+        >>> X, y = make_classification(200, 5, weights=[0.85], random_state=0)
+        >>> search = AutoBalanceSearchCV(LogisticRegression(), samplers=["smote"], n_trials=2)
+        >>> search.fit(X, y).predict_proba(X[:3]).sum(axis=1)
+        array([1., 1., 1.])
         """
         return self._fitted_pipeline().predict_proba(X)
 
@@ -286,6 +317,16 @@ class AutoBalanceSearchCV(SearchMixin, MetaEstimatorMixin, ClassifierMixin, Base
         -------
         ndarray of shape (n_rows, n_classes)
             The logarithms, in the order of `classes_`.
+
+        Examples
+        --------
+        >>> from sklearn.datasets import make_classification
+        >>> from sklearn.linear_model import LogisticRegression
+        >>> from autobalance import AutoBalanceSearchCV
+        >>> X, y = make_classification(200, 5, weights=[0.85], random_state=0)
+        >>> search = AutoBalanceSearchCV(LogisticRegression(), samplers=["smote"], n_trials=2)
+        >>> search.fit(X, y).predict_log_proba(X[:3]).shape
+        (3, 2)
         """
         return self._fitted_pipeline().predict_log_proba(X)
 
@@ -302,6 +343,17 @@ class AutoBalanceSearchCV(SearchMixin, MetaEstimatorMixin, ClassifierMixin, Base
         -------
         ndarray of shape (n_rows,) or (n_rows, n_classes)
             The scores, as the pipeline's last step gives them.
+
+        Examples
+        --------
+        >>> from sklearn.datasets import make_classification
+        >>> from sklearn.linear_model import LogisticRegression
+        >>> from autobalance import AutoBalanceSearchCV
+        >>> X, y = make_classification(200, 5, weights=[0.85], random_state=0)
+        >>> search = AutoBalanceSearchCV(LogisticRegression(), samplers=["smote"], n_trials=2)
+        >>> scores = search.fit(X, y).decision_function(X)
+        >>> bool(((scores > 0) == search.predict(X)).all())
+        True
         """
         return self._fitted_pipeline().decision_function(X)
 
@@ -322,6 +374,17 @@ class AutoBalanceSearchCV(SearchMixin, MetaEstimatorMixin, ClassifierMixin, Base
         -------
         float
             The score.
+
+        Examples
+        --------
+        >>> from sklearn.datasets import make_classification
+        >>> from sklearn.linear_model import LogisticRegression
+        >>> from sklearn.metrics import f1_score
+        >>> from autobalance import AutoBalanceSearchCV
+        >>> X, y = make_classification(200, 5, weights=[0.85], random_state=0)
+        >>> search = AutoBalanceSearchCV(LogisticRegression(), samplers=["smote"], n_trials=2)
+        >>> search.fit(X, y).score(X, y) == f1_score(y, search.predict(X))
+        True
         """
         pipeline = self._fitted_pipeline()
         scorer = self.scorer_[self._main_scorer] if self.multimetric_ else self.scorer_

@@ -81,6 +81,24 @@ class MLflowLogger:
             A study with at least one finished trial.
         summary : StudySummary
             What `summarize(study)` returned.
+
+        Examples
+        --------
+        >>> from tempfile import TemporaryDirectory
+        >>> import optuna
+        >>> from imblearn.pipeline import make_pipeline
+        >>> from sklearn.datasets import make_classification
+        >>> from sklearn.linear_model import LogisticRegression
+        >>> from autobalance import MLflowLogger, score_trial, suggest_sampler, summarize
+        >>> X, y = make_classification(200, 5, weights=[0.85], random_state=0)
+        >>> def objective(trial):
+        ...     sampler = suggest_sampler(trial, y, samplers=["none", "smote"])
+        ...     return score_trial(trial, make_pipeline(sampler, LogisticRegression()), X, y)
+        >>> study = optuna.create_study(direction="maximize")
+        >>> with TemporaryDirectory() as folder:
+        ...     logger = MLflowLogger(folder)
+        ...     study.optimize(objective, n_trials=2, callbacks=[logger])
+        ...     logger.log_summary(study, summarize(study))
         """
         with self._warning_that("the study's report is not in MLflow"):
             self._runs.add_findings(study, summary.page)
