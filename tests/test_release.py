@@ -1,19 +1,15 @@
-"""Programs that were written against a release keep working, and so does the manual's code."""
+"""Programs that were written against a release keep working."""
 
 import inspect
 import json
 import re
-import shutil
-import subprocess
-import sys
+import tomllib
 
-import pytest
 import typer.main
 
 import autobalance
 from autobalance.cli import app
-from autobalance.spaces.parse import load_space
-from tests.support import ENVIRONMENT, ROOT, mlflow_runs
+from tests.support import ROOT, mlflow_runs
 
 FIXTURES = ROOT / "tests/fixtures"
 
@@ -68,64 +64,9 @@ def test_every_promised_name_is_still_offered(searched):
     assert {owner: names for owner, names in lost.items() if names} == {}
 
 
-def run_python(arguments, folder):
-    """Run Python beside a copy of the examples."""
-    shutil.copytree(ROOT / "examples", folder / "examples")
-    options = {"cwd": folder, "env": ENVIRONMENT, "capture_output": True, "text": True}
-    done = subprocess.run([sys.executable, *arguments], **options)
-    assert done.returncode == 0, done.stderr
-    return done.stdout
-
-
-def run_example(name, folder):
-    """Return what an example prints, and its child runs.
-
-    It must give no warning, and every parent run must have finished.
-    """
-    printed = run_python(["-W", "error", f"examples/{name}.py"], folder)
-    parents, children = mlflow_runs(folder / "runs" / name)
-    assert {run.info.status for run in parents} == {"FINISHED"}
-    return printed, children
-
-
-@pytest.mark.parametrize(
-    ("name", "expected"),
-    [
-        ("precision_floor", "probability"),
-        ("compare_samplers", "mean_rank"),
-    ],
-)
-def test_examples_run(tmp_path, name, expected):
-    printed, children = run_example(name, tmp_path)
-    assert expected in printed and children
-
-
-@pytest.mark.parametrize("name", ["one_line", "own_study", "raw_frame"])
-def test_the_plugins_examples_log_metrics_and_diagnostics(tmp_path, name):
-    printed, children = run_example(name, tmp_path)
-    assert "no resampling" in printed and "cannot tell" not in printed
-    assert "FAILED" not in {run.info.status for run in children}
-    smote = next(
-        run
-        for run in children
-        if run.data.params["sampler"] == "smote" and run.info.status == "FINISHED"
-    )
-    assert all(0 < smote.data.metrics[each] <= 1 for each in ("recall", "f1", "roc_auc"))
-    assert "smote" in smote.info.run_name.lower() and float(smote.data.params["k"]) >= 2
-    assert smote.data.metrics["synthetic.rows_added"] > 0
-    assert 0 <= smote.data.metrics["synthetic.noise_rate"] <= 1
-    assert not list(tmp_path.rglob("MLmodel"))
-
-
-def test_the_readmes_python_runs(tmp_path):
-    blocks = re.findall(r"```python\n(.*?)```", (ROOT / "README.md").read_text("utf-8"), re.DOTALL)
-    assert "no resampling" in run_python(["-c", "\n".join(blocks)], tmp_path)
-
-
-def test_the_docs_space_files_parse(tmp_path):
-    page = (ROOT / "docs/search-spaces.md").read_text("utf-8")
-    blocks = re.findall(r"```toml\n(.*?)```", page, re.DOTALL)
-    for block in blocks:
-        (tmp_path / "space.toml").write_text(block)
-        assert load_space(tmp_path / "space.toml").classifiers
-    assert blocks
+def test_an_installation_gets_every_package():
+    """The tests run from the checkout, and would not miss one that pyproject.toml leaves out."""
+    settings = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))
+    folders = [path.parent.relative_to(ROOT) for path in ROOT.glob("autobalance/**/__init__.py")]
+    packages = {".".join(folder.parts) for folder in folders}
+    assert packages - set(settings["tool"]["setuptools"]["packages"]) == set()

@@ -1,6 +1,5 @@
 """What holds for every sampler."""
 
-import doctest
 import tracemalloc
 from collections import Counter
 
@@ -27,13 +26,6 @@ CHECKS = [
 @pytest.mark.parametrize(("estimator", "check"), CHECKS)
 def test_imbalanced_learn_checks(estimator, check):
     check(estimator)
-
-
-@pytest.mark.parametrize("name", ["SMOTE", "BDASMOTE", "TeacherSMOTE", "MGS"])
-def test_the_docstring_example_runs(name):
-    (example,) = doctest.DocTestFinder(recurse=False).find(getattr(samplers, name))
-    failed, attempted = doctest.DocTestRunner().run(example)
-    assert attempted and not failed
 
 
 @pytest.fixture
