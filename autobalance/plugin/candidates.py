@@ -1,5 +1,6 @@
 """The pipelines among which a search chooses: a sampler, its settings and the user's parameters."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -95,12 +96,11 @@ class Candidates:
         lists |= {parameter.name: parameter.choices for parameter in self.parameters}
         if any(entry.search for entry in self.samplers.values()) or not all(lists.values()):
             return None
-        grid = []
-        for values in product(*reversed(lists.values())):  # each baseline beside its samplers
-            grid.append(dict(zip(reversed(lists), values, strict=True)))
-            if len(grid) > limit:
-                return None
-        return grid
+        if math.prod(map(len, lists.values())) > limit:
+            return None
+        names = list(reversed(lists))  # so that each baseline comes beside its samplers
+        combinations = product(*(lists[name] for name in names))
+        return [dict(zip(names, values, strict=True)) for values in combinations]
 
     @cached_property
     def _steps_before_sampler(self) -> list[Any]:

@@ -4,6 +4,7 @@ A search runs its starts, then the optimizer's trials. If the user's parameters 
 last trials are controls: they repeat the best trials with only the sampler changed.
 """
 
+import math
 from collections.abc import Iterator, Sequence
 from itertools import cycle, islice
 from typing import Any
@@ -19,7 +20,7 @@ from autobalance.plugin.baselines import (
     with_a_sampler,
     without_sampler,
 )
-from autobalance.plugin.budget import Budget
+from autobalance.plugin.budget import DEFAULT_TRIALS, Budget
 from autobalance.plugin.candidates import Candidates
 from autobalance.plugin.metric import Metric
 from autobalance.plugin.record import merit_of, recorded_scores, sampler_of, scored_trials
@@ -40,7 +41,9 @@ def proposals(
     study: optuna.Study, candidates: Candidates, metric: Metric, budget: Budget
 ) -> Iterator[Proposal]:
     """Yield a proposal for each trial in turn. Each may depend on the trials before it."""
-    if (grid := candidates.grid(budget.n_trials)) is not None:
+    # If only time ends the search, it would see just one corner of a large grid.
+    largest_grid = budget.n_trials if math.isfinite(budget.n_trials) else DEFAULT_TRIALS
+    if (grid := candidates.grid(largest_grid)) is not None:
         yield from grid
         return
     starts = starts_for(candidates, metric)

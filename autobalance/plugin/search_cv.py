@@ -25,7 +25,7 @@ from autobalance.plugin.mixin import SearchMixin
 from autobalance.plugin.outputs import Outputs
 from autobalance.plugin.parameters import check_parameters
 from autobalance.plugin.scoring import check_classifier
-from autobalance.plugin.steps import with_sampler
+from autobalance.plugin.steps import is_sampler, with_sampler
 from autobalance.plugin.study import SearchResult, run_study, seed_from
 from autobalance.process_state import without_autolog
 from autobalance.samplers.amounts import count_classes
@@ -215,6 +215,7 @@ class AutoBalanceSearchCV(SearchMixin, MetaEstimatorMixin, ClassifierMixin, Base
         validate_data(self, X, skip_check_array=True)
         metric = metric_for_scoring(self.scoring, self.refit, folds.labels)
         check_classifier(self.estimator, "estimator", metric)
+        self._check_no_inner_sampler()
         if sample_weight is not None:
             self._check_takes_weights()
         candidates = Candidates(
@@ -399,6 +400,17 @@ class AutoBalanceSearchCV(SearchMixin, MetaEstimatorMixin, ClassifierMixin, Base
     @property
     def _last_step(self) -> Any:
         return with_sampler(self.estimator, None)[0][-1]
+
+    def _check_no_inner_sampler(self) -> None:
+        """Refuse a sampler that the search cannot replace, as no trial would be without it."""
+        step = self._last_step
+        while inner_steps := getattr(step, "steps", None):
+            if any(is_sampler(inner) for _, inner in inner_steps):
+                raise InputError(
+                    "the last step of estimator is a Pipeline with a sampler of its own, which the "
+                    "search cannot replace. Put all the steps into one plain Pipeline"
+                )
+            step = inner_steps[-1][1]
 
     def _check_takes_weights(self) -> None:
         """Refuse weights that would be ignored. Under routing, a step may have declined them."""

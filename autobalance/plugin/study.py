@@ -141,9 +141,13 @@ class _TrialRunner:
         return trial.study.tell(trial, evaluation.value)
 
     def has_no_hope(self) -> bool:
-        """Say whether the estimator itself is at fault, so that no other trial will do better."""
-        n_to_fail = RANDOM_TRIALS if self._candidates.parameters else 1
-        return not self._known and len(self.errors) >= n_to_fail
+        """Say whether to give up on a search in which the estimator has only failed so far.
+
+        With parameters to tune, other values may work, so it goes on for as long as it has time.
+        """
+        if self._known or not self.errors:
+            return False
+        return not self._candidates.parameters or self._budget.share_used >= 1
 
     def _evaluate(self, candidate: Candidate, key: frozenset[Any]) -> Evaluation:
         if key in self._known:

@@ -274,6 +274,7 @@ def test_a_trial_that_fails_has_no_score_and_is_reported():
                 "param_distributions": {"smote__k_neighbors": [3]},
             },
         ),
+        ("sampler of its own", {"estimator": make_pipeline(make_pipeline(SMOTE(), TIMID))}),
         ("scoring must be", {"scoring": f1_score}),
         ("refit must name", {"scoring": ["f1", "recall"]}),
         ("n_trials", {"n_trials": None}),
@@ -313,3 +314,17 @@ def test_another_report_in_the_folder_is_kept(tmp_path):
     with pytest.raises(InputError, match=r"report\.html"):
         quick(output_dir=tmp_path).fit(X, Y)
     assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]
+
+
+def test_many_failures_at_the_start_do_not_end_a_grid():
+    values = {"C": [-1.0, -2.0, -3.0, -4.0, -5.0, -6.0, 1.0]}
+    with pytest.warns(FitFailedWarning, match="12 of 14"):
+        search = quick(TIMID, values, samplers=[SMOTE()], n_trials=14).fit(X, Y)
+    assert search.best_params_["C"] == 1
+
+
+def test_a_huge_grid_under_a_time_budget_is_left_to_the_optimizer():
+    names = "max_depth", "min_samples_split", "min_samples_leaf", "max_leaf_nodes"
+    values = {name: range(2, 200) for name in names}
+    search = quick(DecisionTreeClassifier(), values, samplers=[SMOTE()], n_trials=None)
+    assert search.set_params(time_budget=0.2).fit(X, Y).best_params_["max_depth"] > 2
