@@ -154,7 +154,7 @@ def test_clone_pickle_pipeline_and_cross_validation():
     assert model.verdict_ in model._repr_html_()
 
 
-@pytest.mark.parametrize("name", ["RandomSampler", "BruteForceSampler", "NSGAIISampler"])
+@pytest.mark.parametrize("name", ["RandomSampler", "QMCSampler", "NSGAIISampler"])
 @pytest.mark.filterwarnings("ignore::optuna.exceptions.ExperimentalWarning")
 def test_any_optuna_optimizer_works_and_no_trial_is_a_repeat(name):
     space = {

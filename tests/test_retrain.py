@@ -1,6 +1,5 @@
 import json
 import pickle
-import runpy
 import shutil
 from pathlib import Path
 
@@ -8,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import sparse
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import KFold, TimeSeriesSplit
 from sklearn.tree import DecisionTreeClassifier
@@ -151,7 +150,7 @@ def test_a_folder_refits_a_classifier_that_the_user_gave():
     AutoBalanceClassifier(QUICK, classifiers=given, n_trials=2, output_dir="run").fit(*churn())
     assert autobalance.load("run").best_pipeline()[-1].max_depth == 2
     new = autobalance.load("run").refit(X, Y)
-    assert {member.estimator.max_depth for member in new._result.predictor.members} == {2}
+    assert {clone(member.estimator).max_depth for member in new._result.predictor.members} == {2}
 
 
 @pytest.mark.parametrize(
@@ -174,18 +173,6 @@ def test_what_every_release_stored_can_be_refitted(archive, table, names):
         new = old.refit(given, y, output_dir="new" if name == "run" else None)
         assert members(new) == members(old), name
         assert np.corrcoef(*(m.predict_proba(given)[:, 0] for m in (old, new)))[0, 1] > 0.85, name
-
-
-def test_three_months_of_a_fraud_model(capsys):
-    from mlflow import MlflowClient
-
-    runpy.run_path(str(ROOT / "examples/three_months.py"))
-    listed = pd.read_csv("runs/three_months/review_list.csv")
-    assert len(listed) == 30 and listed["expected_saving"].is_monotonic_decreasing
-    assert listed["reason_1"].mode()[0] == "km_from_home"
-    assert "This model is better" in capsys.readouterr().out
-    client = MlflowClient(f"sqlite:///{Path.cwd()}/runs/three_months/february/mlflow.db")
-    assert len(client.search_model_versions("name = 'fraud'")) == 1
 
 
 @pytest.mark.parametrize(

@@ -204,11 +204,12 @@ class _Loop:
         its last fold a stop would save little, and would cost the ensemble a candidate.
         """
         folds_done = len(running.evaluation.results)
+        if folds_done > _LATEST_PRUNING * len(self._problem.folds.folds):
+            return False
         running.asked.report(self._interim_score(running.evaluation), step=folds_done)
         is_behind = running.asked.should_prune()
-        is_early = folds_done <= _LATEST_PRUNING * len(self._problem.folds.folds)
         has_rivals = running.trial.number >= _TRIALS_BEFORE_PRUNING
-        return is_behind and is_early and has_rivals and running.trial.origin == OPTIMIZER
+        return is_behind and has_rivals and running.trial.origin == OPTIMIZER
 
     def _interim_score(self, evaluation: Evaluation) -> float:
         """A quick score of the folds so far, which needs no threshold. Higher is better."""

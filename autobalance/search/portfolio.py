@@ -44,7 +44,9 @@ def _start(problem: Problem, config: Mapping[str, Any]) -> Params:
     preferred = config.get("sampler", NONE), NONE, *space.samplers
     sampler = next(name for name in preferred if name in space.samplers)
 
-    params = {"sampler": sampler, "classifier": classifier.name}
+    # At its central setting, a start that wins is also its sampler's first ranking trial.
+    setting = central_setting(space.samplers[sampler], classifier.name, problem.balance)
+    params = setting.keyed("sampler") | {"classifier": classifier.name}
     for name, value in config.get("settings", {}).items():
         params[f"{sampler}.{name}"] = value
     for name, value in config.get("values", {}).items():

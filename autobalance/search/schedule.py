@@ -165,7 +165,7 @@ class Schedule:
         # On a short budget the starts improve the model more than a fuller ranking would.
         share = 0.0 if has_starts_left else _RANKING_SHARE * seconds
         kept = min(missing * each, max(share, each))
-        next_trial = best_first(trials)[0].seconds / 2
+        next_trial = each / 4
         return missing > 0 and self._budget.left_for_trials(trials) <= kept + next_trial
 
     def _rank_in_the_time_left(

@@ -44,8 +44,8 @@ def test_the_final_fit_is_the_same_on_several_threads():
 
 def test_the_estimate_allows_for_the_rows_that_only_the_final_model_has():
     rng = np.random.default_rng(0)
-    shop = rng.integers(0, 6000, 36_000)
-    X, y = shop[:, None], rng.random(len(shop)) < np.where(rng.random(6000) < 0.1, 0.9, 0.01)[shop]
+    shop = rng.integers(0, 2400, 60_000)
+    X, y = shop[:, None], rng.random(len(shop)) < np.where(rng.random(2400) < 0.1, 0.5, 0.02)[shop]
     model = AutoBalanceClassifier("fast", n_trials=1).fit(X[:12_000], y[:12_000])
     true = average_precision_score(y[12_000:], model.predict_proba(X[12_000:])[:, 1])
     in_folds = model.leaderboard_["average_precision"][0]

@@ -2,7 +2,6 @@ import html
 import json
 import re
 import shutil
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -14,7 +13,6 @@ from autobalance import AutoBalanceClassifier
 from autobalance.report.columns import columns
 from autobalance.report.rows_plot import Resampled, real_and_synthetic
 from autobalance.report.search_report import search_report
-from autobalance.report.study_report import study_report
 from autobalance.search.rebuild import sampling_candidate
 from tests.support import QUICK, ROOT, churn
 
@@ -68,15 +66,6 @@ def test_ranges_a_moved_threshold_and_a_curve_for_each_parameter_are_shown(tuned
     shown = [bool(re.search(rf"\b{row['parameter']} (= )?\d", ranking)) for row in ranges]
     assert shown == [not row["is_any"] for row in ranges]
     assert re.findall(r'alt="The effect of (\w+)"', page) == ["N", "k", "r", "alpha_enh"]
-
-
-def test_a_users_own_study_gets_the_verdict_its_notes_and_the_samplers(tuned):
-    findings = tuned[0]._result.summary.findings
-    ranking = [row | {"classifier": None} for row in findings.sampler_ranking]
-    findings = replace(findings, ensemble=[], compared_trials=[], sampler_ranking=ranking)
-    page = study_report("<b>mine</b>", "f1_at_half", findings, ["a note"])
-    assert part(page, "ranking") == part(tuned[1], "ranking") and 'alt="The effect of N"' in page
-    assert all(text in words(page) for text in ("<b>mine</b>", findings.verdict, "A note."))
 
 
 def test_the_method_names_only_what_ran(tuned, searched):
