@@ -54,11 +54,13 @@ def refit(
     function: Callable[..., float] | None = None,
     **given: Any,
 ) -> tuple[Result, optuna.Study, Destination]:
-    """`roles` has the groups, times and weights, and `given` arguments as the estimator has them.
+    """Validate and fit the members of the `old` model on new rows.
 
-    `earlier` is where `old` went, and `function` its metric if that is the user's own.
+    `roles` has the groups, times and weights, and `given` arguments as the estimator has them.
+    `earlier` is where `old` was stored, and `function` is its metric if that is the user's own.
     """
-    started, about = time.monotonic(), old.summary.about
+    started = time.monotonic()
+    about = old.summary.about
     link = old.summary.model_uri or about.search.id
     given = {name: value for name, value in given.items() if value is not None}
     if "output_dir" in given:
@@ -88,7 +90,7 @@ def refit(
 
 
 def _check_folder(folder: Path, old_folder: Path | None, link: str) -> None:
-    """Only a refit of the same model may be in it, which then runs again."""
+    """Refuse a folder that holds anything but a refit of the same model, which then runs again."""
     earlier = stored_identity(folder)
     is_taken = bool(earlier) and earlier.get("refit of") != link
     if is_taken or (old_folder and folder.is_relative_to(old_folder)):
@@ -215,11 +217,13 @@ def _few_folds(data: Dataset) -> int | None:
 
 
 def _space_of(old: Result) -> Space:
-    """Without the user's own objects that no member uses, as a folder has only their text."""
-    search, members = old.summary.about.search, old.summary.findings.ensemble
+    """Rebuild the old space. Unused objects of the user's are dropped: a folder lacks them."""
+    search = old.summary.about.search
+    members = old.summary.findings.ensemble
     source = dict(search.space_source)
     for role in ("sampler", "classifier"):
-        used, entries = {member[role] for member in members}, source[f"{role}s"].items()
+        used = {member[role] for member in members}
+        entries = source[f"{role}s"].items()
         source[f"{role}s"] = {n: e for n, e in entries if n in used or "estimator" not in e}
     # The members keep their values, however large the table has grown.
     source["classifiers"] = {
@@ -243,8 +247,12 @@ def _with_the_searchs_findings(
     on_warning: Callable[[str], None],
     new: Result,
 ) -> Result:
-    """The members look too good on the `share` of the rows that they were selected on."""
-    optimism, notes = old.summary.optimism, list(new.summary.notes)
+    """Give a refit the search's verdict and operating point, and lower its estimate.
+
+    The members look too good on the `share` of the rows that they were selected on.
+    """
+    optimism = old.summary.optimism
+    notes = list(new.summary.notes)
     if share and old.summary.about.search.refit_of is None:
         labels = old.predictor.labels
         optimism = selection_optimism(old.evidence, old.summary.assessment, function, labels)

@@ -20,7 +20,10 @@ _EXACT = 1e-8
 
 @dataclass(frozen=True)
 class Shape:
-    """`kind` is "flat", "line", "hump" or "steps". `cuts` are the places of the steps."""
+    """How the score follows one parameter: "flat", or as a "line", a "hump" or "steps".
+
+    `cuts` are the places of the steps. `rivals` counts the shapes like it that were tried.
+    """
 
     kind: str = "flat"
     cuts: tuple[float, ...] = ()
@@ -36,11 +39,16 @@ Places = Mapping[str, np.ndarray]
 
 
 class AdditiveModel:
-    """`places` has each parameter's place in each trial, and `scores` each trial's score."""
+    """Fits the trials' `scores` as a sum of one shape for each parameter.
+
+    `places` says, for each parameter, where each trial's value lies in its range, from 0 to 1.
+    """
 
     def __init__(self, places: Places, scores: np.ndarray) -> None:
-        self._places, self._scores = places, scores
-        # From lines, two effects can hide each other less; from nothing, few trials are enough.
+        self._places = places
+        self._scores = scores
+        # Starting from lines, two effects cannot hide each other. Starting from flat shapes works
+        # with fewer trials. The better of the two results is kept.
         starts = [dict.fromkeys(places, Shape(kind)) for kind in ("flat", "line")]
         self.shapes = min(map(self._improved, starts), key=self._cost)
         design = _design(self.shapes, places)
@@ -49,7 +57,7 @@ class AdditiveModel:
         self.noise = float(np.sqrt(residuals @ residuals / max(len(scores) - design.shape[1], 1)))
 
     def weights(self, places: Places) -> np.ndarray:
-        """Shape (points, trials): a row of it times the trials' scores is a prediction."""
+        """Give the weights, of shape (points, trials), that turn scores into predictions."""
         return _design(self.shapes, places) @ self._inverse
 
     def _improved(self, shapes: dict[str, Shape]) -> dict[str, Shape]:
@@ -62,16 +70,17 @@ class AdditiveModel:
             shapes = changed
 
     def _cost(self, shapes: Mapping[str, Shape]) -> float:
-        """The log of the fit's p-value, plus what its shapes must earn. All flat costs 0."""
-        design, centred = _design(shapes, self._places), self._scores - self._scores.mean()
+        """The log of the fit's p-value, plus a penalty for each shape that is not flat."""
+        design = _design(shapes, self._places)
+        centred = self._scores - self._scores.mean()
         trials, terms = design.shape
-        charge = sum(np.log(_EVIDENCE * s.rivals) for s in shapes.values() if s.kind != "flat")
+        penalty = sum(np.log(_EVIDENCE * s.rivals) for s in shapes.values() if s.kind != "flat")
         if terms == 1 or terms >= trials or np.ptp(self._scores) == 0:
-            return charge
+            return penalty
         residuals = centred - design @ np.linalg.lstsq(design, centred)[0]
         unexplained = np.clip(residuals @ residuals / (centred @ centred), _EXACT, 1)
         p_value = betainc((trials - terms) / 2, (terms - 1) / 2, unexplained)
-        return float(np.log(max(p_value, 1e-300)) + charge)
+        return float(np.log(max(p_value, 1e-300)) + penalty)
 
 
 def _design(shapes: Mapping[str, Shape], places: Places) -> np.ndarray:

@@ -29,52 +29,61 @@ def setting_columns(searched: Mapping[str, Any], fixed: Mapping[str, Any] = {}) 
 
 
 def rank_samplers(trials: Sequence[TrialScores], sign: int) -> Rows:
-    """One row a sampler, best first. `sign` is -1 for a metric that should be low.
+    """Give one row a sampler, best first. `sign` is -1 for a metric that should be low.
 
     Each bootstrap sample picks a sampler's best trial anew, and scores it on the rows left out, so
     more trials do not flatter it. ROC AUC is compared too, since a tuned threshold can hide that a
-    sampler orders the rows far better. All intervals of differences hold together (Bonferroni), so
+    sampler orders the rows far better. The intervals are widened for their number (Bonferroni), so
     trying many samplers does not manufacture a winner.
     """
-    samplers: dict[str, list[TrialScores]] = {}
+    by_sampler: dict[str, list[TrialScores]] = {}
     for trial in trials:
-        samplers.setdefault(trial.sampler, []).append(trial)
-    held = {
-        "difference": _left_out(samplers, "metric"),
-        "auc_difference": _left_out(samplers, "auc"),
-    }
-    least = {"difference": trials[0].metric.resolution, "auc_difference": trials[0].auc.resolution}
-    metrics = 1 if trials[0].auc is trials[0].metric else 2
-    reach = stats.norm.isf((1 - LEVEL) / 2 / max(len(samplers) - 1, 1) / metrics)
+        by_sampler.setdefault(trial.sampler, []).append(trial)
+    metric = {name: _left_out(own, "metric") for name, own in by_sampler.items()}
+    auc = {name: _left_out(own, "auc") for name, own in by_sampler.items()}
+
+    first = trials[0]
+    intervals_a_sampler = 1 if first.auc is first.metric else 2
+    intervals = intervals_a_sampler * max(len(by_sampler) - 1, 1)
+    deviations = stats.norm.isf((1 - LEVEL) / 2 / intervals)
+
     rows: Rows = []
-    for sampler, own in samplers.items():
-        score = interval(held["difference"][sampler])
+    for sampler, own in by_sampler.items():
+        score = interval(metric[sampler])
         row: dict[str, Any] = dict.fromkeys(COLUMNS) | {"sampler": sampler, "trials": len(own)}
         row |= {"score": round(score.pop("value"), DECIMALS), **score}
-        if sampler == NONE or NONE not in samplers:
-            row["outcome"] = "baseline" if sampler == NONE else "no baseline"
+        if sampler == NONE:
+            row["outcome"] = "baseline"
+        elif NONE not in by_sampler:
+            row["outcome"] = "no baseline"
         else:
-            for name, values in held.items():
-                gaps = values[sampler] - values[NONE]
-                gap, margin = float(gaps.mean()), float(max(reach * gaps.std(), least[name]))
-                row |= {name: gap, f"{name}_low": gap - margin, f"{name}_high": gap + margin}
+            gaps = metric[sampler] - metric[NONE]
+            row |= _difference("difference", gaps, deviations, first.metric.resolution)
+            gaps = auc[sampler] - auc[NONE]
+            row |= _difference("auc_difference", gaps, deviations, first.auc.resolution)
             row["outcome"] = _outcome(row, sign)
         rows.append(row)
+
     rows.sort(key=lambda row: (-sign * row["score"], row["sampler"] != NONE))
     scores = [row["score"] for row in rows]
     return [row | {"rank": scores.index(row["score"]) + 1} for row in rows]
 
 
-def _left_out(samplers: Mapping[str, list[TrialScores]], metric: str) -> dict[str, np.ndarray]:
-    """For each sampler and sample, the score of the sample's pick on the rows that it left out."""
-    values, offsets = {}, {}
-    for sampler, own in samplers.items():
-        picks = np.argmax([trial.objective for trial in own], axis=0)
-        outside = np.array([getattr(trial, metric).outside for trial in own])
-        values[sampler] = outside[picks, np.arange(len(picks))]
-        # Some metrics run high on few rows. The trials' scores on all rows show by how much.
-        offsets[sampler] = np.mean([getattr(trial, metric).value for trial in own]) - outside.mean()
-    return {sampler: own + offsets[sampler] for sampler, own in values.items()}
+def _left_out(trials: Sequence[TrialScores], metric: str) -> np.ndarray:
+    """Score each bootstrap sample's best trial on the rows that the sample left out."""
+    picks = np.argmax([trial.objective for trial in trials], axis=0)
+    outside = np.array([getattr(trial, metric).outside for trial in trials])
+    picked = outside[picks, np.arange(len(picks))]
+    # Some metrics run high on few rows. The trials' scores on all rows show by how much.
+    on_all_rows = np.mean([getattr(trial, metric).value for trial in trials])
+    return picked + (on_all_rows - outside.mean())
+
+
+def _difference(name: str, gaps: np.ndarray, deviations: float, least: float) -> dict[str, float]:
+    """The mean of the `gaps`, in an interval that extends at least `least` to each side."""
+    mean = float(gaps.mean())
+    margin = float(max(deviations * gaps.std(), least))
+    return {name: mean, f"{name}_low": mean - margin, f"{name}_high": mean + margin}
 
 
 def _outcome(row: Mapping[str, Any], sign: int) -> str:

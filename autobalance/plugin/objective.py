@@ -148,11 +148,11 @@ class Objective:
     @without_autolog
     def __call__(self, trial: optuna.Trial) -> Any:
         may_prune = self._fits_its_study(trial) and len(self._goals) == 1
-        referee = partial(self._report, trial) if may_prune else None
+        should_prune = partial(self._report, trial) if may_prune else None
         job = Job(self._candidate(trial), self._deciding, self._problem.seed)
         record_sampler(trial, job.candidate.sampler)
         with one_thread:
-            outcome = evaluate(self._folds, job, referee)
+            outcome = evaluate(self._folds, job, should_prune)
         attributes: dict[str, Any] = dict(outcome.metrics)
         if outcome.notes:
             attributes["notes"] = "; ".join(outcome.notes)
@@ -211,7 +211,7 @@ class Objective:
         )
 
     def _fits_its_study(self, trial: optuna.Trial) -> bool:
-        """Only a warning, as the caller may turn the values round or add others."""
+        """Say whether the study runs in our directions. Only warn, as the caller may negate."""
         if not hasattr(trial, "study"):
             return False
         found = [direction.name.lower() for direction in trial.study.directions]
@@ -245,7 +245,7 @@ class Objective:
 def _goal(
     data: Dataset, metric: Any, point: dict[str, Any], has_others: bool
 ) -> tuple[Dataset, Goal]:
-    """Among several objectives, recall and precision hold each other in check without a floor."""
+    """Check one metric's goal. Among several objectives, recall and precision need no floor."""
     floor = {"recall": "min_precision", "precision": "min_recall"}.get(str(metric))
     is_free = has_others and floor is not None and point[floor] is None
     return goal_for(data, "f1" if is_free else metric, **point)

@@ -25,14 +25,14 @@ _MOST_STARTS = 8
 
 
 def resumed_task(task: Task, folder: Path | None) -> Task:
-    """A study keeps its own seed if none is given, and its preset as that was when it began."""
+    """Give the task its folder's seed, if it has none, and that folder's version of its preset."""
     stored = stored_identity(folder)
     seed = task.seed if task.seed is not None else stored.get("seed", secrets.randbits(31))
     return replace(task, seed=seed, space=resumed_space(task.space, stored))
 
 
 def resumed_space(space: Space, stored: Mapping[str, Any]) -> Space:
-    """A preset may have changed since a study began, which is no change of the user's."""
+    """Use a preset as it was when the study began, since a newer one is no change of the user's."""
     preset = space.name.removeprefix("part of ")
     if (
         not stored
@@ -40,11 +40,13 @@ def resumed_space(space: Space, stored: Mapping[str, Any]) -> Space:
         or stored.get("space_name", space.name) != space.name
     ):
         return space
-    source, today = dict(space.source), load_space(preset).source
+    source = dict(space.source)
+    today = load_space(preset).source
     # Before format 3, the presets had other samplers and classifiers.
     is_older = stored.get("first_format", stored["format"]) < 3
     for section in ("samplers", "classifiers"):
-        wanted, earlier = source[section], stored["space"][section]
+        wanted = source[section]
+        earlier = stored["space"][section]
         is_whole_preset = wanted == today[section] and (space.name == preset or is_older)
         has_objects = any("estimator" in table for table in (*wanted.values(), *earlier.values()))
         if not has_objects and (is_whole_preset or earlier.keys() == wanted.keys()):
@@ -53,7 +55,7 @@ def resumed_space(space: Space, stored: Mapping[str, Any]) -> Space:
 
 
 def started_from(settings: Settings, folder: Any, data: Dataset) -> Settings:
-    """With the best trials of the finished search in `folder` as the first, if there is one."""
+    """Make the best trials of the finished search in `folder`, if one is given, the starts."""
     if folder is None:
         return settings
     folder = Path(folder).expanduser().resolve()

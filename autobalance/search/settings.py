@@ -49,13 +49,13 @@ class Task:
 
     @property
     def picks(self) -> int:
-        """The ensemble's size. A metric at 0.5 judges one pipeline."""
+        """The most members that the model may have. A metric at 0.5 judges one pipeline."""
         return 1 if self.goal.is_plain else self.ensemble_size
 
 
 @dataclass(frozen=True)
 class Settings:
-    """Only the code that runs a whole search or comparison sees all four parts."""
+    """All of a search's arguments: what to search, for how long, where, and where it all goes."""
 
     task: Task
     limits: Limits
@@ -64,20 +64,15 @@ class Settings:
 
 
 def check_settings(space: Space, goal: Goal, **given: Any) -> Settings:
-    """Settings from arguments named as the estimator names them."""
+    """Check arguments that are named as the estimator names them, and group them."""
     given = {name: value for name, value in given.items() if value is not None}
-    for name in given.keys() & {"n_trials", "ensemble_size"}:
-        if not isinstance(given[name], Integral) or given[name] < 1:
-            raise InputError(f"{name} must be a whole number of at least 1, got {given[name]!r}")
-        given[name] = int(given[name])
-    for name in given.keys() & {"time_budget", "trial_timeout"}:
-        if not isinstance(given[name], Real) or not 0 < given[name] < math.inf:
-            raise InputError(f"{name} must be a number of seconds above 0, got {given[name]!r}")
+    _check_numbers(given)
     _check_parameter_names(space)
     if "optimizer" in given:
         _check_optimizer(given["optimizer"])
     if not isinstance(given.get("compact", False), bool | np.bool_):
         raise InputError(f"compact must be True or False, got {given['compact']!r}")
+
     if not given.keys() & {"n_trials", "time_budget"}:
         given["n_trials"] = DEFAULT_TRIALS
     if "output_dir" in given:
@@ -85,6 +80,7 @@ def check_settings(space: Space, goal: Goal, **given: Any) -> Settings:
     given.setdefault("tracking_uri", os.environ.get("MLFLOW_TRACKING_URI") or None)
     given["n_jobs"] = _workers(given.get("n_jobs", 1))
     given |= {"space": space, "goal": goal, "seed": _seed(given.get("random_state"))}
+
     entries = *space.samplers.values(), *space.classifiers.values()
     in_script = [
         entry.path
@@ -97,6 +93,16 @@ def check_settings(space: Space, goal: Goal, **given: Any) -> Settings:
     if in_script and not workers.is_serial:
         raise InputError(f"workers cannot import {in_script[0]}. Move the class to a module")
     return Settings(_part(Task, given), _part(Limits, given), workers, _part(Destination, given))
+
+
+def _check_numbers(given: dict[str, Any]) -> None:
+    for name in given.keys() & {"n_trials", "ensemble_size"}:
+        if not isinstance(given[name], Integral) or given[name] < 1:
+            raise InputError(f"{name} must be a whole number of at least 1, got {given[name]!r}")
+        given[name] = int(given[name])
+    for name in given.keys() & {"time_budget", "trial_timeout"}:
+        if not isinstance(given[name], Real) or not 0 < given[name] < math.inf:
+            raise InputError(f"{name} must be a number of seconds above 0, got {given[name]!r}")
 
 
 def _check_parameter_names(space: Space) -> None:

@@ -159,7 +159,7 @@ def open_study(problem: Problem, journal: Journal | None = None) -> Study:
 
 
 def study_of(leaderboard: pd.DataFrame, space: Space, balance: int) -> optuna.Study:
-    """The study of a stored search, with each trial's metrics as user attributes."""
+    """Rebuild the study of a stored search, with each trial's metrics as user attributes."""
     rows = [{str(k): v for k, v in row.items()} for row in leaderboard.to_dict("records")]
     rows.sort(key=lambda row: row["number"])
     candidates = [stored_candidate(row, space, balance) for row in rows]
@@ -168,7 +168,8 @@ def study_of(leaderboard: pd.DataFrame, space: Space, balance: int) -> optuna.St
     with quiet_optuna:
         study = optuna.create_study(direction="maximize", study_name=_NAME)
         for row, candidate in zip(rows, candidates, strict=True):
-            suggest_candidate(suggested := FixedTrial(candidate.keyed), space, balance)
+            suggested = FixedTrial(candidate.keyed)
+            suggest_candidate(suggested, space, balance)  # this records the distributions
             groups = [ENCODING + name for name in candidate.feature_groups]
             either = dict.fromkeys(groups, CategoricalDistribution([False, True]))
             known: Any = {k: v for k, v in row.items() if isinstance(v, Real | str) and pd.notna(v)}

@@ -61,7 +61,7 @@ def test_a_slow_winner_is_ranked_at_a_cheaper_setting(problem, clock, finish, tr
     finish({"classifier": "logistic"}, objective=0.7, seconds=0.1)
     finish({"classifier": "lightgbm", "lightgbm.num_leaves": 4}, objective=0.6, seconds=1)
     finish({"classifier": "lightgbm", "lightgbm.num_leaves": 30}, objective=0.9, seconds=15)
-    clock.now = 95
+    clock.now = 98.5
     assert schedule.next(trials).params["lightgbm.num_leaves"] == 4
 
 
