@@ -78,7 +78,7 @@ class AutoBalanceClassifier(HidesPasswords, FittedMixin, ClassifierMixin, BaseEs
         The class to flag, if there are two. By default the rarer.
     n_trials : int, optional
         The number of trials, including those that a resumed search already has. If there is no
-        `time_budget` either, it is 48. With both, the first to be reached ends the search.
+        `time_budget` either, it is 40. With both, the first to be reached ends the search.
     time_budget : float, optional
         Seconds for the whole call of `fit`, with the final model and the outputs.
     trial_timeout : float, optional

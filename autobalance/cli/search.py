@@ -19,7 +19,7 @@ def search(
     target: options.Target,
     out: options.Out = Path("run"),
     trials: Annotated[
-        int | None, typer.Option(help="The number of trials. By default 48, if no time is set.")
+        int | None, typer.Option(help="The number of trials. By default 40, if no time is set.")
     ] = None,
     time_budget: Annotated[
         float | None, typer.Option(help="Seconds for the whole search and its outputs.")

@@ -11,13 +11,17 @@ from autobalance.errors import InputError
 from autobalance.metrics.calibration import calibrated
 from autobalance.search.budget import shortlist_size
 from autobalance.search.settings import Task
-from autobalance.search.trial import Trial, best_first, leaders
+from autobalance.search.trial import PORTFOLIO, Trial, best_first, leaders
 from autobalance.spaces.space import NONE
 
 Weighted = list[tuple[Trial, float]]
 
 # The ranking gives one classifier dozens of trials, which would fill the shortlist.
 _PER_BASE_CLASSIFIER = 6
+# A classifier may give the ensemble one trial for this many rare rows, and at least its share of
+# this many trials.
+_RARE_ROWS_A_VARIANT = 100
+_VARIANTS = 7
 
 
 def completed(trials: Sequence[Trial]) -> list[Trial]:
@@ -58,10 +62,29 @@ def choose(shortlist: Sequence[Trial], observed: ValidationLabels, task: Task) -
     elif task.picks == 1:
         return [(shortlist[0], 1.0)]
     else:
+        shortlist = _without_near_copies(shortlist, observed)
         probas = np.array([calibrated(t.scored.scores, t.scored.calibration) for t in shortlist])
         shares = greedy_shares(probas, observed, task.picks, task.goal.metric)
     order = np.argsort(-shares, kind="stable")
     return [(shortlist[i], float(shares[i] / shares.sum())) for i in order if shares[i]]
+
+
+def _without_near_copies(trials: Sequence[Trial], observed: ValidationLabels) -> list[Trial]:
+    """Keep the starts, and as many of each classifier's best trials as the rare rows can judge.
+
+    A long search finds many variants of whichever classifier was lucky on these folds. With few
+    rare rows, an ensemble of them is worse than one of the starts alone. The estimate still
+    chooses among all, so that it pays for the luck of each classifier's best.
+    """
+    classifiers = {trial.candidate.classifier.name for trial in trials}
+    allowed = max(observed.rare_rows // _RARE_ROWS_A_VARIANT, _VARIANTS // len(classifiers), 1)
+    seen: Counter[str] = Counter()
+    kept = []
+    for trial in best_first(trials):
+        seen[trial.candidate.classifier.name] += 1
+        if seen[trial.candidate.classifier.name] <= allowed or trial.origin == PORTFOLIO:
+            kept.append(trial)
+    return kept
 
 
 def _given_weight(trial: Trial, task: Task) -> float:

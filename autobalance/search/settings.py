@@ -20,7 +20,7 @@ from autobalance.spaces.space import Candidate, Space
 from autobalance.store.destination import Destination
 from autobalance.workers.pool import Workers
 
-DEFAULT_TRIALS = 48
+DEFAULT_TRIALS = 40
 DEFAULT_ENSEMBLE_SIZE = 12
 # Optuna imports these only after a sampler's first, random trials.
 _OPTIMIZER_NEEDS = {optuna.samplers.GPSampler: "torch", optuna.samplers.CmaEsSampler: "cmaes"}

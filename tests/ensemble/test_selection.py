@@ -12,8 +12,13 @@ from autobalance.decision.goal import Goal
 from autobalance.decision.scoring import score_out_of_fold
 from autobalance.decision.threshold import choose_rule
 from autobalance.ensemble.greedy import greedy_shares
+from autobalance.ensemble.members import choose
 from autobalance.ensemble.selection import select_in_each_sample
 from autobalance.metrics.bootstrap import bootstrap
+from autobalance.search.settings import Task
+from autobalance.search.trial import Outcome, Trial
+from autobalance.spaces.parse import load_space
+from autobalance.spaces.space import Candidate, Choice
 
 
 def validation_labels(y, unit=None):
@@ -118,3 +123,24 @@ def test_ranks_and_tests_across_tables():
     assert found["friedman_p"] < 0.001
     assert overall_verdict(found, 12, "f1").endswith("than no resampling: SMOTE (+0.050).")
     assert holm([0.04, 0.01, 0.03]) == pytest.approx([0.06, 0.03, 0.06])
+
+
+@pytest.mark.parametrize(("rare_rows", "variants"), [(60, 1), (400, 4)])
+def test_few_rare_rows_admit_few_variants_of_a_lucky_classifier(rare_rows, variants):
+    rng = np.random.default_rng(0)
+    y = (np.arange(4000) < rare_rows).astype(int)
+    observed = ValidationLabels(y, np.ones(4000, dtype="f4"), np.arange(4000), 2)
+    space = load_space("default")
+
+    def trial(number, name, origin, signal):
+        scores = (signal * y + rng.normal(size=4000))[None].astype("f4")
+        scored, metrics = score_out_of_fold(scores, observed, Goal("f1"))
+        candidate = Candidate(
+            Choice(space.samplers["none"], {}), Choice(space.classifiers[name], {})
+        )
+        return Trial(number, candidate, origin, Outcome("COMPLETE", metrics=metrics, scored=scored))
+
+    trials = [trial(n, name, "portfolio", 0.5) for n, name in enumerate(space.classifiers)]
+    trials += [trial(n, "fourier", "optimizer", 2.0) for n in range(10, 30)]
+    chosen = choose(trials, observed, Task(space, Goal("f1")))
+    assert sum(member.origin == "optimizer" for member, _ in chosen) == variants
