@@ -27,8 +27,6 @@ TITLES = {
     "lightgbm_threshold": "Default LightGBM, tuned threshold",
     "smote_lightgbm": "SMOTE and default LightGBM",
     "smote": "Default SMOTE",
-    "no_samplers": "autobalance without samplers",
-    "random": "Random search",
     "f1": "F1",
     "f1_at_half": "F1 at 0.5",
     "average_precision": "Average precision",
@@ -101,35 +99,54 @@ def arena() -> str:
     return _markdown(["", *scores.columns], rows)
 
 
-def arena_budgets() -> str:
-    """The mean over the tables, for each budget and each of splits 1 to 3."""
+def arena_splits() -> str:
+    """Splits 1 to 3 at 60 s."""
     rows = _read("arena").query("split > 0")
-    scores = rows.pivot_table(index="budget", columns="split", values="roc_auc")
-    scores = scores.add_prefix("Split ")
+    scores = rows.pivot(index="table", columns="split", values="roc_auc").add_prefix("Split ")
     scores["Mean"] = scores.mean(axis=1)
-    cells = [[f"{s:g} s", *(f"{v:.4f}"[1:] for v in row)] for s, row in scores.iterrows()]
+    scores.loc["Mean"] = scores.mean()
+    cells = [[table, *(f"{v:.4f}"[1:] for v in row)] for table, row in scores.iterrows()]
     return _markdown(["", *scores.columns], cells)
 
 
-def margins() -> str:
-    scores, picks = _quality_by_table(), _pick_gains()
-    pairs = {
-        f"{TITLES[name]} of small tables at 4 s, against no samplers": (
-            scores.loc[OURS, 4][name],
-            scores.loc["no_samplers", 4][name],
-        )
-        for name in MAIN_METRICS
-    }
-    pairs["ROC AUC of picks at 100 trials, against `RandomSampler`"] = (
-        picks.loc[OURS, 100, "roc_auc"],
-        picks.loc["random", 100, "roc_auc"],
-    )
-    pairs["F1 of `AutoBalanceSampler`'s picks, against the estimator's"] = (
-        picks.loc["plugin", 40, "f1_at_half"],
-        picks.loc[OURS, 40, "f1_at_half"],
-    )
-    rows = [[what, _paired(*scores)] for what, scores in pairs.items()]
-    return _markdown(["", "Difference"], rows)
+def speed() -> str:
+    """Each case's CPU time and held-out scores, as the other release's and then ours."""
+    rows = []
+    for case, runs in _read("speed").groupby("case", sort=False):
+        means = runs.groupby("release").mean(numeric_only=True)
+        before, now = means.loc["other"], means.loc["this"]
+        seconds = f"{before['cpu_seconds']:.1f}, {now['cpu_seconds']:.1f}"
+        share = f"{now['cpu_seconds'] / before['cpu_seconds']:.0%}"
+        scores = [
+            f"{_short(before[name])}, {_short(now[name])}" if pd.notna(now[name]) else ""
+            for name in MAIN_METRICS
+        ]
+        rows.append([str(case), seconds, share, *scores])
+    return _markdown(["", "CPU seconds", "Share", *MAIN_METRICS], rows)
+
+
+def optimizer() -> str:
+    """TPE beside `RandomSampler`, after each number of trials."""
+    means = _read("optimizer").groupby(["optimizer", "table"]).mean()
+    rows = []
+    for column in means.filter(like="at_"):
+        tpe, random = means.loc["tpe", column], means.loc["random", column]
+        trials = column.removeprefix("at_")
+        rows.append([trials, _short(tpe.mean()), _short(random.mean()), _paired(tpe, random)])
+    return _markdown(["Trials", "TPE", "`RandomSampler`", "Lead of TPE"], rows)
+
+
+def search_cv() -> str:
+    """`AutoBalanceSearchCV` beside its peers."""
+    means = _read("search_cv").groupby("table").mean(numeric_only=True)
+    names = {OURS: "`AutoBalanceSearchCV`", "optuna": "`OptunaSearchCV`", "grid": "`GridSearchCV`"}
+    rows = []
+    for system, name in names.items():
+        f1 = means[f"{system}_f1"]
+        seconds, trials = means[f"{system}_seconds"].mean(), means[f"{system}_trials"].mean()
+        lead = "" if system == OURS else _paired(means[f"{OURS}_f1"], f1)
+        rows.append([name, _short(f1.mean()), f"{seconds:.1f}", f"{trials:.0f}", lead])
+    return _markdown(["", "f1", "CPU seconds", "Trials", "Our lead"], rows)
 
 
 def _pick_gains() -> pd.Series:
@@ -142,7 +159,7 @@ def _pick_gains() -> pd.Series:
 
 def pick() -> str:
     gains = _pick_gains().xs(40, level="trials").groupby(["system", "measure"]).mean().unstack()
-    gains = gains.loc[[OURS, "optuna_script", "smote"]]
+    gains = gains.loc[["plugin", "optuna_script", "smote"]]
     rows = [[system, *(_short(gain, "+") for gain in row)] for system, row in gains.iterrows()]
     return _markdown(["Gain over no resampling", *gains.columns], rows)
 
@@ -161,7 +178,7 @@ def headline() -> str:
 
 TABLES = {
     table.__name__: table
-    for table in (arena, arena_budgets, quality, margins, field, pick, headline)
+    for table in (arena, arena_splits, quality, field, speed, optimizer, pick, search_cv, headline)
 }
 
 

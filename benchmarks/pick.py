@@ -1,7 +1,6 @@
 """How good is the sampler that a system picks for a classifier that the user has fixed?
 
-    python -m benchmarks.pick none smote optuna_script autobalance plugin
-    python -m benchmarks.pick autobalance random --trials 100 --draws 1 --measures roc_auc
+    python -m benchmarks.pick none smote optuna_script plugin
 
 From each `dev` table with 1,400 rows and 3% rare ones, a system gets 600 rows and 40 trials, twice,
 for each of three classifiers. It returns a plain pipeline, which is scored on up to 5,000 other
