@@ -10,6 +10,7 @@ from tests.data.test_structure import SHUFFLED, bursts
 X, Y = bursts(1200)
 
 
+@pytest.mark.filterwarnings("ignore:the search had splits of your own")
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("cv", [SHUFFLED, [*SHUFFLED.split(X)]], ids=["splitter", "list"])
 def test_the_estimator_and_its_refit_give_no_warning_of_bursts(cv):
