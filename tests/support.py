@@ -14,6 +14,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
+reads_a_release = pytest.mark.skipif(
+    int(pd.__version__.split(".")[0]) < 3, reason="old libraries cannot read what newer ones stored"
+)
 ROOT = Path(__file__).parent.parent
 ENVIRONMENT = {**os.environ, "PYTHONPATH": str(ROOT), "MLFLOW_DISABLE_TELEMETRY": "true"}
 AMOUNT = {"N": {"int": [25, "balance"], "log": True}}

@@ -14,7 +14,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 import autobalance
 from autobalance import AutoBalanceClassifier, InputError
-from tests.support import QUICK, ROOT, churn, mlflow_runs
+from tests.support import QUICK, ROOT, churn, mlflow_runs, reads_a_release
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
 X, Y = churn(600, seed=1)
@@ -162,6 +162,7 @@ def test_a_folder_refits_a_classifier_that_the_user_gave():
         ("release-3353954", "shop", ["finished", "compact.pickle", "costs.pickle"]),
     ],
 )
+@reads_a_release
 def test_what_every_release_stored_can_be_refitted(archive, table, names):
     shutil.unpack_archive(ROOT / f"tests/fixtures/{archive}.zip")
     rows = pd.read_csv(f"{table}.csv")

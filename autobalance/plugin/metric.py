@@ -88,7 +88,9 @@ def metric_for_scoring(scoring: Any, refit: Any, labels: Sequence[Any]) -> Metri
         if len(labels) == 2:
             scorer = metrics.make_scorer(metrics.f1_score, pos_label=labels[1], zero_division=0)
         else:
-            scorer = metrics.make_scorer(metrics.f1_score, average="macro", zero_division=0)
+            scorer = metrics.make_scorer(
+                metrics.f1_score, average="macro", pos_label=None, zero_division=0
+            )
         return Metric("f1", scorer, "f1_at_half")
     if not is_multimetric(scoring):
         return _of_scorer(scoring, labels)

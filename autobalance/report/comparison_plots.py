@@ -76,14 +76,17 @@ def scores_figure(grid: ScoreGrid) -> Figure:
     axes.set_ylim(len(names) - 0.5, -0.5)
     axes.set_xlabel(_axis_title(grid))
     samplers = [_label(name) for name in grid.samplers]
-    figure.legend(
+    # Older Matplotlib drops a label that starts with an underscore, so the names are set after.
+    legend = figure.legend(
         handles,
-        samplers,
+        [str(position) for position in range(len(samplers))],
         loc="outside upper center",
         ncols=_LEGEND_COLUMNS,
         columnspacing=1,
         handletextpad=0.2,
     )
+    for text, name in zip(legend.get_texts(), samplers, strict=True):
+        text.set_text(name)
     return figure
 
 

@@ -18,7 +18,7 @@ from sklearn.preprocessing import FunctionTransformer, StandardScaler
 from autobalance import InputError, compare
 from autobalance.comparison.across import across_tables, overall_verdict
 from autobalance.store.comparison_summary import ALPHA, tables_needed
-from tests.support import QUICK, ROOT, churn, mlflow_runs
+from tests.support import QUICK, ROOT, churn, mlflow_runs, reads_a_release
 
 TABLES = {f"=table {seed}": churn(200, seed) for seed in range(3)}
 SPACE = {**QUICK, "samplers": {**QUICK["samplers"], "idle": {"class": "tests.misbehaving.Idle"}}}
@@ -245,6 +245,7 @@ def test_the_users_own_file_is_not_written_over(tmp_path, name):
     assert (tmp_path / name).read_text() == "mine"
 
 
+@reads_a_release
 def test_an_earlier_versions_comparison_is_set_aside_whole_and_not_reused(tmp_path, cli):
     shutil.unpack_archive(ROOT / "tests/fixtures/release-dc08e3b.zip", tmp_path)
     folder = tmp_path / "compared"

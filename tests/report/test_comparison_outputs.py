@@ -13,7 +13,7 @@ import pytest
 from autobalance import Comparison, InputError
 from autobalance.comparison.across import across_tables
 from autobalance.report.comparison_plots import svg_text, tied_spans
-from tests.support import ROOT, need
+from tests.support import ROOT, need, reads_a_release
 
 AWKWARD = [
     "a_&%",
@@ -108,6 +108,7 @@ def test_a_notebook_and_a_terminal_show_the_verdict_and_the_grid(small):
 
 
 @pytest.mark.parametrize("release", ["3353954", "dc08e3b"])
+@reads_a_release
 def test_an_earlier_versions_pickle_shows_its_own_scores_and_says_how_they_were_made(release):
     with zipfile.ZipFile(ROOT / f"tests/fixtures/release-{release}.zip") as archive:
         old = pickle.loads(archive.read("comparison.pickle"))

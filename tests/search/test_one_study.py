@@ -93,8 +93,8 @@ def test_a_search_ends_when_its_space_is_used_up():
 
 def test_an_optimizer_without_its_library_is_refused_at_the_start(monkeypatch):
     monkeypatch.setattr("autobalance.search.settings.find_spec", lambda name: None)
-    with pytest.raises(InputError, match="pip install torch"):
-        AutoBalanceClassifier(optimizer=optuna.samplers.GPSampler()).fit(X, Y)
+    with pytest.raises(InputError, match="pip install cmaes"):
+        AutoBalanceClassifier(optimizer=optuna.samplers.CmaEsSampler()).fit(X, Y)
 
 
 def test_a_search_starts_from_the_best_trials_of_another_and_leaves_it_alone(searched):
