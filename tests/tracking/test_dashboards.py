@@ -3,8 +3,10 @@
 import shutil
 import sys
 from contextlib import contextmanager
+from importlib.metadata import version
 from subprocess import PIPE
 
+import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from tests.servers import serving
@@ -28,6 +30,9 @@ def browsing(server):
         yield page
 
 
+@pytest.mark.skipif(
+    version("mlflow").startswith("3.7."), reason="it shows Markdown as source, in unwrapped lines"
+)
 def test_the_printed_link_shows_the_result_without_a_click_or_a_scroll(searched, tmp_path):
     folder = shutil.copytree(searched.folder, tmp_path / "my run")
     model, server = searched.model, f"http://127.0.0.1:{(port := free_port())}"
