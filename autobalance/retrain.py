@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 import optuna
+import pandas as pd
 from sklearn.model_selection import TimeSeriesSplit
 
 from autobalance.columns.schema import Schema
@@ -73,7 +74,7 @@ def refit(
         arguments.setdefault("register", logged.register)
 
     frame = old.predictor.schema.conform(X, check=False)
-    data = _same_table(old, X, y, roles, arguments["cv"])
+    data = _same_table(old, X, frame, y, roles, arguments["cv"])
     data, goal = goal_for(data, **_searched_goal(old, function))
     space = _space_of(old)
     settings = check_settings(space, goal, **arguments)
@@ -100,7 +101,9 @@ def _check_folder(folder: Path, old_folder: Path | None, link: str) -> None:
     check_apart(folder)
 
 
-def _same_table(old: Result, X: Any, y: Any, roles: Mapping[str, Any], cv: Any) -> Dataset:
+def _same_table(
+    old: Result, X: Any, as_predict_reads: pd.DataFrame, y: Any, roles: Mapping[str, Any], cv: Any
+) -> Dataset:
     """The new rows, which must have the columns, classes and roles that the search's had."""
     check_aligned(X, y=y, **roles)
     for role in _roles_of(old):
@@ -116,7 +119,7 @@ def _same_table(old: Result, X: Any, y: Any, roles: Mapping[str, Any], cv: Any) 
     y = np.array(labels, dtype=old.predictor.classes_.dtype)[codes]
     positive = None if old.predictor.positive is None else labels[1]
     schema = old.predictor.schema
-    table = _same_columns(schema, X)
+    table = _same_columns(schema, X, as_predict_reads)
     may_guess = old.summary.about.search.may_guess
     data = check_dataset(table, y, pos_label=positive, cv=cv, may_guess=may_guess, **roles)
     return replace(data, schema=_with_the_old_rules(data.schema, schema))
@@ -145,7 +148,7 @@ def _roles_of(old: Result) -> list[str]:
     return [role for role, was_given in signs.items() if was_given]
 
 
-def _same_columns(schema: Schema, X: Any) -> Any:
+def _same_columns(schema: Schema, X: Any, as_predict_reads: pd.DataFrame) -> Any:
     """`X` under the search's names and in its order, with each column of the kind that it had.
 
     Numbers and dates are read by the old model's rules, as `predict` reads them.
@@ -164,7 +167,6 @@ def _same_columns(schema: Schema, X: Any) -> Any:
             "keeps the columns. Drop them (--drop), or use them in a new search with start_from"
         )
     frame = frame[[name for name in schema.names if name in frame]].copy()
-    as_predict_reads = schema.conform(X, check=False)
     for name, kind in schema.kinds.items():
         if kind == "category":
             frame[name] = frame[name].astype("category")

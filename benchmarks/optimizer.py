@@ -19,7 +19,6 @@ from pathlib import Path
 import numpy as np
 import optuna
 import pandas as pd
-from scipy import stats
 from sklearn.metrics import average_precision_score
 from sklearn.model_selection import train_test_split
 
@@ -34,7 +33,7 @@ from autobalance.search.study import open_study, quiet_optuna
 from autobalance.search.trial import OPTIMIZER, Trial, best_first
 from autobalance.spaces.build import build_pipeline
 from autobalance.spaces.parse import load_space
-from benchmarks import tables
+from benchmarks import page, tables
 from benchmarks.results_file import FOLDER, measure_once
 
 RESULTS = FOLDER / "optimizer.jsonl"
@@ -83,18 +82,6 @@ def large_tables(arena: Path) -> Iterator[tuple[str, pd.DataFrame, np.ndarray]]:
             yield name, X, y
 
 
-def table() -> pd.DataFrame:
-    """Each optimizer's mean, and TPE's lead with its 95% interval over the tables."""
-    means = pd.read_json(RESULTS, lines=True).groupby(["optimizer", "table"]).mean()
-    rows = {}
-    for count in TRIALS:
-        tpe, random = (means.loc[name, f"at_{count}"] for name in ("tpe", "random"))
-        low, high = stats.ttest_rel(tpe, random).confidence_interval()
-        lead = f"{(tpe - random).mean():+.3f} ({low:+.3f} to {high:+.3f})"
-        rows[f"{count} trials"] = {"TPE": tpe.mean(), "RandomSampler": random.mean(), "Lead": lead}
-    return pd.DataFrame.from_dict(rows, orient="index")
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("arena", type=Path, nargs="?")
@@ -107,7 +94,7 @@ def main() -> None:
             for optimizer in ("tpe", "random"):
                 key = {"optimizer": optimizer, "table": name, "seed": seed}
                 measure_once(RESULTS, key, partial(one_search, X, y, optimizer, seed))
-    print(table().round(3).to_string())
+    print(page.optimizer())
 
 
 if __name__ == "__main__":

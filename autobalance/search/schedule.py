@@ -60,9 +60,9 @@ class Schedule:
         if self._has_samplers and best_first(trials):
             base = self._base(trials)
             missing = self._ranking_with(base).missing(trials)
-            if self._is_time_to_rank(trials, len(missing), has_starts_left=start is not None):
+            if self._is_time_to_rank(trials, base, len(missing), has_starts_left=start is not None):
                 self._is_in_final_ranking = True
-                return self._rank_in_the_time_left(trials, missing)
+                return self._rank_in_the_time_left(trials, base, missing)
             is_due = is_used_up or self._are_last_trials(trials, number, missing)
             if missing and is_due and start is None:
                 return _rank(trials, missing[0])
@@ -151,7 +151,7 @@ class Schedule:
         return 2 * drawn >= total and left <= len(missing)
 
     def _is_time_to_rank(
-        self, trials: Sequence[Trial], missing: int, has_starts_left: bool
+        self, trials: Sequence[Trial], base: Candidate, missing: int, has_starts_left: bool
     ) -> bool:
         """Whether a time budget has only the ranking's share left."""
         seconds = self._budget.seconds
@@ -159,7 +159,7 @@ class Schedule:
             return self._is_in_final_ranking
         if has_starts_left and len(best_first(trials)) < 2:
             return False  # the first start is linear, and may be far behind the second
-        each = _SAMPLER_SLOWDOWN * self._base_seconds(trials)
+        each = _SAMPLER_SLOWDOWN * _quickest_seconds(trials, base)
         if each > _FIRST_RANKING_TRIAL_SHARE * seconds:
             return False
         # On a short budget the starts improve the model more than a fuller ranking would.
@@ -169,18 +169,19 @@ class Schedule:
         return missing > 0 and self._budget.left_for_trials(trials) <= kept + next_trial
 
     def _rank_in_the_time_left(
-        self, trials: Sequence[Trial], missing: Sequence[Candidate]
+        self, trials: Sequence[Trial], base: Candidate, missing: Sequence[Candidate]
     ) -> Proposal | None:
         left = self._budget.left_for_trials(trials)
-        if not missing or left < self._base_seconds(trials) / 2:
+        if not missing or left < _quickest_seconds(trials, base) / 2:
             return None
         return _rank(trials, missing[0])
 
-    def _base_seconds(self, trials: Sequence[Trial]) -> float:
-        """The time of the quickest trial with the base classifier."""
-        base = self._base(trials).base_classifier
-        own = [trial for trial in best_first(trials) if trial.candidate.base_classifier == base]
-        return min((trial.seconds for trial in own), default=0.0)
+
+def _quickest_seconds(trials: Sequence[Trial], base: Candidate) -> float:
+    """The time of the quickest trial with the base classifier."""
+    key = base.base_classifier
+    own = [trial for trial in best_first(trials) if trial.candidate.base_classifier == key]
+    return min((trial.seconds for trial in own), default=0.0)
 
 
 def _rank(trials: Sequence[Trial], candidate: Candidate) -> Proposal | None:
